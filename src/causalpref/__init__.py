@@ -1,0 +1,43 @@
+"""Causal preference learning: read data, score it, and estimate what a reward model responds to.
+
+The names in ``__all__`` are the stable interface. They load on first use, so that the command
+line starts without importing pandas or torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from causalpref.data.readers import read_preferences, read_responses
+    from causalpref.errors import InputError
+    from causalpref.methods.rate import rate
+    from causalpref.models.rewards import load_reward
+    from causalpref.models.rewriters import load_rewriter
+
+__all__ = [
+    "InputError",
+    "load_reward",
+    "load_rewriter",
+    "rate",
+    "read_preferences",
+    "read_responses",
+]
+
+_HOMES = {
+    "InputError": "errors",
+    "load_reward": "models.rewards",
+    "load_rewriter": "models.rewriters",
+    "rate": "methods.rate",
+    "read_preferences": "data.readers",
+    "read_responses": "data.readers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'causalpref' has no attribute {name!r}")
+    return getattr(import_module(f"causalpref.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

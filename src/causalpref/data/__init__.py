@@ -1,0 +1,1 @@
+"""Users' files and public data sets, as plain DataFrames."""
