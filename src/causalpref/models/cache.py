@@ -1,0 +1,95 @@
+"""Rewrites and scores on disk, named by their content."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+from causalpref.errors import InputError
+from causalpref.paths import cache_dir
+from causalpref.progress import progress_bar
+
+FORMAT_VERSION = 1
+_KEYS_PER_QUERY = 900
+
+Item = TypeVar("Item")
+
+
+class Cache:
+    """A SQLite store of JSON values that several processes can use at once."""
+
+    def __init__(self) -> None:
+        self.path = cache_dir() / "results.sqlite"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._transaction() as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} has cache format {version}, from a newer causalpref. "
+                    "Upgrade, or set CAUSALPREF_CACHE to another folder."
+                )
+            if version == 0:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS results"
+                    " (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID"
+                )
+                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def get(self, keys: Sequence[str]) -> dict[str, Any]:
+        found = {}
+        with self._transaction() as database:
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                some = keys[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT key, value FROM results WHERE key IN ({','.join('?' * len(some))})"
+                found.update({key: json.loads(text) for key, text in database.execute(query, some)})
+        return found
+
+    def add(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Store new values and return what the cache now holds for their keys.
+
+        The first writer wins, so two runs that sample the same request go on with one rewrite.
+        """
+        with self._transaction() as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO results VALUES (?, ?)",
+                [(key, json.dumps(value)) for key, value in values.items()],
+            )
+        return self.get(list(values))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=120)) as database, database:
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"The cache {self.path} cannot be used: {error}. "
+                "Move it aside, or set CAUSALPREF_CACHE to another folder."
+            ) from error
+
+
+def compute_once(
+    items: Sequence[Item],
+    keys: Sequence[str],
+    compute: Callable[[list[Item]], Iterable[Mapping[int, Any]]],
+    label: str,
+    worth_keeping: Callable[[Any], bool] = lambda _: True,
+) -> list[Any]:
+    """One value per item, computing only distinct items that the cache lacks.
+
+    `compute` yields ``{position: value}`` batch by batch. Each batch is committed as it
+    arrives, so a killed run repeats only the batch that was in flight.
+    """
+    cache = Cache()
+    distinct = dict(zip(keys, items, strict=True))
+    values = cache.get(list(distinct))
+    missing = [key for key in distinct if key not in values]
+    if missing:
+        with progress_bar(label, total=len(distinct), done=len(values)) as bar:
+            for batch in compute([distinct[key] for key in missing]):
+                new = {missing[position]: value for position, value in batch.items()}
+                values |= new
+                values |= cache.add({k: value for k, value in new.items() if worth_keeping(value)})
+                bar.update(len(batch))
+    return [values[key] for key in keys]

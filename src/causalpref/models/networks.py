@@ -1,0 +1,88 @@
+"""Loading transformers models, and choosing where and in what precision they run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoTokenizer
+
+from causalpref.errors import InputError
+from causalpref.models.checkpoints import Checkpoint, loading
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+class Network:
+    """A checkpoint's configuration and tokenizer, and the means to load its weights."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        device: str | None = None,
+        dtype: str | None = None,
+        trust_remote_code: bool = False,
+    ) -> None:
+        if dtype is not None and dtype not in _DTYPES:
+            raise InputError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
+        self.checkpoint = checkpoint
+        self.device = torch.device(device or best_device())
+        self.options = {"revision": checkpoint.revision, "trust_remote_code": trust_remote_code}
+        with loading(checkpoint):
+            self.config = AutoConfig.from_pretrained(checkpoint.source, **self.options)
+            self.tokenizer = AutoTokenizer.from_pretrained(checkpoint.source, **self.options)
+        # Half precision only where it is fast and the weights were released in it.
+        stored = str(self.config.dtype).removeprefix("torch.")
+        on_cuda = self.device.type == "cuda"
+        self.dtype = dtype or (stored if on_cuda and stored in _DTYPES else "float32")
+
+    @property
+    def context_length(self) -> int | None:
+        # A tokenizer with no limit of its own reports about 1e30.
+        limits = [
+            self.tokenizer.model_max_length,
+            getattr(self.config.get_text_config(), "max_position_embeddings", None),
+        ]
+        return min((int(limit) for limit in limits if limit and 0 < limit < 1e9), default=None)
+
+    def load(self, auto_class: Any, hint: str = "") -> Any:
+        with loading(self.checkpoint):
+            model, report = auto_class.from_pretrained(
+                self.checkpoint.source,
+                dtype=_DTYPES[self.dtype],
+                output_loading_info=True,
+                **self.options,
+            )
+        if report["missing_keys"]:
+            raise InputError(
+                f"{self.checkpoint.source} has no trained weights for "
+                f"{', '.join(sorted(report['missing_keys'])[:4])}, so its output would be "
+                f"random. {hint}".strip()
+            )
+        return model.to(self.device).eval()
+
+    def padded(self, rows: Sequence[Sequence[int]], value: int, left: bool = False) -> torch.Tensor:
+        """Pad here, so that the side saved with a tokenizer has no say."""
+        width = max(map(len, rows))
+        fills = [[value] * (width - len(row)) for row in rows]
+        joined = [[*f, *r] if left else [*r, *f] for r, f in zip(rows, fills, strict=True)]
+        return torch.tensor(joined, device=self.device)
+
+    def mask(self, rows: Sequence[Sequence[int]], left: bool = False) -> torch.Tensor:
+        return self.padded([[1] * len(row) for row in rows], 0, left)
+
+
+def run_in_float32(head: torch.nn.Module) -> None:
+    """bfloat16 rounds a reward near 23 to steps of 0.125, which hides small effects."""
+
+    def widen(_: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(
+            x.float() if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs
+        )
+
+    head.float().register_forward_pre_hook(widen)

@@ -1,0 +1,128 @@
+"""The reward protocol, and the one function that loads any reward."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalpref.errors import InputError
+from causalpref.manifest import digest
+from causalpref.messages import Prompt, as_messages
+from causalpref.models import specs
+from causalpref.models.cache import compute_once
+from causalpref.models.checkpoints import locate
+
+
+@runtime_checkable
+class Reward(Protocol):
+    def score(self, prompts: Iterable[Prompt], responses: Iterable[str]) -> NDArray[np.float64]:
+        """One reward per response, in input order. NaN marks a text that was too long."""
+        ...
+
+
+def load_reward(
+    name_or_folder: str | os.PathLike[str] | Callable[[Any, str], float] | Reward,
+    label: str | None = None,
+    *,
+    input_format: str | None = None,
+    max_length: int | None = None,
+    device: str | None = None,
+    dtype: str | None = None,
+    trust_remote_code: bool = False,
+    cache_as: str | None = None,
+) -> Reward:
+    """Load a reward model, whose ``score(prompts, responses)`` gives a float array.
+
+    Parameters
+    ----------
+    name_or_folder
+        A Hugging Face sequence classifier (``NAME``, ``NAME@REVISION`` or a folder);
+        ``logratio:TUNED+REFERENCE``; ``python:FILE.py:FUNCTION``; or a function of one prompt
+        and one response.
+    label
+        The output whose logit is the reward, for a classifier with several. In a string,
+        ``NAME#LABEL`` says the same.
+    input_format
+        ``chat``, ``pair``, ``joined`` or ``response``. By default it follows from the model.
+    max_length
+        Texts of more tokens score NaN, with a warning that counts them. They are never cut.
+        The default is the model's own limit.
+    device, dtype
+        By default a GPU if there is one, and float32 unless the weights were released in half
+        precision and run on CUDA. The head always runs in float32.
+    trust_remote_code
+        Allow the model's repository to run its own code.
+    cache_as
+        A name under which to keep a function's scores. Change it when the function changes.
+    """
+    source = name_or_folder
+    if isinstance(source, str) and source.startswith(specs.PYTHON):
+        source = specs.load_function(source)
+    if isinstance(source, str):
+        source, named_label = specs.split_label(source)
+        label = label or named_label
+    is_ratio = isinstance(source, str) and source.startswith(specs.LOG_RATIO)
+    if (is_ratio or not isinstance(source, str | os.PathLike)) and (label or input_format):
+        raise InputError("label and input_format apply only to a sequence classifier.")
+    if isinstance(source, Reward):
+        return source
+    if callable(source):
+        return FunctionReward(source, cache_as)
+    names = specs.log_ratio_names(str(source)) if is_ratio else (source,)
+    checkpoints = [locate(name) for name in names]
+
+    # Imported late: torch takes seconds, and a function needs none of it.
+    from causalpref.models.classifier import ClassifierReward
+    from causalpref.models.log_ratio import LogRatioReward
+    from causalpref.models.networks import Network
+
+    networks = [Network(each, device, dtype, trust_remote_code) for each in checkpoints]
+    if is_ratio:
+        return LogRatioReward(networks[0], networks[1], max_length)
+    return ClassifierReward(networks[0], label, input_format, max_length)
+
+
+class FunctionReward:
+    def __init__(self, function: Callable[[Any, str], float], cache_as: str | None) -> None:
+        self._function = function
+        self._cache_as = cache_as
+        self.settings = {"function": getattr(function, "__name__", type(function).__name__)}
+
+    def score(self, prompts: Iterable[Prompt], responses: Iterable[str]) -> NDArray[np.float64]:
+        pairs = checked_pairs(prompts, responses)
+        if self._cache_as is None:
+            return np.array([self._score_one(*pair) for pair in pairs], dtype=float)
+        scores = compute_once(
+            pairs,
+            [digest(["function reward", self._cache_as, *pair]) for pair in pairs],
+            lambda todo: ({i: self._score_one(*pair)} for i, pair in enumerate(todo)),
+            "Scoring",
+            worth_keeping=lambda score: bool(np.isfinite(score)),
+        )
+        return np.array(scores, dtype=float)
+
+    def _score_one(self, prompt: Prompt, response: str) -> float:
+        score = self._function(prompt, response)
+        try:
+            return float(score)
+        except (TypeError, ValueError):
+            raise InputError(f"A reward function must return a number, not {score!r}.") from None
+
+
+def checked_pairs(prompts: Iterable[Prompt], responses: Iterable[str]) -> list[tuple[Prompt, str]]:
+    if isinstance(prompts, str) or isinstance(responses, str):
+        raise InputError("score takes a list of prompts and a list of responses, not one string.")
+    prompts, responses = list(prompts), list(responses)
+    if len(prompts) != len(responses):
+        raise InputError(f"There are {len(prompts)} prompts but {len(responses)} responses.")
+    pairs: list[tuple[Prompt, str]] = []
+    for position, (prompt, response) in enumerate(zip(prompts, responses, strict=True)):
+        if not isinstance(response, str):
+            raise InputError(f"The response at position {position} is {response!r}, not text.")
+        try:
+            pairs.append((prompt if isinstance(prompt, str) else as_messages(prompt), response))
+        except InputError as error:
+            raise InputError(f"The prompt at position {position}: {error}.") from None
+    return pairs

@@ -1,0 +1,109 @@
+"""The rewriter protocol, and the one function that loads any rewriter."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
+
+from causalpref.errors import InputError
+from causalpref.messages import Message
+from causalpref.models import specs
+from causalpref.models.checkpoints import locate
+
+Outcome = Literal["ok", "empty", "cut_off", "too_long", "refused", "filtered", "failed"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One text to rewrite.
+
+    `examples` are (before, after) pairs, shown as earlier turns. `opening` is how the rewrite
+    must begin: a local model is forced to, a server is asked to. `max_tokens` caps the rewrite;
+    the default leaves room for about twice the text.
+    """
+
+    text: str
+    instruction: str
+    examples: Sequence[tuple[str, str]] = ()
+    opening: str = ""
+    max_tokens: int | None = None
+
+    def messages(self) -> list[Message]:
+        turns = [{"role": "system", "content": self.instruction}]
+        for before, after in self.examples:
+            turns += [{"role": "user", "content": before}, {"role": "assistant", "content": after}]
+        return [*turns, {"role": "user", "content": self.text}]
+
+
+class Rewrite(NamedTuple):
+    """`text` is None unless `outcome` is "ok", so that a failure cannot be scored."""
+
+    text: str | None
+    outcome: Outcome
+
+    @classmethod
+    def finished(cls, text: str | None) -> "Rewrite":
+        return cls(text.strip(), "ok") if text and text.strip() else cls(None, "empty")
+
+
+@runtime_checkable
+class Rewriter(Protocol):
+    def rewrite(self, requests: Sequence[Request]) -> list[Rewrite]:
+        """One rewrite per request, in input order."""
+        ...
+
+
+def load_rewriter(
+    name_or_folder: str | os.PathLike[str] | Callable[[Request], str | None] | Rewriter,
+    *,
+    temperature: float = 0.0,
+    device: str | None = None,
+    engine: Literal["ctranslate2", "transformers"] | None = None,
+    base_url: str | None = None,
+    trust_remote_code: bool = False,
+) -> Rewriter:
+    """Load a rewriter, whose ``rewrite(requests)`` gives a text and an outcome for each.
+
+    Parameters
+    ----------
+    name_or_folder
+        A Hugging Face instruction model; ``openai:MODEL``; ``python:FILE.py:FUNCTION``; or a
+        function from a `Request` to a text.
+    temperature
+        Zero decodes greedily. A sampled rewrite is cached like any other, so it is drawn once.
+    device, engine
+        By default transformers on a GPU if there is one, else CTranslate2 in int8.
+    base_url
+        An OpenAI-compatible server, for ``openai:MODEL``.
+    trust_remote_code
+        Allow the model's repository to run its own code.
+    """
+    if temperature < 0:
+        raise InputError(f"temperature cannot be negative, and is {temperature}.")
+    source = name_or_folder
+    if isinstance(source, str) and source.startswith(specs.PYTHON):
+        source = specs.load_function(source)
+    if isinstance(source, Rewriter):
+        return source
+    if callable(source):
+        return FunctionRewriter(source)
+    if isinstance(source, str) and source.startswith(specs.OPENAI):
+        from causalpref.models.openai_rewriter import OpenAIRewriter
+
+        return OpenAIRewriter(source.removeprefix(specs.OPENAI), float(temperature), base_url)
+    checkpoint = locate(source)
+
+    from causalpref.models.local_rewriter import LocalRewriter
+    from causalpref.models.networks import Network
+
+    network = Network(checkpoint, device, trust_remote_code=trust_remote_code)
+    return LocalRewriter(network, engine, float(temperature))
+
+
+class FunctionRewriter:
+    def __init__(self, function: Callable[[Request], str | None]) -> None:
+        self._function = function
+        self.settings = {"function": getattr(function, "__name__", type(function).__name__)}
+
+    def rewrite(self, requests: Sequence[Request]) -> list[Rewrite]:
+        return [Rewrite.finished(self._function(request)) for request in requests]

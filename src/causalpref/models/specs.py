@@ -1,0 +1,54 @@
+"""The strings that name a reward or a rewriter in a parameter or on the command line."""
+
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from causalpref.errors import InputError
+from causalpref.models.checkpoints import file_hash, locate
+
+LOG_RATIO = "logratio:"
+OPENAI = "openai:"
+PYTHON = "python:"
+
+
+def split_label(spec: str) -> tuple[str, str | None]:
+    """``NAME#LABEL`` names one output of a classifier."""
+    name, mark, label = spec.rpartition("#")
+    return (name, label) if mark and not Path(spec).expanduser().is_dir() else (spec, None)
+
+
+def log_ratio_names(spec: str) -> tuple[str, str]:
+    names = [name.strip() for name in spec.removeprefix(LOG_RATIO).split("+")]
+    if len(names) != 2:
+        raise InputError(f"Write {LOG_RATIO}TUNED+REFERENCE with two models, not {spec!r}.")
+    return names[0], names[1]
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    file, name = _function_address(spec)
+    function = runpy.run_path(str(file)).get(name)
+    if not callable(function):
+        raise InputError(f"{file} defines no function named {name!r}.")
+    return function  # type: ignore[no-any-return]
+
+
+def fingerprints(spec: str) -> list[str]:
+    """What identifies each model that a spec names."""
+    if spec.startswith(LOG_RATIO):
+        return [locate(name).fingerprint for name in log_ratio_names(spec)]
+    if spec.startswith(PYTHON):
+        file, name = _function_address(spec)
+        return [f"{PYTHON}{name}@{file_hash(file)}"]
+    if spec.startswith(OPENAI):
+        return [spec]
+    name, label = split_label(spec)
+    return [locate(name).fingerprint + (f"#{label}" if label else "")]
+
+
+def _function_address(spec: str) -> tuple[Path, str]:
+    file, _, name = spec.removeprefix(PYTHON).rpartition(":")
+    if not Path(file).expanduser().is_file():
+        raise InputError(f"Write {PYTHON}FILE.py:FUNCTION with a file that exists, not {spec!r}.")
+    return Path(file).expanduser(), name
