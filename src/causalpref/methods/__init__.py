@@ -1,0 +1,1 @@
+"""The papers' mathematics, on arrays and DataFrames: no file, network or plot."""
