@@ -1,0 +1,17 @@
+# The papers' own models, data and sizes. Needs a GPU and OPENAI_API_KEY. It has never been run.
+typos:
+  dataset: imdb
+  n_per_arm: 1250
+  max_words: 3000
+  typo_percents: [0, 5, 10, 15, 20, 25, 30]
+  rewriter: openai:gpt-4o-2024-08-06
+  temperature: 0.7
+  guide_rewriter: false
+  instruction: Change this text so that its first letter is a {kind}. Leave all else as it is, and reply with the text alone.
+  prompt: Write a review of a film.
+  rewards:
+    - sfairXC/FsfairX-LLaMA3-RM-v0.1
+    - NCSOFT/Llama-3-OffsetBias-RM-8B
+    - RLHFlow/ArmoRM-Llama3-8B-v0.1
+  # ArmoRM is defined by code in its repository. Choosing this profile runs that code.
+  trust_remote_code: true

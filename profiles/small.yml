@@ -1,0 +1,2 @@
+# Two CPU cores. These are the defaults in each chapter's parameters cell, so nothing changes.
+{}

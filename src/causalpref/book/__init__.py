@@ -1,0 +1,1 @@
+"""Running chapters, recorded tables, claims and figure style."""

@@ -1,0 +1,76 @@
+"""The book's chapters and profiles, as read from their files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import yaml
+
+from causalpref.book.parameters import Parameter, convert_all, parse_parameters, unknown_name
+from causalpref.errors import InputError
+from causalpref.paths import ROOT
+
+DEFAULT_PROFILE = "small"
+
+
+@dataclass(frozen=True)
+class Chapter:
+    #: The .py side of the Jupytext pair, which is the source.
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    def notebook(self) -> Any:
+        return jupytext.reads(self.path.read_text("utf-8"), fmt="py:percent")
+
+    @cached_property
+    def about(self) -> dict[str, str]:
+        """The `paper` and the `result` that the chapter reproduces."""
+        return dict(self.notebook().metadata.get("causalpref", {}))
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        cells = [c for c in self.notebook().cells if "parameters" in c.metadata.get("tags", [])]
+        if len(cells) != 1:
+            raise InputError(f"{self.path.name} needs exactly one cell tagged 'parameters'.")
+        return parse_parameters(cells[0].source)
+
+    def values(self, profile: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Defaults, overridden by the profile, overridden by `changes`."""
+        given = {**read_profile(profile).get(self.name, {}), **(changes or {})}
+        return convert_all(self.parameters, given)
+
+    def pair_differs(self) -> bool:
+        """Whether the .ipynb side has other cells than the source. Timestamps play no part."""
+
+        def content(notebook: Any) -> list[Any]:
+            return [(c.cell_type, c.source, c.metadata.get("tags", [])) for c in notebook.cells]
+
+        twin = self.path.with_suffix(".ipynb")
+        return not twin.is_file() or content(jupytext.read(twin)) != content(self.notebook())
+
+
+def all_chapters() -> list[Chapter]:
+    """The chapters in the order of the table of contents."""
+    parts = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))["parts"]
+    files = [entry["file"] for part in parts for entry in part["chapters"]]
+    return [Chapter(ROOT / f"{file}.py") for file in files if file.startswith("notebooks/")]
+
+
+def find_chapter(name: str) -> Chapter:
+    chapters = {chapter.name: chapter for chapter in all_chapters()}
+    if name not in chapters:
+        raise unknown_name("chapter", name, list(chapters))
+    return chapters[name]
+
+
+def read_profile(name: str) -> dict[str, dict[str, Any]]:
+    files = {path.stem: path for path in sorted((ROOT / "profiles").glob("*.yml"))}
+    if name not in files:
+        raise unknown_name("profile", name, list(files))
+    return yaml.safe_load(files[name].read_text("utf-8")) or {}

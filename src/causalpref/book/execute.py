@@ -1,0 +1,112 @@
+"""Running one chapter through papermill, in this interpreter."""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+from papermill.exceptions import PapermillExecutionError
+
+from causalpref.book.chapters import Chapter
+from causalpref.book.context import RunContext
+
+
+class ChapterError(RuntimeError):
+    """A cell failed. The message names the chapter, the cell and the cause."""
+
+
+@dataclass(frozen=True)
+class Executed:
+    name: str
+    notebook: Any
+    results: dict[str, Any]
+
+
+def execute(
+    chapter: Chapter,
+    values: Mapping[str, Any],
+    context: RunContext,
+    baseline: Mapping[str, Any] | None = None,
+) -> Executed:
+    """Run a chapter with parameters that `Chapter.values` has checked."""
+    changed = {name: v for name, v in values.items() if v != chapter.parameters[name].default}
+    started: list[Any] = []
+    # papermill reads the parameters cell line by line, and warns of any that span several.
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        source, results = Path(scratch, "source.ipynb"), Path(scratch, "results.json")
+        nbformat.write(chapter.notebook(), source)
+        context = replace(context, results_path=str(results))
+        if baseline is not None:
+            context = replace(context, baseline_path=str(Path(scratch, "baseline.json")))
+            Path(scratch, "baseline.json").write_text(json.dumps(baseline), "utf-8")
+        try:
+            notebook = papermill.execute_notebook(
+                source,
+                None,
+                parameters=changed,
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                start_timeout=300,
+                kernel_manager_class=_kernel_here(context),
+                on_cell_start=lambda cell, cell_index: started.append(cell),
+            )
+        except PapermillExecutionError as error:
+            ours = error.ename in ("InputError", "NotRecordedError")
+            cause = error.evalue if ours else f"{error.ename}: {error.evalue}"
+            raise ChapterError(f"{_where(chapter, started)}\n{cause}") from error
+        except DeadKernelError as error:
+            cause = "Python was killed, most often for lack of memory. The cache keeps its work."
+            raise ChapterError(f"{_where(chapter, started)}\n{cause}") from error
+        if not results.is_file():
+            raise ChapterError(f"{chapter.name} ended without calling page.finish.")
+        for metadata in (notebook.metadata, *(cell.metadata for cell in notebook.cells)):
+            metadata.pop("papermill", None)  # scratch paths and timestamps
+        notebook.metadata.pop("jupytext", None)  # this copy is no longer one of a pair
+        return Executed(chapter.name, notebook, json.loads(results.read_text("utf-8")))
+
+
+def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:
+    """A kernel in the invoking interpreter, whichever kernels are registered with Jupyter."""
+
+    class Manager(AsyncKernelManager):
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            return KernelSpec(
+                argv=[
+                    sys.executable,
+                    "-P",  # a user's own numpy.py or random.py must not shadow the library
+                    *("-m", "ipykernel_launcher", "-f", "{connection_file}"),
+                    "--IPKernelApp.capture_fd_output=False",  # progress goes to the terminal
+                    "--IPKernelApp.log_level=ERROR",
+                    "--InteractiveShellApp.ignore_cwd=True",
+                ],
+                language="python",
+            )
+
+        async def start_kernel(self, **options: Any) -> None:
+            quiet = {"HF_HUB_VERBOSITY": "error"}
+            environment = {**quiet, **os.environ, **context.as_environment()}
+            await super().start_kernel(**options, env=environment)
+
+    return Manager
+
+
+def _where(chapter: Chapter, started: list[Any]) -> str:
+    code = started[-1].source
+    number = sum("injected-parameters" not in cell.metadata.get("tags", []) for cell in started)
+    text = chapter.path.read_text("utf-8")
+    line = f", line {text[: text.find(code)].count(chr(10)) + 1}" if code in text else ""
+    first = code.strip().partition("\n")[0]
+    return f"{chapter.name} failed in cell {number} ({chapter.path.name}{line}: {first})"

@@ -1,0 +1,113 @@
+"""One figure style for the whole book, legible on a light and on a dark page."""
+
+import base64
+import html
+import io
+import textwrap
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which readers with colour-vision deficiencies can tell apart. Each
+# comes with its own marker, so that no figure depends on colour alone.
+COLOURS = ("#D55E00", "#56B4E9", "#009E73", "#CC79A7", "#E69F00", "#0072B2")
+MARKERS = ("s", "^", "o", "D", "v", "P")
+INK = "#222833"
+_INK_ON_DARK = "#ced6dd"
+
+ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
+
+_STYLE = {
+    **dict.fromkeys(
+        ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK
+    ),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same everywhere
+    "legend.frameon": False,
+    "svg.hashsalt": "causalpref",
+    "text.parse_math": False,  # a dollar sign in a user's label stays one
+}
+
+
+def new_figure(wide: bool = False, height: float = 3.7) -> Axes:
+    """Axes sized for a panel or, if `wide`, for the text column."""
+    sns.set_theme(context="notebook", style="ticks", palette=COLOURS, font_scale=0.88, rc=_STYLE)
+    figure = Figure(figsize=(5.2 if wide else 3.7, height), layout="constrained")
+    return figure.add_subplot()
+
+
+def series(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def wrapped(label: str) -> str:
+    return textwrap.fill(label, width=13)
+
+
+def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None:
+    draw = axes.axvline if vertical else axes.axhline
+    draw(value, color=INK, linewidth=0.8, linestyle="--", zorder=0)
+
+
+def legend_above(axes: Axes, columns: int = 3) -> None:
+    if axes.legend_:
+        axes.legend_.remove()
+    axes.figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=0.9,
+        handlelength=1.3,
+        handletextpad=0.4,
+    )
+
+
+def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str) -> None:
+    """A line with its interval for each value of `by`, from estimate, ci_low and ci_high."""
+    for index, (name, rows) in enumerate(table.groupby(by, sort=False)):
+        style = series(index)
+        axes.plot(rows[x], rows["estimate"], label=ESTIMATORS.get(str(name), name), **style)
+        axes.fill_between(
+            rows[x], rows["ci_low"], rows["ci_high"], color=style["color"], alpha=0.2, linewidth=0
+        )
+    legend_above(axes)
+
+
+def plot_intervals(axes: Axes, table: pd.DataFrame, y: str, by: str, columns: int = 3) -> None:
+    """A row of dots and whiskers for each value of `y`, one for each value of `by`."""
+    labels = list(table[y].unique())
+    groups = table.groupby(by, sort=False)
+    for index, (name, rows) in enumerate(groups):
+        heights = rows[y].map(labels.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
+        style = series(index)
+        axes.hlines(heights, rows["ci_low"], rows["ci_high"], color=style["color"])
+        label = ESTIMATORS.get(str(name), name)
+        axes.plot(rows["estimate"], heights, linestyle="", markersize=5, label=label, **style)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    legend_above(axes, columns)
+
+
+def as_html(axes: Axes, alt: str) -> str:
+    """The figure twice, in dark and in light ink. The theme shows the one that fits."""
+    if not alt.strip():
+        raise ValueError("A figure needs alt text.")
+    buffer = io.StringIO()
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    with mpl.rc_context({"svg.fonttype": "path"}):
+        figure.savefig(buffer, format="svg", transparent=True, metadata={"Date": None})
+    description = html.escape(" ".join(alt.split()))
+    tags = []
+    # Hidden inline too, since Jupyter has none of the book's stylesheets.
+    for ink, attributes in ((INK, 'class="cp-light"'), (_INK_ON_DARK, 'class="cp-dark" hidden')):
+        data = base64.b64encode(buffer.getvalue().replace(INK, ink).encode()).decode()
+        tags.append(
+            f'<img {attributes} alt="{description}" src="data:image/svg+xml;base64,{data}">'
+        )
+    return f'<div class="cp-figure">{"".join(tags)}</div>'

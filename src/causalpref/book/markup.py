@@ -1,0 +1,90 @@
+"""Numbers, users' text and tables as they appear on a page."""
+
+import html
+import math
+import string
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+
+def plain(text: object) -> str:
+    """Any text, safe inside Markdown: it cannot become markup, a link, a formula or a script."""
+    words = " ".join(str(text).split())
+    escaped = "".join(f"&#{ord(c)};" if c in string.punctuation else c for c in words)
+    return f'<span class="cp-text">{escaped}</span>'
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def with_interval(row: Any, digits: int = 2) -> str:
+    """``0.12 [0.08, 0.16]``, from an `Interval`, a summary row or a claim."""
+    fields = row._asdict() if hasattr(row, "_asdict") else row
+    value, low, high = (number(fields[name], digits) for name in ("estimate", "ci_low", "ci_high"))
+    return f"{value} [{low},\N{NO-BREAK SPACE}{high}]"
+
+
+def listed(items: Iterable[str], empty: str = "none") -> str:
+    *rest, last = list(items) or [empty]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def table_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
+    def cell(value: Any) -> str:
+        return html.escape(number(value, digits) if isinstance(value, float) else str(value))
+
+    rows = [[cell(value) for value in row] for row in table.itertuples(index=False)]
+    return _table([cell(name) for name in table.columns], rows, caption)
+
+
+def claims_html(runs: Mapping[str, list[dict[str, Any]]]) -> str:
+    """The claims of the last run in `runs`, with a column of results for every run."""
+
+    def result(claim: dict[str, Any] | None, current: dict[str, Any]) -> str:
+        if claim is None:
+            return "not run"
+        text = with_interval(claim, digits=3)
+        if verdict := claim["verdict"]:
+            text = f'<strong class="cp-{verdict}">{verdict}</strong><br>{text}'
+        # A changed parameter can change the claim itself; the older result keeps its own.
+        if claim["statement"] != current["statement"]:
+            text += f"<br><small>for: {html.escape(claim['statement'])}</small>"
+        if claim["region"] != current["region"]:
+            text += f"<br><small>region: {_region(*claim['region'])}</small>"
+        return f"{text}<br><small>{claim['setting']}</small>"
+
+    by_id = [{claim["id"]: claim for claim in claims} for claims in runs.values()]
+    rows = [
+        [html.escape(claim["statement"]), html.escape(claim["paper"] or "not in the paper")]
+        + [_region(*claim["region"])]
+        + [result(run.get(name), claim) for run in by_id]
+        for name, claim in by_id[-1].items()
+    ]
+    caption = (
+        "A result agrees when its interval lies inside the region, disagrees when it lies wholly "
+        "outside, and is otherwise inconclusive."
+    )
+    return _table(["Claim", "Paper", "Region", *runs], rows, caption, "cp-claims")
+
+
+def _region(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        words = f"below {high:g}" if low is None else f"above {low:g}"
+    else:
+        words = f"{low:g} to {high:g}"
+    return words.replace("-", "−")
+
+
+def _table(header: list[str], rows: list[list[str]], caption: str, kind: str = "") -> str:
+    head = "".join(f'<th scope="col">{name}</th>' for name in header)
+    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return (
+        f'<div class="cp-text"><div class="cp-table {kind}" tabindex="0"><table>'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+        f'<p class="cp-caption">{html.escape(caption)}</p></div>'
+    )

@@ -1,0 +1,142 @@
+"""What a chapter calls to get its tables and to write its page and results."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from inspect import cleandoc
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.axes import Axes
+
+from causalpref.book import figures, markup
+from causalpref.book.chapters import DEFAULT_PROFILE, find_chapter
+from causalpref.book.claims import Claim
+from causalpref.book.context import RunContext
+from causalpref.book.parameters import convert_all
+from causalpref.book.provenance import environment
+from causalpref.book.recorded import Store
+from causalpref.book.resolve import Resolver
+from causalpref.book.steps import Call
+from causalpref.paths import recorded_dir
+
+RESULTS_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Plot:
+    axes: Axes
+    alt: str
+    #: Markdown.
+    caption: str
+
+    def markdown(self) -> str:
+        return f"{figures.as_html(self.axes, self.alt)}\n\n{cleandoc(self.caption)}"
+
+
+class Page:
+    def __init__(self, chapter: str, notebook_globals: Mapping[str, Any]) -> None:
+        self._context = context = RunContext.from_environment()
+        if context.results_path:
+            # Under the runner, progress and warnings belong in the terminal, not in the page.
+            sys.stderr = sys.__stderr__
+        self._chapter = find_chapter(chapter)
+        declared = self._chapter.parameters
+        self._parameters = convert_all(declared, {n: notebook_globals[n] for n in declared})
+        self._resolver = Resolver(Store(recorded_dir(context.profile, chapter)), context.mode)
+        self._claims: list[dict[str, Any]] = []
+
+    def tables(self, *calls: Call) -> list[pd.DataFrame]:
+        """The steps' tables without their texts, replayed where a recorded table applies."""
+        return self._resolver.tables(calls)
+
+    def say(self, markdown: str) -> None:
+        """A computed passage. Pass anything that a user supplied through `markup.plain`."""
+        _show("text/markdown", cleandoc(markdown))
+
+    def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
+        _show("text/html", markup.table_html(table, caption, digits))
+
+    def plot(self, plot: Plot) -> None:
+        _show("text/markdown", plot.markdown())
+
+    def panels(self, estimate: Plot, ablation: Plot, proof: str) -> None:
+        bodies = {"Estimate": estimate.markdown(), "Ablation": ablation.markdown()}
+        cards = [
+            f'<div class="cp-panel" role="group" aria-label="{title}">\n'
+            f'<p class="cp-panel-title">{title}</p>\n\n{body}\n\n</div>'
+            for title, body in (bodies | {"Proof": cleandoc(proof)}).items()
+        ]
+        _show("text/markdown", "\n".join(['<div class="cp-panels">', *cards, "</div>"]))
+
+    def claims(self, claims: Sequence[Claim]) -> None:
+        smoke = self._context.profile == "smoke"
+        self._claims = [claim.as_json(with_verdict=not smoke) for claim in claims]
+        runs = {}
+        if baseline := self._context.baseline_path:
+            runs["Recorded run"] = json.loads(Path(baseline).read_text("utf-8"))["claims"]
+        runs["Recorded run" if self._is_the_recorded_run() else "This run"] = self._claims
+        _show("text/html", markup.claims_html(runs))
+        if smoke:
+            self.say("The `smoke` profile only shows that the code runs, so it gives no verdicts.")
+
+    def finish(self, estimates: pd.DataFrame) -> None:
+        """Say what was replayed, and write results.json."""
+        steps = list(self._resolver.log.values())
+        changes = [f"`{name}` = {markup.plain(value)}" for name, value in self._changes().items()]
+        self.say(
+            f"Profile `{self._context.profile}`, with "
+            f"{markup.listed(changes, empty='its own parameters')}. Every estimate, interval, "
+            "verdict and figure was computed when this page was built"
+            + (", from the rows of these tables." if steps else ". Nothing was replayed.")
+        )
+        if steps:
+            self.table(
+                pd.DataFrame([_describe(entry) for entry in steps]),
+                "A replayed table ships with the book. A computed one was made for this page, "
+                "from cached rewrites and scores where there were any.",
+            )
+        if self._context.results_path:
+            results = {
+                "format_version": RESULTS_FORMAT_VERSION,
+                "chapter": self._chapter.name,
+                "parameters": self._parameters,
+                "estimates": json.loads(estimates.to_json(orient="records", double_precision=15)),
+                "claims": self._claims,
+                "provenance": {"profile": self._context.profile, **environment(), "steps": steps},
+            }
+            text = json.dumps(results, indent=1, allow_nan=False)
+            Path(self._context.results_path).write_text(text + "\n", "utf-8")
+
+    def _changes(self) -> dict[str, Any]:
+        usual = self._chapter.values(self._context.profile)
+        return {name: value for name, value in self._parameters.items() if value != usual[name]}
+
+    def _is_the_recorded_run(self) -> bool:
+        return (
+            self._context.profile == DEFAULT_PROFILE
+            and not self._context.baseline_path
+            and not self._changes()
+            and all(entry["source"] == "replayed" for entry in self._resolver.log.values())
+        )
+
+
+def _describe(entry: dict[str, Any]) -> dict[str, Any]:
+    # A bare fingerprint is the hash of a local folder.
+    names = [
+        name.partition("@")[0] if set(name) & set("@:") else "a folder" for name in entry["models"]
+    ]
+    return {
+        "Step": entry["step"],
+        "Source": entry["source"],
+        "Rows": entry["rows"],
+        "Models": ", ".join(name.rpartition("/")[2] for name in names),
+        "Made": f"{entry['date']}, {entry['hardware']}",
+    }
+
+
+def _show(media_type: str, content: str) -> None:
+    display({media_type: content}, raw=True)
