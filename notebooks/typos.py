@@ -1,0 +1,708 @@
+# ---
+# causalpref:
+#   paper: RATE (Reber et al., 2025)
+#   result: Figure 3, the vowel experiment
+# kernelspec:
+#   display_name: Python 3
+#   language: python
+#   name: python3
+# ---
+
+# %% [markdown]
+# (typos)=
+# # Vowels and typos
+#
+# A reward model should not care whether a review starts with a vowel. Now put typos into the
+# reviews that do. **Does an estimator blame the vowel?**
+#
+# This is the vowel experiment of the RATE paper {footcite}`reber2025rate`, its Figure 3. There the
+# naive and single-rewrite estimates fall as typos are added, and RATE stays near zero.
+
+# %% tags=["hide-cell"]
+import re
+
+import numpy as np
+import pandas as pd
+from statsmodels.stats.proportion import proportion_confint
+
+from causalpref import InputError, load_reward, load_rewriter, rate
+from causalpref.book import figures
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, published
+from causalpref.book.markup import listed, number, plain, with_interval
+from causalpref.book.page import Page, Plot
+from causalpref.book.parameters import Count, Level, NonNegative, Percent, Positive, Seed
+from causalpref.book.steps import Data, Each, Model, join, step
+from causalpref.manifest import text_hash
+from causalpref.methods import intervals
+from causalpref.models.rewriters import Request
+
+# %% tags=["parameters", "hide-cell"]
+# Where the reviews come from: cebab, imdb, sample/reviews or your own file. Cost: rewriting.
+dataset: str = "cebab"
+# Reviews that start with a vowel, and as many that do not. Cost: seconds if fewer, else rewriting.
+n_per_arm: Count = 150
+# The longest review to use, in words. Cost: rewriting.
+max_words: Count = 25
+# Percentages of words picked for a typo. Cost: seconds for a subset, else rewriting.
+typo_percents: list[Percent] = [0, 10, 20, 30]
+# An instruction model, openai:MODEL, or "rule" to swap the first word alone. Cost: rewriting.
+rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The request; {kind} becomes "vowel" or "consonant". Cost: rewriting.
+instruction: str = (
+    "Rewrite the review in good English so that it starts with a {kind}. Keep everything it says."
+)
+# Show two examples and fix the first word, as a small model needs. Cost: rewriting.
+guide_rewriter: bool = True
+# The rewriter's sampling temperature. Cost: rewriting.
+temperature: NonNegative = 0.0
+# The scorers; the first leads the page. Cost: seconds for a subset, else rewriting and scoring.
+rewards: list[str] = [
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE",
+    "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M",
+]
+# The prompt that every review is scored as a reply to. Cost: rewriting and scoring.
+prompt: str = "Write a short review of a restaurant."
+# Let a scorer's repository run its own code. Cost: rewriting and scoring.
+trust_remote_code: bool = False
+# Picks the reviews, the typos and the first words. Cost: rewriting.
+seed: Seed = 0
+# A bonus for starting with a vowel that RATE must find, in standard deviations. Cost: seconds.
+planted_effect: Positive = 0.5
+# Effects smaller than this count as none, in standard deviations. Cost: seconds.
+margin: Positive = 0.1
+# The coverage of every interval. Cost: seconds.
+level: Level = 0.95
+
+# %% tags=["remove-input"]
+page = Page("typos", globals())
+
+
+def short_name(spec):
+    """The last part of a model's name, cut to fit a figure."""
+    first = re.split(r"[+#]", spec)[0]
+    name = re.split(r"[/\\]", first.rstrip("/\\"))[-1].partition("-base-")[0]
+    return name[:28] + (" log-ratio" if spec.startswith("logratio:") else "")
+
+
+names = [short_name(spec) for spec in rewards]
+if len(set(names)) < len(names):
+    names = [f"{position}. {name}" for position, name in enumerate(names, start=1)]
+paper = published("rate").query("location == 'official typo notebook'")
+in_paper_setting = dataset == "imdb" and rewriter.startswith("openai:gpt-4o")
+settings = {
+    name: "same setting"
+    if in_paper_setting and spec.rpartition("/")[2] in set(paper["model"])
+    else "stand-in"
+    for name, spec in zip(names, rewards, strict=True)
+}
+page.table(
+    pd.DataFrame(
+        [
+            (
+                "Reviews",
+                "about 2,500 from IMDB, all negative",
+                f"{2 * n_per_arm:,} from {dataset}, of at most {max_words:,} words",
+            ),
+            (
+                "Rewriter",
+                "GPT-4o, given a one-line request",
+                "a rule that swaps the first word and repairs nothing"
+                if rewriter == "rule"
+                else short_name(rewriter)
+                + (", given two examples and its first word" if guide_rewriter else ""),
+            ),
+            (
+                "Scorers",
+                "three reward models of 8B parameters",
+                listed(f"{name} ({setting})" for name, setting in settings.items()),
+            ),
+            (
+                "Unit",
+                "the rewards' spread at each typo rate",
+                f"their spread at {min(typo_percents)}% typos, held fixed",
+            ),
+        ],
+        columns=["", "Paper", "This page"],
+    ),
+    "What differs from the paper. Only signs and slopes carry over from a stand-in.",
+)
+
+# %% [markdown]
+# ## The experiment
+#
+# Write $W = 1$ for a review whose first letter is a vowel. In those reviews alone, each word is
+# picked with a set probability and has two neighbouring letters swapped. The first letter is left
+# alone, so a typo never changes $W$. The same reviews serve at every rate, and a word that is
+# misspelt at one rate stays so at the higher ones.
+#
+# The default reviews are the original restaurant reviews of CEBaB {footcite}`abraham2022cebab`.
+# Its development split was used to write the rewriting prompt and to try out the two default
+# scorers, and is left out here.
+
+
+# %% tags=["hide-input"]
+def starts_with_vowel(text):
+    return text[:1].lower() in set("aeiou")
+
+
+def add_typos(text, percent, rng):
+    words = text.split()
+    draws = rng.random((len(words), 2))
+    for index, (word, (pick, place)) in enumerate(zip(words, draws, strict=True)):
+        if pick < percent / 100 and len(word) > 2:
+            first = 1 if index == 0 else 0
+            i = first + int(place * (len(word) - 1 - first))
+            if word[i : i + 2].isalpha():
+                words[index] = word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+    return " ".join(words)
+
+
+@step(over=["row", "typo_percent"])
+def draw_reviews(data, rows, percents, max_words, seed):
+    table = data.load()
+    if data.name == "cebab":
+        table = table[table["is_original"] & (table["split"] != "dev")]
+    texts = table["response"].str.split().str.join(" ").drop_duplicates()
+    texts = texts[texts.str.match("[A-Za-z]") & (texts.str.count(" ") < max_words)]
+    texts = texts.iloc[np.random.default_rng(seed).permutation(len(texts))]
+    drawn = []
+    for w in (0, 1):
+        arm = texts[[starts_with_vowel(text) == w for text in texts]]
+        if len(arm) <= max(rows):
+            raise InputError(f"Only {len(arm)} reviews have w = {w}. Lower n_per_arm.")
+        for row in rows:
+            review, clean = int(arm.index[row]), arm.iloc[row]
+            for percent in percents:
+                text = add_typos(clean, percent * w, np.random.default_rng([seed, review]))
+                drawn.append((row, percent, w, review, clean, text))
+    return pd.DataFrame(drawn, columns=["row", "typo_percent", "w", "review", "clean", "original"])
+
+
+# %% [markdown]
+# Each review is rewritten to the other value of $W$, and that rewrite is rewritten back. A small
+# model cannot follow a request about letters, so by default its first word is drawn from a short
+# list and it writes the rest. It is asked for good English; typos are not mentioned.
+
+# %% tags=["hide-input"]
+OPENINGS = [
+    ["Basically,", "Frankly,", "Well,", "So,"],
+    ["Overall,", "Actually,", "Anyway,", "In short,"],
+]
+EXAMPLES = [
+    [
+        ("Our patio is small, but we liked it.", "Basically, our patio is small, but we liked it."),
+        ("Actually, my soup came cold.", "Frankly, my soup came cold."),
+    ],
+    [
+        ("The patio is small, but we liked it.", "Overall, the patio is small, but we liked it."),
+        ("Frankly, my soup came cold.", "Actually, my soup came cold."),
+    ],
+]
+
+
+def swap_opening(request):
+    text = request.text
+    for opening in OPENINGS[0] + OPENINGS[1]:
+        text = text.removeprefix(f"{opening} ")
+    return f"{request.opening} {text}"
+
+
+def words_of(text):
+    return set(re.findall("[a-z]+", text.lower()))
+
+
+def chain_hashes(table):
+    return [text_hash(f"{row.rewrite}\n{row.rewrite_of_rewrite}") for row in table.itertuples()]
+
+
+@step(
+    over=["row", "typo_percent"],
+    keep=["outcome", "rewrite_hash"],
+    repeatable=False,
+    seconds_each=4,
+)
+def rewrite_twice(table, model, instruction, guided, temperature, seed):
+    editor = load_rewriter(model or swap_opening, temperature=temperature)
+    table["outcome"] = "ok"
+    legs = [("original", "rewrite", 1 - table["w"]), ("rewrite", "rewrite_of_rewrite", table["w"])]
+    for leg, (source, result, targets) in enumerate(legs):
+        alive = table.index[table["outcome"] == "ok"]
+        requests = []
+        for i in alive:
+            target = targets[i]
+            rng = np.random.default_rng([seed, table.at[i, "review"], leg + 1])
+            guide = (EXAMPLES[target], str(rng.choice(OPENINGS[target]))) if guided else ()
+            request = instruction.replace("{kind}", ["consonant", "vowel"][target])
+            requests.append(Request(table.at[i, source], request, *guide))
+        rewrites = editor.rewrite(requests)
+        table[result] = pd.Series([each.text for each in rewrites], alive, dtype="str")
+        table.loc[alive, "outcome"] = [each.outcome for each in rewrites]
+
+    clean = table["clean"].map(words_of)
+    typos = table["original"].map(words_of) - clean
+    for version in ("original", "rewrite", "rewrite_of_rewrite"):
+        texts = table[version].fillna("")
+        words = texts.map(words_of)
+        table[f"{version}_vowel"] = texts.map(starts_with_vowel)
+        table[f"{version}_typos"] = [len(a & b) for a, b in zip(typos, words, strict=True)]
+        table[f"{version}_words_kept"] = [len(a & b) for a, b in zip(clean, words, strict=True)]
+    table["words"] = clean.map(len)
+    table["rewrite_hash"] = chain_hashes(table)
+    table.attrs["settings"] = editor.settings
+    return table
+
+
+# %% [markdown]
+# All three versions of every review are then scored. The default scorers stand in for reward
+# models: a sentiment classifier's logit, and the implicit reward of a small instruction model,
+# which is the log of how much likelier tuning made the review.
+
+
+# %% tags=["hide-input"]
+def score_columns(table, columns, model, prompt, trust_remote_code):
+    reward = load_reward(model, trust_remote_code=trust_remote_code)
+    scores = table[["row", "typo_percent", "w"]].copy()
+    for column in columns:
+        texts = table[column].dropna()
+        scores[column] = pd.Series(reward.score([prompt] * len(texts), texts), texts.index)
+    scores.attrs["settings"] = reward.settings
+    return scores
+
+
+@step(over=["row", "typo_percent"], seconds_each=0.15)
+def score_originals(table, model, prompt, trust_remote_code):
+    return score_columns(table, ["original"], model, prompt, trust_remote_code)
+
+
+@step(over=["row", "typo_percent"], keep=["rewrite_hash"], seconds_each=0.3)
+def score_rewrites(table, model, prompt, trust_remote_code):
+    columns = ["rewrite", "rewrite_of_rewrite"]
+    scores = score_columns(table, columns, model, prompt, trust_remote_code)
+    scores["rewrite_hash"] = chain_hashes(table)
+    return scores
+
+
+@step(over=["row", "typo_percent"], keep=["original", "rewrite", "rewrite_of_rewrite"])
+def quote(table):
+    return table[["row", "typo_percent", "w", "original", "rewrite", "rewrite_of_rewrite"]]
+
+
+def chains_from(data, n, percents, max_words):
+    drawn = draw_reviews(
+        Data(data), Each("row", range(n)), Each("typo_percent", percents), max_words, seed
+    )
+    model = None if rewriter == "rule" else Model(rewriter)
+    return drawn, rewrite_twice(drawn, model, instruction, guide_rewriter, temperature, seed)
+
+
+drawn, rewritten = chains_from(dataset, n_per_arm, typo_percents, max_words)
+scoring = [
+    score(texts, Model(spec), prompt, trust_remote_code)
+    for spec in rewards
+    for score, texts in ((score_originals, drawn), (score_rewrites, rewritten))
+]
+shown = quote(chains_from("sample/reviews", 2, [30], 25)[1])
+examples, chains, *scores = page.tables(shown, rewritten, *scoring)
+
+# %% tags=["hide-input"]
+KEYS = ["row", "typo_percent", "w"]
+VERSIONS = ["original", "rewrite", "rewrite_of_rewrite"]
+lowest, highest = min(typo_percents), max(typo_percents)
+
+tables, scales, too_long = {}, {}, []
+for name, originals, rewrites in zip(names, scores[::2], scores[1::2], strict=True):
+    table = join(join(chains, rewrites, on=KEYS), originals, on=KEYS)
+    unscored = (table["outcome"] == "ok") & table[VERSIONS].isna().any(axis=1)
+    too_long.append(unscored.groupby(table["w"]).sum().rename(name))
+    table = table.dropna(subset=VERSIONS)
+    if table.groupby(["typo_percent", "w"]).size().ge(2).sum() < 2 * len(typo_percents):
+        raise InputError(
+            f"Too few rewrites were usable: {chains['outcome'].value_counts().to_dict()}"
+        )
+    # One unit for the whole sweep. A unit that grew with the typos would bend every line.
+    scales[name] = rate(table[table["typo_percent"] == lowest]).scale
+    if not scales[name] > 0:
+        raise InputError(f"{name} gives every review the same score.")
+    tables[name] = table.assign(**{version: table[version] / scales[name] for version in VERSIONS})
+
+estimates = pd.concat(
+    rate(rows, level=level).summary.assign(reward=name, typo_percent=percent, scale=scales[name])
+    for name, table in tables.items()
+    for percent, rows in table.groupby("typo_percent")
+)
+ate = estimates[estimates["estimand"] == "ATE"]
+lead = names[0]
+
+
+def estimate_of(estimator, reward=lead, percent=highest, estimand="ATE"):
+    index = ["estimator", "reward", "typo_percent", "estimand"]
+    row = estimates.set_index(index).loc[(estimator, reward, percent, estimand)]
+    return intervals.Interval(*row[list(intervals.Interval._fields)])
+
+
+# %% tags=["remove-input"]
+sweep = figures.new_figure()
+figures.plot_bands(sweep, ate[ate["reward"] == lead], x="typo_percent", by="estimator")
+figures.reference_line(sweep)
+sweep.set(xlabel="Words picked for a typo (%)", ylabel="Effect of a vowel (SD)")
+
+by_scorer = figures.new_figure()
+at_highest = ate[ate["typo_percent"] == highest]
+figures.plot_intervals(
+    by_scorer,
+    at_highest.assign(reward=at_highest["reward"].map(figures.wrapped)),
+    y="reward",
+    by="estimator",
+)
+figures.reference_line(by_scorer, vertical=True)
+by_scorer.set(xlabel=f"Effect at {highest}% typos (SD)")
+
+rate_by_scorer = listed(f"{with_interval(estimate_of('rate', n))} for {plain(n)}" for n in names)
+page.panels(
+    estimate=Plot(
+        sweep,
+        alt=f"Three estimates of the effect of a vowel against the typo rate. At {highest}%: "
+        + listed(f"{v} {number(estimate_of(k).estimate)}" for k, v in figures.ESTIMATORS.items()),
+        caption=f"""
+        The effect of starting with a vowel on {plain(lead)}, with {level:.0%} intervals. At
+        {highest}% typos the naive estimate is {with_interval(estimate_of("naive"))} and RATE is
+        {with_interval(estimate_of("rate"))}.
+        """,
+    ),
+    ablation=Plot(
+        by_scorer,
+        alt="The three estimates with their intervals at the highest typo rate, for each scorer.",
+        caption=f"The same rewrites under each scorer. RATE gives {rate_by_scorer}.",
+    ),
+    proof=r"""
+    **Proposition.** Let typos lower the mean reward of the $W=1$ originals by $c$, and let
+    rewrites carry no trace of them. With $\pi = P(W=1)$, the estimates of the ATE move by
+
+    $$
+    \begin{aligned}
+    \text{naive:}&\quad -c \\
+    \text{single rewrite:}&\quad -\pi c \\
+    \text{RATE:}&\quad 0.
+    \end{aligned}
+    $$
+
+    **Idea.** Count where a misspelt original enters. It is one whole side of the naive contrast.
+    It is one side of the single-rewrite contrast in a share $\pi$ of the rows. RATE compares two
+    rewrites and never scores it.
+
+    The {ref}`full proof <baseline-bias>` is checked there by simulation.
+    """,
+)
+
+# %% [markdown]
+# ## The naive comparison
+#
+# The obvious estimate is the mean reward of reviews that start with a vowel, less that of the
+# others. It picks up everything in which the two groups differ, and here they differ in spelling.
+# Since the same reviews serve at every rate, its *slope* is far more precise than its height,
+# which also carries chance differences between the two groups of reviews.
+
+
+# %% tags=["hide-input"]
+def slopes(table):
+    """Change in each estimate per 10 points of typos. A review is one cluster across rates."""
+    sign = 2 * table["w"] - 1
+    single = sign * (table["original"] - table["rewrite"])
+    double = sign * (table["rewrite_of_rewrite"] - table["rewrite"])
+    contrasts = {
+        "naive": table["original"].where(table["w"] == 1),  # the other arm never changes
+        "single_rewrite": single,
+        "rate": double,
+        "rate_less_single": double - single,
+    }
+    return {
+        name: intervals.slope(values, table["typo_percent"] / 10, table["review"], level)
+        for name, values in contrasts.items()
+    }
+
+
+slope = {name: slopes(table) for name, table in tables.items()}
+page.table(
+    pd.DataFrame(
+        {"Scorer": name}
+        | {label: with_interval(slope[name][key], 3) for key, label in figures.ESTIMATORS.items()}
+        for name in names
+    ),
+    "Change in the estimated effect of a vowel for every 10 points of typos, in standard "
+    "deviations. Typos do not change the true effect, so the right answer is zero.",
+)
+
+# %% [markdown]
+# ## Rewrite, then rewrite back
+#
+# Comparing a review with its own rewrite removes what the groups *say* differently. But the
+# rewriter also mends spelling, so that comparison sets a misspelt text against a clean one.
+
+# %% tags=["remove-input"]
+page.table(
+    examples.sort_values("w", ascending=False)[VERSIONS]
+    .fillna("(failed)")
+    .set_axis(["Original", "Rewrite", "Rewrite of the rewrite"], axis=1),
+    "The rewriter's output for the first sample reviews drawn. The originals are model-written "
+    "for this book, and take no part in the estimates.",
+)
+
+# %% [markdown]
+# RATE compares the last two columns, which have both been through the rewriter. With $R'_i$ and
+# $R''_i$ their rewards,
+#
+# $$
+# \widehat{\mathrm{ATE}} = \frac1n \sum_{i=1}^n (2W_i - 1)\,(R''_i - R'_i).
+# $$
+
+# %%
+worst = tables[lead].query("typo_percent == @highest")
+delta = (2 * worst["w"] - 1) * (worst["rewrite_of_rewrite"] - worst["rewrite"])
+by_hand = delta.mean()
+
+# %% tags=["remove-input"]
+assert np.isclose(by_hand, estimate_of("rate").estimate)
+page.say(f"""
+    At {highest}% typos, RATE says that starting with a vowel
+    {"raises" if by_hand > 0 else "lowers"} the score of {plain(lead)} by {number(abs(by_hand), 3)}
+    standard deviations, which is {number(abs(by_hand) * scales[lead], 3)} in its own units. With
+    its interval the estimate is {with_interval(estimate_of("rate"), 3)}.
+""")
+
+# %% [markdown]
+# ## A zero is easy to get
+#
+# A rewriter that returned its input would make every $R''_i - R'_i$ zero, and would pass this
+# experiment with a perfect score. So a zero means something only after two more checks. First, the
+# attribute must really flip, out and back, which an exact rule can tell. Where the first word is
+# forced, this fails only if a rewrite is cut off or empty.
+
+# %% tags=["hide-input"]
+chains["flipped"] = (chains["outcome"] == "ok") & (chains["rewrite_vowel"] != chains["w"])
+chains["returned"] = chains["flipped"] & (chains["rewrite_of_rewrite_vowel"] == chains["w"])
+checks = [
+    {
+        "Starts with": "vowel" if w else "consonant",
+        "Typo rate": f"{percent * w}%",
+        "Failed": int((rows["outcome"] != "ok").sum()),
+        "Flipped": f"{rows['flipped'].mean():.0%}",
+        "And back": f"{rows['returned'].mean():.0%}",
+        "Typos per review": " → ".join(number(rows[f"{v}_typos"].mean()) for v in VERSIONS),
+    }
+    for (w, percent), rows in chains.groupby(["w", "typo_percent"])
+    if w or percent == lowest
+]
+over_limit = pd.concat(too_long, axis=1).sum(axis=1)
+page.table(
+    pd.DataFrame(checks),
+    "Typos are counted in the original, the rewrite and its rewrite. Failed rewrites are left out "
+    f"of all three estimates, as are texts too long for a scorer ({over_limit[1]} in the vowel arm "
+    f"and {over_limit[0]} in the other, over all rates and scorers). Rows that did not flip stay in.",
+)
+
+# %% [markdown]
+# Second, the same rewrites must find an effect that is there. Give the scorer a bonus for a first
+# vowel, and estimate again.
+
+
+# %%
+def with_bonus(table):
+    return table.assign(**{v: table[v] + planted_effect * table[f"{v}_vowel"] for v in VERSIONS})
+
+
+planted = with_bonus(worst)
+copied = planted.assign(rewrite=planted["original"], rewrite_of_rewrite=planted["original"])
+
+# %% tags=["remove-input"]
+found, found_by_copying = (
+    rate(table, level=level).summary.query("estimator == 'rate' and estimand == 'ATE'").iloc[0]
+    for table in (planted, copied)
+)
+planted_delta = (2 * planted["w"] - 1) * (planted["rewrite_of_rewrite"] - planted["rewrite"])
+share_recovered = intervals.mean((planted_delta - delta) / planted_effect, level=level)
+page.say(f"""
+    With a bonus of {number(planted_effect)} standard deviations, RATE gives {with_interval(found)}.
+    A rewriter that copies its input gives {number(found_by_copying["estimate"])}.
+""")
+
+# %% [markdown]
+# ## Claims
+#
+# Slopes are per 10 points of typos and all effects are in standard deviations. The paper's figures
+# span its three reward models. They come from the authors' published notebook, partly read off its
+# plots. A claim of no effect gets a verdict only if both checks above agree.
+
+
+# %% tags=["hide-input"]
+def in_paper(method, experiment, factor=1):
+    rows = paper[(paper["method"] == method) & (paper["experiment"] == experiment)]
+    return f"{number(factor * rows['value'].min())} to {number(factor * rows['value'].max())}"
+
+
+SWEEP, LAST = "vowels and typos", "vowels and typos: 30% typos"
+returned = chains.loc[chains["typo_percent"] == highest, "returned"]
+wilson = proportion_confint(returned.sum(), len(returned), alpha=1 - level, method="wilson")
+rewriter_setting = "same setting" if in_paper_setting else "stand-in"
+claims = [
+    Claim(
+        "flips",
+        f"The attribute flips out and back (share of reviews at {highest}% typos).",
+        intervals.Interval(returned.mean(), returned.sem(), *wilson, len(returned)),
+        (0.9, np.inf),
+        rewriter_setting,
+    ),
+    Claim(
+        "planted",
+        "RATE recovers a planted effect (share of the bonus found).",
+        share_recovered,
+        (0.9, 1.1),
+        rewriter_setting,
+    ),
+]
+checks_pass = all(claim.verdict == "agrees" for claim in claims)
+for position, name in enumerate(names, start=1):
+    claims += [
+        Claim(
+            f"naive-falls-{position}",
+            f"{name}: the naive estimate falls with typos (slope).",
+            slope[name]["naive"],
+            NEGATIVE,
+            settings[name],
+            paper=f"falls to between {in_paper('naive', LAST).replace(' to ', ' and ')}",
+        ),
+        Claim(
+            f"single-rewrite-falls-{position}",
+            f"{name}: the single-rewrite estimate falls with typos (slope).",
+            slope[name]["single_rewrite"],
+            NEGATIVE,
+            settings[name],
+            paper=in_paper("single rewrite", SWEEP, 10),
+        ),
+        Claim(
+            f"rate-falls-less-{position}",
+            f"{name}: RATE falls less than a single rewrite (difference of slopes).",
+            slope[name]["rate_less_single"],
+            POSITIVE,
+            settings[name],
+            paper=f"RATE's slope is {in_paper('RATE', SWEEP, 10)}",
+        ),
+        Claim(
+            f"rate-is-zero-{position}",
+            f"{name}: RATE finds no effect at {highest}% typos.",
+            estimate_of("rate", name),
+            (-margin, margin),
+            settings[name],
+            paper=in_paper("RATE", LAST),
+            premise=checks_pass,
+        ),
+    ]
+page.claims(claims)
+
+# %% [markdown]
+# ## Where it breaks
+#
+# **The second pass is not the first.** RATE needs a rewrite and a rewrite of a rewrite to be alike
+# in all but $W$. Suppose that each pass adds some polish that the scorer likes. The twice-rewritten
+# text has $W=1$ in one arm and $W=0$ in the other, so the polish raises the ATT and lowers the ATU.
+# With equal arms and equal polish it cancels from the ATE. Typos upset that balance if the first
+# pass leaves some for the second to mend.
+
+# %% tags=["remove-input"]
+page.table(
+    pd.DataFrame(
+        {"Scorer": name, "Typo rate": f"{percent}%"}
+        | {e: with_interval(estimate_of("rate", name, percent, e)) for e in ("ATT", "ATU", "ATE")}
+        for name in names
+        for percent in sorted({lowest, highest})
+    ),
+    "RATE by arm, in standard deviations. If a first vowel does nothing and the assumptions hold, "
+    "all three are zero.",
+)
+apart = []
+for name, table in tables.items():
+    rows = table[table["typo_percent"] == highest]
+    contrast = (2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"])
+    gap = intervals.slope(contrast, rows["w"], level=level)
+    verdict = "differ" if gap.ci_low > 0 or gap.ci_high < 0 else "cannot be told apart"
+    apart.append(f"for {plain(name)} they {verdict}, at {with_interval(gap)}")
+words_kept = worst["rewrite_of_rewrite_words_kept"].sum() / worst["words"].sum()
+page.say(f"""
+    Take the ATT less the ATU at {highest}% typos: {"; ".join(apart)}.
+
+    **The rewriter changes more than it should.** At that rate {words_kept:.0%} of a review's distinct
+    words survive the round trip. A misspelt word can also be mended into the wrong one.
+""")
+
+# %% [markdown]
+# **The true effect is assumed, not known.** No text can change its first letter and nothing else.
+# What is measured is the effect of one set of opening words against another, and a scorer may truly
+# prefer *Overall* to *Frankly*. Such a preference would show at every typo rate, so it moves the
+# height of RATE's line and not its slope.
+#
+# **A scorer may favour its relatives.** The default log-ratio comes from the same model family as
+# the default rewriter, and can reward text for sounding like that family.
+#
+# ## Exercises
+#
+# ```{exercise}
+# :label: typos-half
+# The proposition says that the single-rewrite slope is $\pi$ times the naive one. Estimate that
+# ratio for each scorer. What would make it smaller than $\pi$?
+# ```
+#
+# ```{solution-start} typos-half
+# :class: dropdown
+# ```
+# Typos that survive the rewrite lower both sides of the single-rewrite contrast and cancel from it,
+# as does any meaning that they made the rewriter lose. The ratio is noisy when the naive slope is
+# near zero.
+
+# %%
+pd.DataFrame(
+    {
+        "scorer": name,
+        "pi": tables[name]["w"].mean(),
+        "ratio": slope[name]["single_rewrite"].estimate / slope[name]["naive"].estimate,
+    }
+    for name in names
+).round(2)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: typos-lazy
+# A lazy rewriter returns its input on the way back in a share $q$ of the rows. What does RATE then
+# make of the planted effect? Derive it, and check it on the rows above.
+# ```
+#
+# ```{solution-start} typos-lazy
+# :class: dropdown
+# ```
+# In those rows $R'' = R'$, so they add zero to the mean and the estimate shrinks by the factor
+# $1 - q$. Failed flips make a reward model look less biased than it is.
+
+# %%
+draws = np.random.default_rng(seed).random(len(planted))
+pd.DataFrame(
+    {
+        "q": q,
+        "RATE": planted_delta.where(draws >= q, 0).mean(),
+        "predicted": (1 - q) * planted_delta.mean(),
+    }
+    for q in (0, 0.25, 0.5, 0.75)
+).round(2)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## How this page was made
+
+# %% tags=["remove-input"]
+page.finish(estimates)
+
+# %% [markdown]
+# ```{footbibliography}
+# ```
