@@ -337,7 +337,7 @@ lead = names[0]
 def estimate_of(estimator, reward=lead, percent=highest, estimand="ATE"):
     index = ["estimator", "reward", "typo_percent", "estimand"]
     row = estimates.set_index(index).loc[(estimator, reward, percent, estimand)]
-    return intervals.Interval(*row[list(intervals.Interval._fields)])
+    return intervals.Interval.of(row)
 
 
 # %% tags=["remove-input"]

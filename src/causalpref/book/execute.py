@@ -19,10 +19,7 @@ from papermill.exceptions import PapermillExecutionError
 
 from causalpref.book.chapters import Chapter
 from causalpref.book.context import RunContext
-
-
-class ChapterError(RuntimeError):
-    """A cell failed. The message names the chapter, the cell and the cause."""
+from causalpref.errors import ChapterError
 
 
 @dataclass(frozen=True)
@@ -96,8 +93,7 @@ def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:
             )
 
         async def start_kernel(self, **options: Any) -> None:
-            quiet = {"HF_HUB_VERBOSITY": "error"}
-            environment = {**quiet, **os.environ, **context.as_environment()}
+            environment = {**os.environ, **context.as_environment()}
             await super().start_kernel(**options, env=environment)
 
     return Manager

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -34,14 +35,17 @@ _STYLE = {
 }
 
 
-def new_figure(wide: bool = False, height: float = 3.7) -> Axes:
-    """Axes sized for a panel or, if `wide`, for the text column."""
+def new_figure(height: float = 3.7) -> Axes:
+    """Axes sized for a panel."""
     sns.set_theme(context="notebook", style="ticks", palette=COLOURS, font_scale=0.88, rc=_STYLE)
-    figure = Figure(figsize=(5.2 if wide else 3.7, height), layout="constrained")
+    figure = Figure(figsize=(3.7, height), layout="constrained")
     return figure.add_subplot()
 
 
-def series(index: int) -> dict[str, Any]:
+def series(name: object, index: int) -> dict[str, Any]:
+    """An estimator keeps its colour and marker in every figure."""
+    if name in ESTIMATORS:
+        index = list(ESTIMATORS).index(name)
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
@@ -54,9 +58,16 @@ def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None
     draw(value, color=INK, linewidth=0.8, linestyle="--", zorder=0)
 
 
+def log_axes(axes: Axes) -> None:
+    """Logarithmic scales with plain numbers at the ticks."""
+    axes.set(xscale="log", yscale="log")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(ticker.NullFormatter())
+
+
 def legend_above(axes: Axes, columns: int = 3) -> None:
-    if axes.legend_:
-        axes.legend_.remove()
     axes.figure.legend(
         *axes.get_legend_handles_labels(),
         loc="outside upper center",
@@ -70,7 +81,7 @@ def legend_above(axes: Axes, columns: int = 3) -> None:
 def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str) -> None:
     """A line with its interval for each value of `by`, from estimate, ci_low and ci_high."""
     for index, (name, rows) in enumerate(table.groupby(by, sort=False)):
-        style = series(index)
+        style = series(name, index)
         axes.plot(rows[x], rows["estimate"], label=ESTIMATORS.get(str(name), name), **style)
         axes.fill_between(
             rows[x], rows["ci_low"], rows["ci_high"], color=style["color"], alpha=0.2, linewidth=0
@@ -78,13 +89,20 @@ def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str) -> None:
     legend_above(axes)
 
 
-def plot_intervals(axes: Axes, table: pd.DataFrame, y: str, by: str, columns: int = 3) -> None:
+def plot_intervals(
+    axes: Axes,
+    table: pd.DataFrame,
+    y: str,
+    by: str,
+    columns: int = 3,
+    labels: list[str] | None = None,
+) -> None:
     """A row of dots and whiskers for each value of `y`, one for each value of `by`."""
-    labels = list(table[y].unique())
+    labels = labels or list(table[y].unique())
     groups = table.groupby(by, sort=False)
     for index, (name, rows) in enumerate(groups):
         heights = rows[y].map(labels.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
-        style = series(index)
+        style = series(name, index)
         axes.hlines(heights, rows["ci_low"], rows["ci_high"], color=style["color"])
         label = ESTIMATORS.get(str(name), name)
         axes.plot(rows["estimate"], heights, linestyle="", markersize=5, label=label, **style)

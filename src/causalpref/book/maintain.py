@@ -5,9 +5,9 @@ import sys
 
 from causalpref.book.chapters import DEFAULT_PROFILE, all_chapters, find_chapter
 from causalpref.book.context import Mode, RunContext
-from causalpref.book.execute import ChapterError, execute
+from causalpref.book.execute import execute
 from causalpref.book.recorded import Store
-from causalpref.errors import InputError
+from causalpref.errors import ChapterError, InputError
 from causalpref.paths import IN_CHECKOUT, recorded_dir
 
 

@@ -60,9 +60,6 @@ class Page:
     def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
         _show("text/html", markup.table_html(table, caption, digits))
 
-    def plot(self, plot: Plot) -> None:
-        _show("text/markdown", plot.markdown())
-
     def panels(self, estimate: Plot, ablation: Plot, proof: str) -> None:
         bodies = {"Estimate": estimate.markdown(), "Ablation": ablation.markdown()}
         cards = [

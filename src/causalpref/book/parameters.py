@@ -4,8 +4,9 @@ import ast
 import difflib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -13,21 +14,22 @@ from causalpref.errors import InputError
 
 Count = Annotated[int, Field(ge=2, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Percent = Annotated[int, Field(ge=0, le=100)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
-_TYPE_NAMES = {
-    "Count": Count,
-    "Level": Level,
-    "Literal": Literal,
-    "NonNegative": NonNegative,
-    "Percent": Percent,
-    "Positive": Positive,
-    "Seed": Seed,
-    "Share": Share,
+_TYPES: dict[str, tuple[Any, str]] = {
+    "bool": (bool, "true or false"),
+    "float": (float, "a number"),
+    "int": (int, "a whole number"),
+    "str": (str, "text"),
+    "Count": (Count, "a whole number from 2 to 1,000,000"),
+    "Level": (Level, "a number strictly between 0 and 1"),
+    "NonNegative": (NonNegative, "a number of 0 or more"),
+    "Percent": (Percent, "a whole number from 0 to 100"),
+    "Positive": (Positive, "a number above 0"),
+    "Seed": (Seed, "a whole number of 0 or more"),
 }
 
 
@@ -39,21 +41,34 @@ class Parameter:
     meaning: str
     cost: str
 
+    @property
+    def takes(self) -> str:
+        item = self._item_type()[1]
+        return f"a list without repeats, each {item}" if self._is_list else item
+
     def convert(self, value: Any) -> Any:
-        declared = eval(self.annotation, dict(_TYPE_NAMES))  # the chapter's own source, never input
-        adapter = TypeAdapter(declared, config=ConfigDict(allow_inf_nan=False))
-        is_list = get_origin(declared) is list
-        try:
-            converted = adapter.validate_python(
-                _split(value) if is_list and isinstance(value, str) else value
-            )
-        except ValidationError as error:
-            reason = error.errors()[0]["msg"]
-        else:
-            if not is_list or (converted and len(set(converted)) == len(converted)):
-                return converted
-            reason = "A list needs at least one item, and no item twice"
-        raise InputError(f"{self.name} is a {self.annotation} and cannot be {value!r}. {reason}.")
+        adapter = TypeAdapter(self._item_type()[0], config=ConfigDict(allow_inf_nan=False))
+        with suppress(ValidationError):
+            if not self._is_list:
+                return adapter.validate_python(value)
+            given = _split(value) if isinstance(value, str) else value
+            items = [adapter.validate_python(item) for item in given]
+            if items and len(set(items)) == len(items):
+                return items
+        raise InputError(f"{self.name} cannot be {value!r}. It takes {self.takes}.")
+
+    @property
+    def _is_list(self) -> bool:
+        return self.annotation.startswith("list[")
+
+    def _item_type(self) -> tuple[Any, str]:
+        name = self.annotation[len("list[") : -1] if self._is_list else self.annotation
+        if name.startswith("Literal["):
+            choices = tuple(ast.literal_eval(name.removeprefix("Literal")))
+            return Literal[choices], f"one of {', '.join(choices)}"
+        if name not in _TYPES:
+            raise unknown_name("parameter type", name, [*_TYPES, "Literal[...]"])
+        return _TYPES[name]
 
 
 def parse_parameters(cell: str) -> dict[str, Parameter]:

@@ -81,7 +81,7 @@ class Resolver:
         return table
 
     def _run_and_log(self, call: Call, full: dict[Call, pd.DataFrame]) -> pd.DataFrame:
-        print(f"Running {call.name}", file=sys.stderr, flush=True)
+        print(f"Step {call.name}", file=sys.stderr, flush=True)
         start = time.monotonic()
         table = _run(call, full)
         provenance = environment() | {

@@ -1,6 +1,6 @@
 """Means, differences and slopes with robust intervals, from statsmodels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,10 @@ class Interval(NamedTuple):
     ci_high: float
     n: int
 
-    def times(self, factor: float) -> "Interval":
-        low, high = sorted((self.ci_low * factor, self.ci_high * factor))
-        return Interval(self.estimate * factor, self.std_error * abs(factor), low, high, self.n)
+    @classmethod
+    def of(cls, row: Any) -> "Interval":
+        """From a row of a summary table."""
+        return cls._make(row[name] for name in cls._fields)._replace(n=int(row["n"]))
 
 
 def mean(values: ArrayLike, cluster: ArrayLike | None = None, level: float = 0.95) -> Interval:

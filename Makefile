@@ -1,0 +1,41 @@
+# A convenience: `pip install .` and the `causalpref` command do the same without make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+READY := $(VENV)/.installed
+PROFILE ?= small
+MAINTAIN := $(BIN)/python -m causalpref.book.maintain --profile $(PROFILE)
+
+.PHONY: book test lint sync record verify lock
+
+book: $(READY)
+	$(BIN)/causalpref book --profile $(PROFILE) --out _build/html
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Rewrite each .ipynb from its .py source.
+sync: $(READY)
+	$(BIN)/ruff format .
+	$(BIN)/python -m jupytext --quiet --update --to ipynb notebooks/*.py
+
+record: $(READY)
+	$(MAINTAIN) $(if $(VERIFIED),restamp,$(if $(FRESH),record-fresh,record)) $(CHAPTERS)
+
+verify: $(READY)
+	$(MAINTAIN) verify $(CHAPTERS)
+
+lock: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock pyproject.toml $(ARGS)
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=...')"
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable ".[dev]"
+	touch $@

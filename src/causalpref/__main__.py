@@ -1,0 +1,5 @@
+import sys
+
+from causalpref.cli import main
+
+sys.exit(main())

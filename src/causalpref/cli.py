@@ -1,0 +1,115 @@
+"""The command line. Imports are late, so that help and refusals come quickly."""
+
+import argparse
+import json
+import sys
+import textwrap
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from causalpref.errors import ChapterError, InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.command(arguments)
+    except (InputError, ChapterError) as error:
+        print(f"causalpref: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("causalpref: stopped. Run it again to resume from the cache.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="causalpref",
+        description="Build and re-run an executable book on causal preference learning.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=version("causalpref"))
+    commands = parser.add_subparsers(required=True, metavar="{book,list,run}")
+
+    running = argparse.ArgumentParser(add_help=False)
+    running.add_argument(
+        "--profile", default="small", metavar="P", help="smoke, small (the default) or paper"
+    )
+    running.add_argument(
+        "--fresh", action="store_true", help="skip the recorded tables; the cache is still used"
+    )
+
+    # No abbreviations: a flag added later would make them ambiguous and break scripts.
+    book = commands.add_parser(
+        "book", parents=[running], help="render the whole book", allow_abbrev=False
+    )
+    book.add_argument(
+        "--out", type=Path, default=Path("_build/html"), metavar="DIR", help="default: _build/html"
+    )
+    book.set_defaults(command=_book)
+
+    listing = commands.add_parser("list", help="list the chapters, or one chapter's parameters")
+    listing.add_argument("chapter", nargs="?", metavar="CHAPTER")
+    listing.set_defaults(command=_list)
+
+    run = commands.add_parser(
+        "run", parents=[running], help="run one chapter and render its page", allow_abbrev=False
+    )
+    run.add_argument("chapter", metavar="CHAPTER")
+    run.add_argument(
+        "-p",
+        dest="changes",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a parameter; write a list as 0,10,20",
+    )
+    run.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="gets index.html, the executed notebook and results.json",
+    )
+    run.set_defaults(command=_run)
+    return parser
+
+
+def _book(arguments: argparse.Namespace) -> None:
+    from causalpref.book.commands import build_book
+
+    build_book(arguments.profile, arguments.fresh, arguments.out)
+    print(f"The book is at {arguments.out / 'index.html'}")
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from causalpref.book.chapters import find_chapter
+
+    chapter = find_chapter(arguments.chapter)
+    changes = dict(arguments.changes)
+    if len(changes) < len(arguments.changes):
+        names = [name for name, _ in arguments.changes]
+        raise InputError(f"{max(names, key=names.count)} is set twice. Write a list as 0,10,20.")
+
+    from causalpref.book.commands import run_chapter
+
+    run_chapter(chapter, changes, arguments.profile, arguments.fresh, arguments.out)
+    print(f"The page is at {arguments.out / 'index.html'}")
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    from causalpref.book.chapters import all_chapters, find_chapter
+
+    if arguments.chapter is None:
+        chapters = all_chapters()
+        width = max(len(chapter.name) for chapter in chapters)
+        for chapter in chapters:
+            print(f"{chapter.name:{width}}  {chapter.about['paper']}: {chapter.about['result']}")
+        return
+    for each in find_chapter(arguments.chapter).parameters.values():
+        print(f"{each.name} = {json.dumps(each.default)}")
+        for line in (each.meaning, f"Takes {each.takes}.", f"Changing it costs {each.cost}."):
+            print(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="    "))
