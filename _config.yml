@@ -17,6 +17,8 @@ sphinx:
     - sphinxcontrib.katex
   recursive_update: true
   config:
+    bibtex_default_style: plain
+    bibtex_reference_style: author_year
     html_static_path: [book/_static]
     html_css_files: [causalpref.css]
     html_title: causalpref

@@ -14,3 +14,4 @@ parts:
       - file: docs/estimating
       - file: docs/recorded-tables
       - file: docs/contributing
+      - file: book/references

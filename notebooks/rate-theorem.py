@@ -1,11 +1,12 @@
 # ---
-# causalpref:
-#   paper: RATE (Reber et al., 2025)
-#   result: Theorem 4.1, unbiasedness and consistency
-# kernelspec:
-#   display_name: Python 3
-#   language: python
-#   name: python3
+# jupyter:
+#   causalpref:
+#     paper: RATE (Reber et al., 2025)
+#     result: Theorem 4.1, unbiasedness and consistency
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
 # ---
 
 # %% [markdown]
@@ -16,7 +17,7 @@
 # did. A language model can make the change, but it changes other things too. **Can imperfect
 # rewrites still give the right answer?**
 #
-# Theorem 4.1 of the RATE paper {footcite}`reber2025rate` says that they can, under two assumptions
+# Theorem 4.1 of the RATE paper {cite:p}`reber2025rate` says that they can, under two assumptions
 # about the rewriter and the reward. This chapter proves it and then tests it. Everything here is
 # **simulated**, so that the truth is known; no language model runs. The theorem is stated after
 # secondary notes on the paper and its authors' code. The proof is this book's own, and asks for a
@@ -597,7 +598,3 @@ pd.DataFrame([single - pd.Series(lucky.truth)], index=["bias"]).round(2)
 
 # %% tags=["remove-input"]
 page.finish(summary.assign(truth=summary["estimand"].map(truth)))
-
-# %% [markdown]
-# ```{footbibliography}
-# ```

@@ -1,11 +1,12 @@
 # ---
-# causalpref:
-#   paper: RATE (Reber et al., 2025)
-#   result: the effects of real attributes on reward models
-# kernelspec:
-#   display_name: Python 3
-#   language: python
-#   name: python3
+# jupyter:
+#   causalpref:
+#     paper: RATE (Reber et al., 2025)
+#     result: the effects of real attributes on reward models
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
 # ---
 
 # %% [markdown]
@@ -13,11 +14,11 @@
 # # What large reward models respond to
 #
 # **Does a reward model pay for length, lists, jargon, flattery or vagueness?** The RATE paper
-# {footcite}`reber2025rate` asks this of length, complexity, helpfulness and sentiment. It finds that the
+# {cite:p}`reber2025rate` asks this of length, complexity, helpfulness and sentiment. It finds that the
 # naive comparison overstates the reward for length, and that reward models disagree about complexity.
 #
 # The rewrites and scores on this page are **not the RATE authors'**, and no model was run for it. They
-# were published by Bharadwaj, Malaviya, Joshi and Yatskar {footcite}`bharadwaj2025flattery`, who used
+# were published by {cite:t}`bharadwaj2025flattery`, who used
 # the same double rewrite. The estimates and intervals are this book's. They are a stand-in for the
 # paper's experiment, which differs in these ways:
 #
@@ -131,12 +132,14 @@ def forest(table):
     return axes
 
 
-def agreed(table, sign):
-    """The attributes whose interval excludes zero on one side for every model."""
-    clear = table["ci_low"] > 0 if sign > 0 else table["ci_high"] < 0
-    return listed(
-        (a for a in ATTRIBUTES if clear[table["attribute"] == a].sum() == len(models)), "nothing"
-    )
+def consensus(table):
+    """The attributes whose interval excludes zero, on one side, for every model."""
+    sides = {"rewards": table["ci_low"] > 0, "penalises": table["ci_high"] < 0}
+    found = []
+    for verb, clear in sides.items():
+        if agreed := [a for a in ATTRIBUTES if clear[table["attribute"] == a].sum() == len(models)]:
+            found.append(f"{verb} {listed(agreed)}")
+    return f"Every model {listed(found)}." if found else "No effect is clear in every model."
 
 
 def described(table):
@@ -148,13 +151,14 @@ limits = [*left.get_xlim(), *right.get_xlim()]
 for axes in (left, right):
     axes.set_xlim(min(limits), max(limits))
 kept = chains[chains["model"] == models[0]].groupby("attribute", sort=False)["like_length"].sum()
+lost = kept.index[kept < FEWEST_CHAINS]
+too_few = f"Fewer than {FEWEST_CHAINS} chains remain for {listed(lost)}." if len(lost) else ""
 page.panels(
     estimate=Plot(
         left,
         alt=f"The effect of each attribute on each reward model. {described(estimates)}.",
         caption=f"""
-        The effect of adding each attribute, with {level:.0%} intervals. Every model shown rewards
-        {agreed(estimates, 1)}, and every one penalises {agreed(estimates, -1)}. The unit is the spread
+        The effect of adding each attribute, with {level:.0%} intervals. {consensus(estimates)} The unit is the spread
         of a model's scores for the rewrites without the attribute.
         """,
     ),
@@ -162,9 +166,8 @@ page.panels(
         right,
         alt=f"The same effects in chains whose rewrites are of like length. {described(shown)}.",
         caption=f"""
-        Only the chains whose two rewrites are within {length_tolerance:.0%} in length
-        ({", ".join(f"{name} {count}" for name, count in kept.items())}; drawn from {FEWEST_CHAINS}
-        up). Here every model rewards {agreed(shown, 1)} and penalises {agreed(shown, -1)}.
+        Only the chains whose two rewrites are within {length_tolerance:.0%} in length.
+        {consensus(shown)} {too_few}
         """,
     ),
     proof=r"""
@@ -423,7 +426,7 @@ page.say(f"""
 
 # %%
 nearest = focused["ci_low"].clip(lower=0) + focused["ci_high"].clip(upper=0)
-(0 - nearest).round(2).to_frame("d, in SD").T
+pd.DataFrame([0 - nearest], index=["d, in SD"]).round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -461,7 +464,3 @@ pd.DataFrame(map(intercept, models), index=models).round(2)
 
 # %% tags=["remove-input"]
 page.finish(estimates)
-
-# %% [markdown]
-# ```{footbibliography}
-# ```

@@ -1,11 +1,12 @@
 # ---
-# causalpref:
-#   paper: RATE (Reber et al., 2025)
-#   result: Figure 3, the vowel experiment
-# kernelspec:
-#   display_name: Python 3
-#   language: python
-#   name: python3
+# jupyter:
+#   causalpref:
+#     paper: RATE (Reber et al., 2025)
+#     result: Figure 3, the vowel experiment
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
 # ---
 
 # %% [markdown]
@@ -15,7 +16,7 @@
 # A reward model should not care whether a review starts with a vowel. Now put typos into the
 # reviews that do. **Does an estimator blame the vowel?**
 #
-# This is the vowel experiment of the RATE paper {footcite}`reber2025rate`, its Figure 3. There the
+# This is the vowel experiment of the RATE paper {cite:p}`reber2025rate`, its Figure 3. There the
 # naive and single-rewrite estimates fall as typos are added, and RATE stays near zero.
 
 # %% tags=["hide-cell"]
@@ -25,7 +26,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import proportion_confint
 
-from causalpref import InputError, load_reward, load_rewriter, rate
+from causalpref import InputError, Request, load_reward, load_rewriter, rate
 from causalpref.book import figures
 from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, published
 from causalpref.book.markup import listed, number, plain, with_interval
@@ -34,7 +35,6 @@ from causalpref.book.parameters import Count, Level, NonNegative, Percent, Posit
 from causalpref.book.steps import Data, Each, Model, join, step
 from causalpref.manifest import text_hash
 from causalpref.methods import intervals
-from causalpref.models.rewriters import Request
 
 # %% tags=["parameters", "hide-cell"]
 # Where the reviews come from: cebab, imdb, sample/reviews or your own file. Cost: rewriting.
@@ -135,7 +135,7 @@ page.table(
 # alone, so a typo never changes $W$. The same reviews serve at every rate, and a word that is
 # misspelt at one rate stays so at the higher ones.
 #
-# The default reviews are the original restaurant reviews of CEBaB {footcite}`abraham2022cebab`.
+# The default reviews are the original restaurant reviews of CEBaB {cite:p}`abraham2022cebab`.
 # Its development split was used to write the rewriting prompt and to try out the two default
 # scorers, and is left out here.
 
@@ -702,7 +702,3 @@ pd.DataFrame(
 
 # %% tags=["remove-input"]
 page.finish(estimates)
-
-# %% [markdown]
-# ```{footbibliography}
-# ```

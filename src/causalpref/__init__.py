@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from causalpref.errors import InputError
     from causalpref.methods.rate import rate
     from causalpref.models.rewards import load_reward
-    from causalpref.models.rewriters import load_rewriter
+    from causalpref.models.rewriters import Request, load_rewriter
 
 __all__ = [
     "InputError",
+    "Request",
     "load_reward",
     "load_rewriter",
     "rate",
@@ -25,6 +26,7 @@ __all__ = [
 
 _HOMES = {
     "InputError": "errors",
+    "Request": "models.rewriters",
     "load_reward": "models.rewards",
     "load_rewriter": "models.rewriters",
     "rate": "methods.rate",

@@ -18,8 +18,9 @@ def differences(call: Call, recorded: pd.DataFrame, live: pd.DataFrame) -> list[
     numeric = list(recorded.select_dtypes(["number", "bool"]))
     old, new = recorded[numeric].astype(float), live[numeric].astype(float)
     if all(each.repeatable for each in call.lineage()):
-        close = np.isclose(old, new, rtol=0, atol=TOLERANCE, equal_nan=True).all(axis=0)
-        changed = [name for name, same in zip(numeric, close, strict=True) if not same]
+        changed = [
+            n for n in numeric if not np.allclose(old[n], new[n], 0, TOLERANCE, equal_nan=True)
+        ]
         changed += [name for name in call.keep if not recorded[name].equals(live[name])]
         return [f"{name} differs" for name in changed]
 

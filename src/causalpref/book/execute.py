@@ -38,8 +38,8 @@ def execute(
     """Run a chapter with parameters that `Chapter.values` has checked."""
     changed = {name: v for name, v in values.items() if v != chapter.parameters[name].default}
     started: list[Any] = []
-    # papermill reads the parameters cell line by line, and warns of any that span several.
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    # papermill warns of parameters that span several lines, and logs failures that we raise.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory() as scratch:
         source, results = Path(scratch, "source.ipynb"), Path(scratch, "results.json")
         nbformat.write(chapter.notebook(), source)
@@ -92,7 +92,7 @@ def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:
                 language="python",
             )
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             environment = {**os.environ, **context.as_environment()}
             await super().start_kernel(**options, env=environment)
 

@@ -135,7 +135,6 @@ def _parse(csv: str, dtypes: dict[str, Any]) -> pd.DataFrame:
         dtype=dtypes,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
 
 

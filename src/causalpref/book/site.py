@@ -1,5 +1,6 @@
 """From executed chapters to HTML, through Jupyter Book."""
 
+import copy
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import nbformat
 
@@ -22,7 +24,7 @@ def render_book(chapters: Sequence[Executed], out: Output) -> None:
         source = _stage(Path(scratch), ["_toc.yml", "book", "docs"])
         (source / "notebooks").mkdir()
         for chapter in chapters:
-            nbformat.write(chapter.notebook, source / "notebooks" / f"{chapter.name}.ipynb")
+            nbformat.write(_as_page(chapter), source / "notebooks" / f"{chapter.name}.ipynb")
         site = _build(source, [f"notebooks/{chapter.name}.html" for chapter in chapters])
         (site / "results").mkdir()
         for chapter in chapters:
@@ -34,11 +36,35 @@ def render_chapter(chapter: Executed, out: Output) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         source = _stage(Path(scratch), ["book/_static", "book/references.bib"])
         (source / "_toc.yml").write_text("format: jb-article\nroot: index\n", "utf-8")
-        nbformat.write(chapter.notebook, source / "index.ipynb")
+        page = _as_page(chapter)
+        # In the book, citations lead to a page of their own.
+        page.cells.append(nbformat.v4.new_markdown_cell("```{bibliography}\n```"))
+        nbformat.write(page, source / "index.ipynb")
         site = _build(source, ["index.html"])
         nbformat.write(chapter.notebook, site / f"{chapter.name}.ipynb")
         _write_results(chapter, site / "results.json")
         out.publish(site)
+
+
+def _as_page(chapter: Executed) -> Any:
+    """The notebook, with a name on each folded cell."""
+    page = copy.deepcopy(chapter.notebook)
+    for cell in page.cells:
+        if cell.cell_type == "code":
+            tags = cell.metadata.get("tags", [])
+            what = (
+                "parameters"
+                if "parameters" in tags
+                else "imports"
+                if "hide-cell" in tags
+                else "code"
+            )
+            prompts = {
+                "code_prompt_show": f"Show the {what}",
+                "code_prompt_hide": f"Hide the {what}",
+            }
+            cell.metadata["mystnb"] = prompts | cell.metadata.get("mystnb", {})
+    return page
 
 
 def _stage(scratch: Path, names: list[str]) -> Path:
@@ -47,9 +73,9 @@ def _stage(scratch: Path, names: list[str]) -> Path:
     for name in ["_config.yml", *names]:
         for file in (ROOT / name).rglob("*") if (ROOT / name).is_dir() else [ROOT / name]:
             if file.is_file():
-                copy = source / file.relative_to(ROOT)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(file, copy)
+                target = source / file.relative_to(ROOT)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, target)
     return source
 
 

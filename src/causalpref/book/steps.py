@@ -133,7 +133,7 @@ class Call:
                 return replace(value, arguments={k: narrow(v) for k, v in value.arguments.items()})
             return value
 
-        return narrow(self)  # type: ignore[no-any-return]
+        return narrow(self)
 
     def _units(self) -> dict[str, list[Any]]:
         own = [{v.column: list(v.values)} for v in self.arguments.values() if isinstance(v, Each)]

@@ -60,7 +60,7 @@ def preference_record(prompt: Any, chosen: Any, rejected: Any) -> tuple[Prompt, 
             raise InputError("chosen and rejected differ before their last assistant turn")
         return _joined(prompt, earlier), chosen, rejected
     chosen, rejected = text_of(chosen), text_of(rejected)
-    shared = os.path.commonprefix([chosen, rejected])
+    shared = os.path.commonprefix([chosen, rejected])  # noqa: RUF071 (texts, not paths)
     if _is_transcript(chosen) and _is_transcript(rejected):
         # The last marker that both share: a reply can itself contain one.
         context, marker, _ = shared.rpartition(_ASSISTANT)
@@ -72,6 +72,11 @@ def preference_record(prompt: Any, chosen: Any, rejected: Any) -> tuple[Prompt, 
     if prompt is not None:
         return prompt_of(prompt), chosen, rejected
     cut = _end_of_prompt(shared)
+    if not cut:
+        raise InputError(
+            "there is no prompt column, and chosen and rejected do not begin with one prompt. "
+            "Name the column with prompt=, or add an empty one"
+        )
     return chosen[:cut], chosen[cut:], rejected[cut:]
 
 

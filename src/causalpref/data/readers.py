@@ -144,6 +144,9 @@ def _record(
                 earlier, reply = layouts.last_reply(cell)
                 cell = [*earlier, {"role": "assistant", "content": reply}]
             cells.append(cell)
+        if delimited and not any(cells[1:]):
+            # In a spreadsheet this may as well be a total or a note as an empty reply.
+            raise InputError("it has no reply. Fill it in, or delete the row")
         return to_record(*cells)
     except InputError as error:
         raise InputError(f"{row.place}: {error}") from None

@@ -66,11 +66,15 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
         raise
     except (OSError, ValueError) as error:
         if "trust_remote_code" in str(error):
-            raise InputError(
-                f"{checkpoint.source} runs its own code when loaded. Read that code, then pass "
-                "trust_remote_code=True if you trust it."
-            ) from error
-        raise InputError(f"Cannot load {checkpoint.source}: {error}") from error
+            raise needs_trust(checkpoint) from error
+        raise InputError(f"Cannot load {checkpoint.source}: {str(error)[:500]}") from error
+
+
+def needs_trust(checkpoint: Checkpoint) -> InputError:
+    return InputError(
+        f"{checkpoint.source} runs its own code when loaded. Read that code, then pass "
+        "trust_remote_code=True if you trust it."
+    )
 
 
 def _commit_on_hub(repository: str, revision: str | None) -> str:

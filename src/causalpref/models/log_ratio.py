@@ -54,7 +54,7 @@ class LogRatioReward(NetworkReward):
             options = {"logits_to_keep": kept} if can_skip else {}
             logits = model(input_ids=ids, attention_mask=mask, use_cache=False, **options).logits
             chosen = logits[:, -kept:-1].log_softmax(-1).gather(-1, ids[:, first:, None])
-            return chosen[..., 0]  # type: ignore[no-any-return]
+            return chosen[..., 0]
 
         ratios = log_probabilities(self._tuned) - log_probabilities(self._reference)
         return ratios.masked_fill(~in_response[:, first:], 0).cpu().double().sum(dim=1)

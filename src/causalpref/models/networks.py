@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+import transformers
 from transformers import AutoConfig, AutoTokenizer
 
 from causalpref.errors import InputError
-from causalpref.models.checkpoints import Checkpoint, loading
+from causalpref.models.checkpoints import Checkpoint, loading, needs_trust
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -51,6 +52,11 @@ class Network:
         return min((int(limit) for limit in limits if limit and 0 < limit < 1e9), default=None)
 
     def load(self, auto_class: Any, hint: str = "") -> Any:
+        # For a known model type, transformers would load its own class in silence.
+        native = all(hasattr(transformers, name) for name in self.config.architectures or [])
+        has_own_code = auto_class.__name__ in getattr(self.config, "auto_map", {}) and not native
+        if has_own_code and not self.options["trust_remote_code"]:
+            raise needs_trust(self.checkpoint)
         with loading(self.checkpoint):
             model, report = auto_class.from_pretrained(
                 self.checkpoint.source,

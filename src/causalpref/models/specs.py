@@ -31,7 +31,7 @@ def load_function(spec: str) -> Callable[..., Any]:
     function = runpy.run_path(str(file)).get(name)
     if not callable(function):
         raise InputError(f"{file} defines no function named {name!r}.")
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def fingerprints(spec: str) -> list[str]:

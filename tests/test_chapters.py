@@ -1,0 +1,84 @@
+"""What every chapter of the book must do."""
+
+import nbformat
+import pandas as pd
+import pytest
+
+from causalpref.book.chapters import all_chapters, find_chapter
+from causalpref.book.context import RunContext
+from causalpref.book.execute import execute
+from causalpref.paths import recorded_dir
+
+each_chapter = pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
+RECORDED = [chapter for chapter in all_chapters() if recorded_dir("small", chapter.name).is_dir()]
+
+#: For each chapter, changes that `causalpref list` says cost seconds.
+QUICK_CHANGES = {
+    "rate-theorem": {"draws": 20, "sweep_draws": 5, "sizes": [100], "effect": -1, "n": 20},
+    "typos": {
+        "n_per_arm": 10,
+        "typo_percents": [20],
+        "rewards": find_chapter("typos").parameters["rewards"].default[1:],
+        "planted_effect": 2,
+        "level": 0.8,
+    },
+    "real-attributes": {"n_queries": 2, "models": ["8B"], "focus": "jargon", "level": 0.8},
+}
+
+
+def run(chapter, profile, mode, changes=None):
+    return execute(chapter, chapter.values(profile, changes), RunContext(profile, mode)).results
+
+
+@each_chapter
+def test_the_pair_agrees_and_holds_no_output(chapter):
+    assert not chapter.pair_differs(), "run `make sync`"
+    notebook = nbformat.read(chapter.path.with_suffix(".ipynb"), as_version=4)
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+
+
+@pytest.mark.book
+@pytest.mark.pretrained
+@each_chapter
+def test_it_runs_live_under_smoke(chapter, request):
+    if chapter.name == "real-attributes":
+        request.getfixturevalue("data_folder")
+    results = run(chapter, "smoke", "replay")
+    assert {step["source"] for step in results["provenance"]["steps"]} <= {"computed"}
+    assert pd.DataFrame(results["estimates"])["estimate"].notna().all()
+    assert {claim["verdict"] for claim in results["claims"]} == {None}
+
+
+@pytest.mark.book
+@pytest.mark.pretrained
+@pytest.mark.parametrize("chapter", RECORDED, ids=lambda chapter: chapter.name)
+def test_a_few_recorded_rows_are_recomputed(chapter, data_folder):
+    steps = run(chapter, "small", "spot-check")["provenance"]["steps"]
+    assert any(step.get("rows_recomputed") for step in steps)
+    in_use = {f"{step['step']}-{step['key'][:12]}" for step in steps}
+    assert {path.stem for path in recorded_dir("small", chapter.name).iterdir()} == in_use
+
+
+@pytest.mark.book
+@each_chapter
+def test_quick_changes_need_no_model_or_data(chapter):
+    changes = QUICK_CHANGES[chapter.name]
+    assert len(changes) >= 2
+    assert all(chapter.parameters[name].cost.startswith("seconds") for name in changes)
+    assert run(chapter, "small", "recorded-only", changes)["parameters"].items() >= changes.items()
+
+
+@pytest.mark.book
+def test_a_rewriter_that_does_nothing_cannot_pass_for_a_zero(tmp_path):
+    own = tmp_path / "own.py"
+    own.write_text(
+        "def copy(request): return request.text\n"
+        "def length(prompt, response): return len(response)\n"
+    )
+    changes = {"rewriter": f"python:{own}:copy", "rewards": [f"python:{own}:length"]}
+    chapter = find_chapter("typos")
+    results = execute(chapter, chapter.values("smoke", changes), RunContext()).results
+    claims = {claim["id"]: (claim["estimate"], claim["verdict"]) for claim in results["claims"]}
+    assert claims["flips"] == claims["planted"] == (0, "disagrees")
+    assert claims["rate-is-zero-1"] == (0, "inconclusive")

@@ -1,0 +1,158 @@
+"""The rendered book, in Chromium."""
+
+import json
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from causalpref.book.chapters import all_chapters, find_chapter
+from causalpref.book.context import RunContext
+from causalpref.book.execute import execute
+from causalpref.book.output import Output
+from causalpref.book.site import render_book, render_chapter
+
+pytestmark = pytest.mark.book
+
+CHAPTERS = [chapter.name for chapter in all_chapters()]
+BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH, or named by CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    """Built from recorded tables alone, so a step whose source has changed fails here."""
+    folder = tmp_path_factory.mktemp("book")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("CAUSALPREF_DATA", "CAUSALPREF_CACHE", "HF_HOME"):
+            patch.setenv(name, str(folder / "nothing here"))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        context = RunContext(mode="recorded-only")
+        chapters = [
+            execute(chapter, chapter.values("small"), context) for chapter in all_chapters()
+        ]
+    render_book(chapters, Output(folder / "html", []))
+    return folder / "html"
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page. Any request off the disk, missing file or script error fails the test."""
+    faults, pages = [], []
+
+    def block(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    def open_page(path, width=1440, scheme="light"):
+        page = browser.new_page(viewport={"width": width, "height": 900}, color_scheme=scheme)
+        pages.append(page)
+        page.route(lambda url: not url.startswith(("file:", "data:")), block)
+        page.on("requestfailed", lambda request: faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(path.as_uri())
+        page.evaluate("document.fonts.ready")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+def overflows(page, selector):
+    script = "nodes => nodes.filter(n => n.scrollWidth > n.clientWidth + 1).map(n => n.innerText)"
+    return page.locator(selector).evaluate_all(script)
+
+
+def test_the_book_gives_verdicts_from_replayed_tables(book):
+    for name in CHAPTERS:
+        results = json.loads((book / "results" / f"{name}.json").read_text("utf-8"))
+        assert {"parameters", "estimates", "claims", "provenance"} <= results.keys()
+        assert results["claims"]
+        assert all(claim["verdict"] for claim in results["claims"])
+        assert all(step["source"] == "replayed" for step in results["provenance"]["steps"])
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_panels_stand_side_by_side_on_a_desktop(visit, book, name, scheme):
+    page = visit(book / "notebooks" / f"{name}.html", 1440, scheme)
+    assert page.locator(".cp-panel-title").all_inner_texts() == ["Estimate", "Ablation", "Proof"]
+    left, middle, right = page.locator(".cp-panel").evaluate_all(BOXES)
+    assert left["top"] == middle["top"] == right["top"]
+    assert left["right"] < middle["left"] < middle["right"] < right["left"] < right["right"] <= 1440
+    assert min(box["width"] for box in (left, middle, right)) >= 340
+    assert overflows(page, ".cp-panel, .cp-panel div.math, .cp-table") == []
+
+    shown = page.locator(".cp-figure img:visible")
+    assert shown.count() == page.locator(".cp-figure").count() >= 2
+    for image in shown.all():
+        assert image.get_attribute("class") == f"cp-{scheme}"
+        assert len(image.get_attribute("alt")) > 40
+        assert image.evaluate("image => image.naturalWidth") > 0
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_panels_stack_on_a_phone(visit, book, name, scheme):
+    page = visit(book / "notebooks" / f"{name}.html", 390, scheme)
+    top, middle, bottom = page.locator(".cp-panel").evaluate_all(BOXES)
+    assert top["left"] == middle["left"] == bottom["left"]
+    assert top["bottom"] < middle["top"] < middle["bottom"] < bottom["top"]
+    assert top["width"] >= 320
+    assert bottom["right"] <= 390
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_every_formula_is_rendered_once(visit, book, name):
+    page = visit(book / "notebooks" / f"{name}.html")
+    assert page.locator(".cp-panel .katex").count() > 0
+    assert page.locator(".math").count() == page.locator(".math .katex").count()
+    assert page.locator(".katex-error").count() == 0
+    assert "$" not in page.locator("article").inner_text()
+    # Without its stylesheet, KaTeX shows the copy meant for screen readers too.
+    assert max(box["width"] for box in page.locator(".katex-mathml").evaluate_all(BOXES)) <= 1
+    loaded = "[...document.fonts].filter(f => f.status == 'loaded').map(f => f.family)"
+    assert "KaTeX_Math" in page.evaluate(loaded)
+
+
+@pytest.mark.parametrize("width", [390, 1440])
+def test_no_page_scrolls_sideways(visit, book, width):
+    pages = [path for path in book.glob("*/*.html") if not path.parent.name.startswith("_")]
+    assert len(pages) > len(CHAPTERS)
+    for path in pages:
+        assert overflows(visit(path, width), "html, .bd-article-container") == [], path.name
+
+
+def test_users_text_stays_text(browser, visit, tmp_path):
+    hostile = "<b id=injected>$x$ \\(y\\) **z** {ref}`a` [b](c) &amp;\n\n# d"
+    folder = tmp_path / "models"
+    folder.mkdir()
+    (folder / "own.py").write_text(
+        f"def rewrite(request): return request.opening + {hostile!r} + request.text\n"
+        "def length(prompt, response): return len(response)\n"
+    )
+    changes = {
+        "prompt": hostile,
+        "rewriter": f"python:{folder / 'own.py'}:rewrite",
+        "rewards": [f"python:{folder / 'own.py'}:length"],
+    }
+    chapter = find_chapter("typos")
+    executed = execute(chapter, chapter.values("smoke", changes), RunContext("smoke"))
+    render_chapter(executed, Output(tmp_path / "out", []))
+    page = visit(tmp_path / "out" / "index.html")
+    assert page.locator("#injected").count() == 0
+    for place in ("p .cp-text", ".cp-table td"):
+        texts = page.locator(place).all_inner_texts()
+        assert any(" ".join(hostile.split()) in text for text in texts)

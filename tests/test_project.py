@@ -1,0 +1,44 @@
+"""The package's public surface and layers."""
+
+import ast
+import inspect
+
+import pytest
+
+import causalpref
+from causalpref.paths import ROOT
+
+SIGNATURES = {
+    "read_responses": "path prompt response",
+    "read_preferences": "path prompt chosen rejected",
+    "load_reward": "name_or_folder label input_format max_length device dtype "
+    "trust_remote_code cache_as",
+    "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code",
+    "Request": "text instruction examples opening max_tokens",
+    "rate": "table level",
+}
+MAY_IMPORT = {
+    "methods": set(),
+    "data": set(),
+    "models": set(),
+    "book": {"data", "methods", "models"},
+}
+
+
+def test_the_public_names_and_their_arguments_are_kept():
+    assert set(causalpref.__all__) == {*SIGNATURES, "InputError"}
+    for name, arguments in SIGNATURES.items():
+        found = list(inspect.signature(getattr(causalpref, name)).parameters)
+        assert found[: len(arguments.split())] == arguments.split()
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_flow_one_way(layer):
+    modules = {
+        node.module
+        for path in (ROOT / "src" / "causalpref" / layer).glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("causalpref.")
+    }
+    layers = {module.split(".")[1] for module in modules} & MAY_IMPORT.keys()
+    assert layers - {layer} == MAY_IMPORT[layer]

@@ -1,0 +1,79 @@
+import copy
+import gzip
+import http.server
+import shutil
+
+import pandas as pd
+import pytest
+
+from causalpref import InputError
+from causalpref.data import public
+from causalpref.manifest import manifest
+
+
+@pytest.fixture
+def upstream(serve, monkeypatch):
+    """Point a data set at a loopback server that holds the given files at upstream's paths."""
+
+    def start(name, content_of):
+        changed = copy.deepcopy(manifest())
+        entry = changed["datasets"][name]
+        files = {f"/{about['path']}": content_of(file) for file, about in entry["files"].items()}
+        asked = []
+
+        class Files(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                asked.append(self.path)
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(files[self.path])
+
+        entry["base_url"] = serve(Files)
+        monkeypatch.setattr(public, "manifest", lambda: changed)
+        monkeypatch.delenv("CAUSALPREF_DATA", raising=False)
+        return asked
+
+    return start
+
+
+@pytest.mark.parametrize(("name", "rows"), [("cebab", 15_090), ("rewrite-pairs-scored", 6_800)])
+def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstream, name, rows):
+    local = public.load_dataset(name)
+
+    def upstream_bytes(file):
+        path = data_folder / name / file
+        packed = path.with_name(f"{file}.gz")
+        return path.read_bytes() if path.exists() else gzip.decompress(packed.read_bytes())
+
+    asked = upstream(name, upstream_bytes)
+    for _ in range(2):
+        pd.testing.assert_frame_equal(public.load_dataset(name), local)
+    assert len(local) == rows
+    assert len(asked) == len(set(asked)) > 0
+
+
+def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
+    upstream(
+        "imdb", lambda _: pd.DataFrame({"text": ["Dull.", "Fun."], "label": [0, 1]}).to_parquet()
+    )
+    assert public.load_dataset("imdb").to_numpy().tolist() == [["Dull.", False], ["Fun.", True]]
+
+
+def test_a_download_with_other_bytes_is_refused(upstream):
+    upstream("cebab", lambda _: b"something else")
+    with pytest.raises(InputError, match=r"(?s)SHA256.*CAUSALPREF_DATA"):
+        public.load_dataset("cebab")
+
+
+def test_changed_or_missing_local_rows_are_refused(data_folder, tmp_path, monkeypatch):
+    name = "rewrite-pairs-scored"
+    monkeypatch.setenv("CAUSALPREF_DATA", str(tmp_path))
+    with pytest.raises(InputError, match="is missing"):
+        public.load_dataset(name)
+    (tmp_path / name).mkdir()
+    for file in (data_folder / name).iterdir():
+        shutil.copyfile(file, tmp_path / name / file.name)
+    scored = tmp_path / name / "vagueness_scored_2B.jsonl"
+    scored.write_bytes(scored.read_bytes().partition(b"\n")[2])
+    with pytest.raises(InputError, match="differ from the pinned release"):
+        public.load_dataset(name)

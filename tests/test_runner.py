@@ -1,0 +1,97 @@
+"""Running chapters, from the command line down to the kernel."""
+
+import json
+import sys
+
+import jupytext
+import nbformat
+import pytest
+
+from causalpref.book.chapters import Chapter
+from causalpref.book.context import RunContext
+from causalpref.book.execute import execute
+from causalpref.cli import main
+from causalpref.errors import ChapterError
+
+pytestmark = pytest.mark.book
+
+NOTEBOOK = """# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Gone
+#     language: python
+#     name: py39_new
+# ---
+
+# %% tags=["parameters"]
+# Anything. Cost: seconds.
+text: str = ""
+
+# %%
+import json, os, sys
+from causalpref.book.context import RunContext
+
+with open(RunContext.from_environment().results_path, "w") as file:
+    json.dump({"python": sys.executable, "text": text}, file)
+
+# %%
+{last}
+"""
+
+
+def run(tmp_path, last="pass", text=""):
+    (tmp_path / "tiny.py").write_text(NOTEBOOK.replace("{last}", last))
+    return execute(Chapter(tmp_path / "tiny.py"), {"text": text}, RunContext())
+
+
+def test_a_chapter_runs_in_this_interpreter_and_text_stays_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "json.py").write_text("raise SystemExit('shadowed')")
+    text = '"; raise SystemExit  # {x} \\ \n é'
+    assert run(tmp_path, text=text).results == {"python": sys.executable, "text": text}
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [("1 / 0", "ZeroDivisionError: division by zero"), ("os._exit(1)", "Python was killed")],
+)
+def test_a_failure_names_its_cell_and_cause(tmp_path, last, cause):
+    with pytest.raises(ChapterError) as error:
+        run(tmp_path, last, text="changed")
+    assert str(error.value).startswith(f"tiny failed in cell 3 (tiny.py, line 21: {last})\n{cause}")
+
+
+def test_a_pair_is_compared_by_content(tmp_path):
+    chapter = Chapter(tmp_path / "tiny.py")
+    chapter.path.write_text(NOTEBOOK)
+    jupytext.write(chapter.notebook(), tmp_path / "tiny.ipynb")
+    chapter.path.touch()
+    assert not chapter.pair_differs()
+    chapter.path.write_text(NOTEBOOK.replace("Anything", "Something"))
+    (tmp_path / "tiny.ipynb").touch()
+    assert chapter.pair_differs()
+
+
+def test_a_changed_run_shows_both_results_and_a_failed_one_leaves_it_whole(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("CAUSALPREF_DATA", str(tmp_path / "no data"))
+    out = tmp_path / "a folder {with} spaces"
+    command = ["run", "real-attributes", "-p", "n_queries", "40", "--out", str(out)]
+    assert main(command) == 0
+    results = json.loads((out / "results.json").read_text())
+    assert results["parameters"]["n_queries"] == 40
+    assert {row["n"] for row in results["estimates"] + results["claims"]} == {40}
+    assert [step["source"] for step in results["provenance"]["steps"]] == ["replayed"]
+    page = (out / "index.html").read_text("utf-8")
+    assert ">Recorded run</th>" in page
+    assert ">This run</th>" in page
+    notebook = nbformat.read(out / "real-attributes.ipynb", as_version=4)
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    assert main([*command, "--profile", "smoke"]) == 1
+    error = capsys.readouterr().err
+    assert "real-attributes failed in cell" in error
+    assert "CAUSALPREF_DATA is set, but" in error
+    assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == before
