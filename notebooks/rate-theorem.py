@@ -117,7 +117,7 @@ BROKEN = {
     "All hold": {},
     "Flips fail": {"failed_flips": violation},
     "Content moves": {"content_leak": violation},
-    "Style follows W": {"direction_bias": violation},
+    "Direction sets style": {"direction_bias": violation},
     "Second pass differs": {"second_pass_bias": violation},
     "Reward not additive": {"interaction": violation},
 }
@@ -129,13 +129,13 @@ broken_bias = {
 # %% tags=["remove-input"]
 convergence = figures.new_figure()
 rmse = pd.DataFrame(
-    {"estimator": name, "n": size, **intervals.mean(rows[name] ** 2, level=level)._asdict()}
+    {"estimator": name, "size": size, **intervals.mean(rows[name] ** 2, level=level)._asdict()}
     for name in figures.ESTIMATORS
     for size, rows in by_size.groupby("n")
 )
 BOUNDS = ["estimate", "ci_low", "ci_high"]
 rmse[BOUNDS] = np.sqrt(rmse[BOUNDS].where(rmse[BOUNDS] > 0))
-figures.plot_bands(convergence, rmse, x="n", by="estimator")
+figures.plot_bands(convergence, rmse, x="size", by="estimator")
 convergence.set(xlabel="Responses in the study", ylabel="Root mean squared error")
 figures.log_axes(convergence)
 
@@ -266,7 +266,7 @@ page.say(f"""
 # (rate-proof)=
 # ## The theorem and its proof
 #
-# The paper names Assumptions 1 and 2. The other two are part of its set-up, and are stated here
+# The paper names the first two assumptions. The other two are part of its set-up, and are stated here
 # because they can fail as well.
 #
 # ```{prf:assumption} One rewriting style
@@ -509,22 +509,23 @@ page.claims(
 # %% [markdown]
 # ## Where it breaks
 #
-# Each row below breaks one assumption and leaves the rest. The predictions follow from the second step
+# The first two rows below break {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the
+# last {prf:ref}`additive-reward`; {prf:ref}`independent-rows` was broken above. The predictions follow from the second step
 # of the proof, by keeping the term that no longer vanishes. The intervals give no warning in any of
 # these cases: they narrow around the wrong value.
 
 # %% tags=["hide-input"]
 mean_style = pi * style_gap
 reasons = {
-    "Flips fail": ("3: some first rewrites keep W", -violation * truth["ATE"]),
+    "Flips fail": ("Some first rewrites keep W.", -violation * truth["ATE"]),
     "Content moves": (
-        "3: Z moves along with W",
+        "Z moves along with W.",
         violation * (world.content_weight + (1 - pi) * world.heterogeneity),
     ),
-    "Style follows W": ("1: rewrites to W = 1 have a better style", violation),
-    "Second pass differs": ("1: the second rewrite has a better style", (2 * pi - 1) * violation),
+    "Direction sets style": ("Rewrites to W = 1 have a better style.", violation),
+    "Second pass differs": ("The second rewrite has a better style.", (2 * pi - 1) * violation),
     "Reward not additive": (
-        "2: style counts for more when W = 1",
+        "Style counts for more when W = 1.",
         violation * (world.polish - mean_style),
     ),
 }
@@ -532,7 +533,7 @@ page.table(
     pd.DataFrame(
         {
             "Case": name,
-            "Assumption": reason,
+            "What happens": reason,
             "Predicted bias": value,
             "Simulated": with_interval(broken_bias[name], 3),
         }
