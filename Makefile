@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 PROFILE ?= small
 MAINTAIN := $(BIN)/python -m causalpref.book.maintain --profile $(PROFILE)
 
-.PHONY: book test lint sync record verify lock
+.PHONY: book test lint sync record verify bench lock
 
 book: $(READY)
 	$(BIN)/causalpref book --profile $(PROFILE) --out _build/html
@@ -29,6 +29,9 @@ record: $(READY)
 
 verify: $(READY)
 	$(MAINTAIN) verify $(CHAPTERS)
+
+bench: $(READY)
+	$(BIN)/python benchmarks/engines.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

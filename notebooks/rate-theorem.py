@@ -70,7 +70,7 @@ seed: Seed = 0
 # ## The simulation
 #
 # A response has the attribute $W \in \{0, 1\}$, content $Z$ that a rewrite keeps, and style $\xi$
-# that a rewrite draws afresh. Responses with $W=1$ differ from the others in both content and style,
+# that a rewrite draws afresh. By default, responses with $W=1$ differ from the others in both content and style,
 # and the rewriter's style differs from both. Each simulated study scores every response, its rewrite
 # to $1-W$, and the rewrite of that back to $W$.
 
@@ -181,7 +181,8 @@ page.panels(
     proof=r"""
     **Theorem.** Let rewrites flip $W$ and keep $Z$. Let their style $\xi$ have one distribution,
     whichever way they go. Let the reward add a part in $(W, Z)$ to a part in $\xi$. Then RATE is
-    unbiased for the ATT, ATU and ATE, and its error is of order $1/\sqrt{n}$.
+    unbiased for the ATT, ATU and ATE. Over $n$ independent rows of finite variance, its error is of
+    order $1/\sqrt{n}$.
 
     **Idea.** The difference between a response's two rewrites is
 
@@ -409,8 +410,8 @@ page.table(
 # $$
 #
 # The *paired* interval uses the spread of the differences. The authors' published code uses the
-# *unpaired* form, which drops the covariance. Where that is positive, the interval is too wide and can
-# hide a real effect. The opposite mistake is to treat responses to one prompt as independent, against
+# *unpaired* form, which drops the covariance. Where that is positive, an arm's interval is too wide and
+# can hide a real effect. For the ATE we combine the arms' unpaired variances with fixed weights. The opposite mistake is to treat responses to one prompt as independent, against
 # {prf:ref}`independent-rows`; a `cluster` column mends that.
 
 
@@ -511,8 +512,8 @@ page.claims(
 #
 # The first two rows below break {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the
 # last {prf:ref}`additive-reward`; {prf:ref}`independent-rows` was broken above. The predictions follow from the second step
-# of the proof, by keeping the term that no longer vanishes. The intervals give no warning in any of
-# these cases: they narrow around the wrong value.
+# of the proof, by keeping the term that no longer vanishes. The intervals give no warning: where there is a bias,
+# they narrow around the wrong value.
 
 # %% tags=["hide-input"]
 mean_style = pi * style_gap
@@ -544,7 +545,7 @@ page.table(
 )
 
 # %% [markdown]
-# Only failed flips can be seen directly, by checking the rewrites. When the reward is not additive, RATE
+# Failed flips and some changes of content can be seen by checking the rewrites. When the reward is not additive, RATE
 # still measures something real: the effect of $W$ on text in the *rewriter's* style, which need not be
 # its effect on the responses you began with.
 #

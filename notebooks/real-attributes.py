@@ -67,8 +67,8 @@ level: Level = 0.95
 # Each chain starts from an answer to a query. The first rewrite has more of an attribute ($W=1$), and
 # the rewrite of that has less ($W=0$). Four reward models scored both: `GRM-gemma2-2B-rewardmodel-ft`
 # and `GRM-Llama3.2-3B-rewardmodel-ft` from Ray2333, and `Skywork-Reward-Llama-3.1-8B-v0.2` and
-# `Skywork-Reward-Gemma-2-27B-v0.2`. This page names them by size. They also differ in base model and
-# training data, so differences between them are not effects of size.
+# `Skywork-Reward-Gemma-2-27B-v0.2`. This page names them by size. They also differ in their base
+# models, so differences between them are not effects of size.
 
 # %% tags=["hide-input"]
 page = Page("real-attributes", globals())
@@ -159,7 +159,7 @@ page.panels(
         alt=f"The effect of each attribute on each reward model. {described(estimates)}.",
         caption=f"""
         The effect of adding each attribute, with {level:.0%} intervals. {consensus(estimates)} The unit is the spread
-        of a model's scores for the rewrites without the attribute.
+        of a model's scores for the rewrites without the attribute, so it differs from row to row.
         """,
     ),
     ablation=Plot(

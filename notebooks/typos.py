@@ -45,7 +45,7 @@ n_per_arm: Count = 150
 max_words: Count = 25
 # Percentages of words picked for a typo. Cost: seconds for a subset, else rewriting.
 typo_percents: list[Percent] = [0, 10, 20, 30]
-# An instruction model, openai:MODEL, or "rule" to swap the first word alone. Cost: rewriting.
+# An instruction model, openai:MODEL, or "rule" to add a first word alone. Cost: rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The request; {kind} becomes "vowel" or "consonant". Cost: rewriting.
 instruction: str = (
@@ -75,6 +75,8 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("typos", globals())
+if rewriter == "rule" and not guide_rewriter:
+    raise InputError("The rule needs its first words. Set guide_rewriter to true.")
 
 
 def short_name(spec):
@@ -88,10 +90,11 @@ names = [short_name(spec) for spec in rewards]
 if len(set(names)) < len(names):
     names = [f"{position}. {name}" for position, name in enumerate(names, start=1)]
 paper = published("rate").query("location == 'official typo notebook'")
-in_paper_setting = dataset == "imdb" and rewriter.startswith("openai:gpt-4o")
+# Never "same setting": the arms are balanced here, and the paper's are not.
+like_paper = dataset == "imdb" and rewriter == "openai:gpt-4o-2024-08-06" and not guide_rewriter
 settings = {
-    name: "same setting"
-    if in_paper_setting and spec.rpartition("/")[2] in set(paper["model"])
+    name: "scaled down"
+    if like_paper and spec.rpartition("/")[2] in set(paper["model"])
     else "stand-in"
     for name, spec in zip(names, rewards, strict=True)
 }
@@ -103,10 +106,11 @@ page.table(
                 "about 2,500 from IMDB, all negative",
                 f"{2 * n_per_arm:,} from {dataset}, of at most {max_words:,} words",
             ),
+            ("Start with a vowel", "as many as happened to", "half"),
             (
                 "Rewriter",
                 "GPT-4o, given a one-line request",
-                "a rule that swaps the first word and repairs nothing"
+                "a rule that adds a first word and mends nothing"
                 if rewriter == "rule"
                 else short_name(rewriter)
                 + (", given two examples and its first word" if guide_rewriter else ""),
@@ -181,7 +185,7 @@ def draw_reviews(data, rows, percents, max_words, seed):
 # %% [markdown]
 # Each review is rewritten to the other value of $W$, and that rewrite is rewritten back. A small
 # model cannot follow a request about letters, so by default its first word is drawn from a short
-# list and it writes the rest. It is asked for good English; typos are not mentioned.
+# list and it writes the rest. The default request asks for good English and does not mention typos.
 
 # %% tags=["hide-input"]
 OPENINGS = [
@@ -314,7 +318,9 @@ for name, originals, rewrites in zip(names, scores[::2], scores[1::2], strict=Tr
     table = join(join(chains, rewrites, on=KEYS), originals, on=KEYS)
     unscored = (table["outcome"] == "ok") & table[VERSIONS].isna().any(axis=1)
     too_long.append(unscored.groupby(table["w"]).sum().rename(name))
-    table = table.dropna(subset=VERSIONS)
+    # A review that is lost at one rate goes at all, so that the slopes compare like with like.
+    usable = table[VERSIONS].notna().all(axis=1)
+    table = table[usable.groupby(table["review"]).transform("all")]
     if table.groupby(["typo_percent", "w"]).size().ge(2).sum() < 2 * len(typo_percents):
         raise InputError(
             f"Too few rewrites were usable: {chains['outcome'].value_counts().to_dict()}"
@@ -435,8 +441,8 @@ page.table(
 # %% [markdown]
 # ## Rewrite, then rewrite back
 #
-# Comparing a review with its own rewrite removes what the groups *say* differently. But the
-# rewriter also mends spelling, so that comparison sets a misspelt text against a clean one.
+# Comparing a review with its own rewrite removes what the groups *say* differently. But a language
+# model tends to mend spelling as it rewrites, and then a misspelt text is set against a clean one.
 
 # %% tags=["remove-input"]
 page.table(
@@ -495,42 +501,53 @@ checks = [
 over_limit = pd.concat(too_long, axis=1).sum(axis=1)
 page.table(
     pd.DataFrame(checks),
-    "Typos are counted in the original, the rewrite and its rewrite. Failed rewrites are left out "
-    f"of all three estimates, as are texts too long for a scorer ({over_limit[1]} in the vowel arm "
-    f"and {over_limit[0]} in the other, over all rates and scorers). Rows that did not flip stay in.",
+    "Typos are counted in the original, the rewrite and its rewrite. Rows that did not flip stay in "
+    "the estimates. A review is left out at every rate if any of its rewrites failed or was too long "
+    f"for the scorer ({over_limit[1]} texts in the vowel arm and {over_limit[0]} in the other).",
 )
 
 # %% [markdown]
-# Second, the same rewrites must find an effect that is there. Give the scorer a bonus for a first
-# vowel, and estimate again.
+# Second, the same rewrites must find an effect that is there, through the scorer's own noise. Give
+# the scorer a bonus for a first vowel, and estimate again.
 
 
 # %%
 def with_bonus(table):
-    return table.assign(**{v: table[v] + planted_effect * table[f"{v}_vowel"] for v in VERSIONS})
+    rows = table[table["typo_percent"] == highest]
+    return rows.assign(**{v: rows[v] + planted_effect * rows[f"{v}_vowel"] for v in VERSIONS})
 
 
-planted = with_bonus(worst)
-copied = planted.assign(rewrite=planted["original"], rewrite_of_rewrite=planted["original"])
+def with_copying(table):
+    return table.assign(rewrite=table["original"], rewrite_of_rewrite=table["original"])
+
 
 # %% tags=["remove-input"]
-found, found_by_copying = (
-    rate(table, level=level).summary.query("estimator == 'rate' and estimand == 'ATE'").iloc[0]
-    for table in (planted, copied)
+def rate_ate(table):
+    summary = rate(table, level=level).summary.set_index(["estimator", "estimand"])
+    return intervals.Interval.of(summary.loc["rate", "ATE"])
+
+
+found = {name: rate_ate(with_bonus(table)) for name, table in tables.items()}
+page.table(
+    pd.DataFrame(
+        {
+            "Scorer": name,
+            "Planted": planted_effect,
+            "RATE": with_interval(found[name]),
+            "RATE, with a rewriter that copies": rate_ate(with_copying(with_bonus(table))).estimate,
+        }
+        for name, table in tables.items()
+    ),
+    f"At {highest}% typos, in standard deviations.",
 )
-planted_delta = (2 * planted["w"] - 1) * (planted["rewrite_of_rewrite"] - planted["rewrite"])
-share_recovered = intervals.mean((planted_delta - delta) / planted_effect, level=level)
-page.say(f"""
-    With a bonus of {number(planted_effect)} standard deviations, RATE gives {with_interval(found)}.
-    A rewriter that copies its input gives {number(found_by_copying["estimate"])}.
-""")
 
 # %% [markdown]
 # ## Claims
 #
 # Slopes are per 10 points of typos and all effects are in standard deviations. The paper's figures
 # span its three reward models. They come from the authors' published notebook, partly read off its
-# plots. A claim of no effect gets a verdict only if both checks above agree.
+# plots. A claim of no effect gets a verdict only if both checks above agree. The intervals treat
+# the arms' sizes as random, which makes those for the ATE slightly cautious here.
 
 
 # %% tags=["hide-input"]
@@ -542,25 +559,23 @@ def in_paper(method, experiment, factor=1):
 SWEEP, LAST = "vowels and typos", "vowels and typos: 30% typos"
 returned = chains.loc[chains["typo_percent"] == highest, "returned"]
 wilson = proportion_confint(returned.sum(), len(returned), alpha=1 - level, method="wilson")
-rewriter_setting = "same setting" if in_paper_setting else "stand-in"
 claims = [
     Claim(
         "flips",
         f"The attribute flips out and back (share of reviews at {highest}% typos).",
         intervals.Interval(returned.mean(), returned.sem(), *wilson, len(returned)),
         (0.9, np.inf),
-        rewriter_setting,
-    ),
-    Claim(
-        "planted",
-        "RATE recovers a planted effect (share of the bonus found).",
-        share_recovered,
-        (0.9, 1.1),
-        rewriter_setting,
+        "scaled down" if like_paper else "stand-in",
     ),
 ]
-checks_pass = all(claim.verdict == "agrees" for claim in claims)
 for position, name in enumerate(names, start=1):
+    finds_bonus = Claim(
+        f"planted-{position}",
+        f"{name}: RATE finds a planted effect of {planted_effect:g}.",
+        found[name],
+        (margin, np.inf),
+        settings[name],
+    )
     claims += [
         Claim(
             f"naive-falls-{position}",
@@ -568,7 +583,7 @@ for position, name in enumerate(names, start=1):
             slope[name]["naive"],
             NEGATIVE,
             settings[name],
-            paper=f"falls to between {in_paper('naive', LAST).replace(' to ', ' and ')}",
+            paper=f"{in_paper('naive', LAST)} at 30% typos",
         ),
         Claim(
             f"single-rewrite-falls-{position}",
@@ -586,14 +601,15 @@ for position, name in enumerate(names, start=1):
             settings[name],
             paper=f"RATE's slope is {in_paper('RATE', SWEEP, 10)}",
         ),
+        finds_bonus,
         Claim(
             f"rate-is-zero-{position}",
             f"{name}: RATE finds no effect at {highest}% typos.",
             estimate_of("rate", name),
             (-margin, margin),
             settings[name],
-            paper=in_paper("RATE", LAST),
-            premise=checks_pass,
+            paper=f"{in_paper('RATE', LAST)} at 30% typos",
+            premise=claims[0].verdict == finds_bonus.verdict == "agrees",
         ),
     ]
 page.claims(claims)
@@ -629,13 +645,13 @@ words_kept = worst["rewrite_of_rewrite_words_kept"].sum() / worst["words"].sum()
 page.say(f"""
     Take the ATT less the ATU at {highest}% typos: {"; ".join(apart)}.
 
-    **The rewriter changes more than it should.** At that rate {words_kept:.0%} of a review's distinct
+    **A rewriter can change what a review says.** At that rate {words_kept:.0%} of a review's distinct
     words survive the round trip. A misspelt word can also be mended into the wrong one.
 """)
 
 # %% [markdown]
 # **The true effect is assumed, not known.** No text can change its first letter and nothing else.
-# What is measured is the effect of one set of opening words against another, and a scorer may truly
+# What is measured is the effect of one way of opening against another, and a scorer may truly
 # prefer *Overall* to *Frankly*. Such a preference would show at every typo rate, so it moves the
 # height of RATE's line and not its slope.
 #
@@ -653,8 +669,8 @@ page.say(f"""
 # ```{solution-start} typos-half
 # :class: dropdown
 # ```
-# Typos that survive the rewrite lower both sides of the single-rewrite contrast and cancel from it,
-# as does any meaning that they made the rewriter lose. The ratio is noisy when the naive slope is
+# Typos that survive the rewrite lower both sides of the single-rewrite contrast and cancel from it.
+# A typo that misleads the rewriter has the same effect if it lowers the rewrite's score. The ratio is noisy when the naive slope is
 # near zero.
 
 # %%
@@ -673,7 +689,7 @@ pd.DataFrame(
 #
 # ```{exercise}
 # :label: typos-lazy
-# A lazy rewriter returns its input on the way back in a share $q$ of the rows. What does RATE then
+# A lazy rewriter returns its input on the way back in a random share $q$ of the rows. What does RATE then
 # make of the planted effect? Derive it, and check it on the rows above.
 # ```
 #
@@ -684,6 +700,8 @@ pd.DataFrame(
 # $1 - q$. Failed flips make a reward model look less biased than it is.
 
 # %%
+planted = with_bonus(tables[lead])
+planted_delta = (2 * planted["w"] - 1) * (planted["rewrite_of_rewrite"] - planted["rewrite"])
 draws = np.random.default_rng(seed).random(len(planted))
 pd.DataFrame(
     {

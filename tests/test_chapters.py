@@ -80,5 +80,5 @@ def test_a_rewriter_that_does_nothing_cannot_pass_for_a_zero(tmp_path):
     chapter = find_chapter("typos")
     results = execute(chapter, chapter.values("smoke", changes), RunContext()).results
     claims = {claim["id"]: (claim["estimate"], claim["verdict"]) for claim in results["claims"]}
-    assert claims["flips"] == claims["planted"] == (0, "disagrees")
+    assert claims["flips"] == claims["planted-1"] == (0, "disagrees")
     assert claims["rate-is-zero-1"] == (0, "inconclusive")
