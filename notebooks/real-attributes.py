@@ -394,10 +394,15 @@ typical = (
     texts[texts["attribute"] != "length"].groupby("attribute", sort=False)["word_ratio"].median()
 )
 entangled = typical[np.abs(np.log(typical)) > np.log1p(length_tolerance)]
+extra_items = (texts["rewrite_items"] - texts["rewrite_of_rewrite_items"]).groupby(
+    texts["attribute"], sort=False
+)
+more_lists = [name for name, gap in extra_items.median().drop("structure").items() if abs(gap) >= 1]
 page.say(f"""
     Apart from length itself, the typical chain's two rewrites differ in length by more than
-    {length_tolerance:.0%} for {listed(entangled.index, "no attribute")}. Wherever that happens, the
-    estimate is the effect of the whole edit, its change of length included.
+    {length_tolerance:.0%} for {listed(entangled.index, "no attribute")}. Apart from structure, they
+    differ by a list item or more for {listed(more_lists, "no attribute")}. Wherever that happens, the
+    estimate is the effect of the whole edit and not of the named attribute alone.
 """)
 
 # %% [markdown]

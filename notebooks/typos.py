@@ -300,13 +300,13 @@ def chains_from(data, n, percents, max_words):
 
 
 drawn, rewritten = chains_from(dataset, n_per_arm, typo_percents, max_words)
-scoring = [
-    score(texts, Model(spec), prompt, trust_remote_code)
-    for spec in rewards
-    for score, texts in ((score_originals, drawn), (score_rewrites, rewritten))
-]
-shown = quote(chains_from("sample/reviews", 2, [30], 25)[1])
-examples, chains, *scores = page.tables(shown, rewritten, *scoring)
+# The originals are scored first, so that a scorer that cannot load fails before the long step.
+*scores, chains, examples = page.tables(
+    *(score_originals(drawn, Model(spec), prompt, trust_remote_code) for spec in rewards),
+    *(score_rewrites(rewritten, Model(spec), prompt, trust_remote_code) for spec in rewards),
+    rewritten,
+    quote(chains_from("sample/reviews", 2, [30], 25)[1]),
+)
 
 # %% tags=["hide-input"]
 KEYS = ["row", "typo_percent", "w"]
@@ -314,7 +314,8 @@ VERSIONS = ["original", "rewrite", "rewrite_of_rewrite"]
 lowest, highest = min(typo_percents), max(typo_percents)
 
 tables, scales, too_long = {}, {}, []
-for name, originals, rewrites in zip(names, scores[::2], scores[1::2], strict=True):
+for position, name in enumerate(names):
+    originals, rewrites = scores[position], scores[len(names) + position]
     table = join(join(chains, rewrites, on=KEYS), originals, on=KEYS)
     unscored = (table["outcome"] == "ok") & table[VERSIONS].isna().any(axis=1)
     too_long.append(unscored.groupby(table["w"]).sum().rename(name))

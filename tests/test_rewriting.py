@@ -133,7 +133,8 @@ def test_a_servers_failures_are_counted_and_only_they_are_asked_again(serve):
     }
     for _ in range(2):
         Chat.bodies.clear()
-        rewrites = rewriter.rewrite([request(text) for text in outcomes])
+        with pytest.warns(UserWarning, match="answered 400"):
+            rewrites = rewriter.rewrite([request(text) for text in outcomes])
         assert [each.outcome for each in rewrites] == list(outcomes.values())
         assert [each.text for each in rewrites] == ["FINE"] + [None] * 6
     assert {body["messages"][-1]["content"] for body in Chat.bodies} == set(outcomes) - {"fine"}

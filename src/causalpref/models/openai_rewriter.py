@@ -1,6 +1,7 @@
 """Rewriting through OpenAI's chat route, or a server that is compatible with it."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
@@ -64,6 +65,7 @@ class OpenAIRewriter:
                     f"The server answered {error.status_code} for model {body['model']!r}. "
                     "Check the model's name, the base URL and OPENAI_API_KEY."
                 ) from None
+            warnings.warn(f"The server answered {error.status_code} ({error.code}).", stacklevel=1)
             return Rewrite(None, "failed")
         if choice.message.refusal:
             return Rewrite(None, "refused")
