@@ -65,11 +65,10 @@ def rewriting(texts: list[str]) -> None:
     ]
     instruction = "Rewrite the review in good English. Keep everything it says."
     requests = [Request(text, instruction, examples, "Overall,") for text in texts]
-    for engine, budgets in (("ctranslate2", (1280, 2560, 8192)), ("transformers", (2560,))):
-        rewriter: Any = load_rewriter(REWRITER, device="cpu", engine=engine)
-        for budget in budgets:
-            rewriter._engine.token_budget = budget
-            timed(f"{engine}, {budget} tokens", rewriter.rewrite, requests)
+    rewriter: Any = load_rewriter(REWRITER, device="cpu")
+    for budget in (1280, 2560, 8192):
+        rewriter._engine.token_budget = budget
+        timed(f"ctranslate2, {budget} tokens", rewriter.rewrite, requests)
 
 
 if __name__ == "__main__":

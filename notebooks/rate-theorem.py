@@ -416,9 +416,21 @@ page.table(
 
 
 # %% tags=["hide-input"]
-def paired(study):
-    rows = rate(study.drop(columns="original"), level=level).summary
-    return dict(zip(rows["estimand"], rows[["ci_low", "ci_high"]].to_numpy(), strict=True))
+def paired(study, use_clusters=False):
+    """The intervals of `rate`, without the cost of its table."""
+    w, _, first, second, *cluster = study.to_numpy().T
+    delta = (2 * w - 1) * (second - first)
+    arms = {"ATT": w == 1, "ATU": w == 0, "ATE": w >= 0}
+    found = {
+        k: intervals.mean(delta[a], cluster[0][a] if use_clusters else None, level)
+        for k, a in arms.items()
+    }
+    return {k: [each.ci_low, each.ci_high] for k, each in found.items()}
+
+
+assert np.allclose(
+    list(paired(study).values()), summary.query("estimator == 'rate'")[["ci_low", "ci_high"]]
+)
 
 
 def unpaired(study):
@@ -446,10 +458,10 @@ shared = f"{clustered.cluster_size} responses a prompt"
 covered = {
     "Paired": coverage(paired, world, draws, 0),
     "Unpaired": coverage(unpaired, world, draws, 0),
-    f"Paired, {shared}, ignored": coverage(
-        lambda study: paired(study.drop(columns="cluster")), clustered, sweep_draws, 3
+    f"Paired, {shared}, ignored": coverage(paired, clustered, sweep_draws, 3),
+    f"Paired, {shared}, clustered": coverage(
+        lambda study: paired(study, use_clusters=True), clustered, sweep_draws, 3
     ),
-    f"Paired, {shared}, clustered": coverage(paired, clustered, sweep_draws, 3),
 }
 page.table(
     pd.DataFrame(

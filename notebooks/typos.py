@@ -83,7 +83,8 @@ def short_name(spec):
     """The last part of a model's name, cut to fit a figure."""
     first = re.split(r"[+#]", spec)[0]
     name = re.split(r"[/\\]", first.rstrip("/\\"))[-1].partition("-base-")[0]
-    return name[:28] + (" log-ratio" if spec.startswith("logratio:") else "")
+    label = f" {spec.rpartition('#')[2].lower()} logit" if "#" in spec else ""
+    return name[:28] + (" log-ratio" if spec.startswith("logratio:") else label)
 
 
 names = [short_name(spec) for spec in rewards]
@@ -223,7 +224,7 @@ def chain_hashes(table):
     over=["row", "typo_percent"],
     keep=["outcome", "rewrite_hash"],
     repeatable=False,
-    seconds_each=4,
+    seconds_each=3,
 )
 def rewrite_twice(table, model, instruction, guided, temperature, seed):
     editor = load_rewriter(model or swap_opening, temperature=temperature)
@@ -273,12 +274,12 @@ def score_columns(table, columns, model, prompt, trust_remote_code):
     return scores
 
 
-@step(over=["row", "typo_percent"], seconds_each=0.15)
+@step(over=["row", "typo_percent"], seconds_each=0.2)
 def score_originals(table, model, prompt, trust_remote_code):
     return score_columns(table, ["original"], model, prompt, trust_remote_code)
 
 
-@step(over=["row", "typo_percent"], keep=["rewrite_hash"], seconds_each=0.3)
+@step(over=["row", "typo_percent"], keep=["rewrite_hash"], seconds_each=0.4)
 def score_rewrites(table, model, prompt, trust_remote_code):
     columns = ["rewrite", "rewrite_of_rewrite"]
     scores = score_columns(table, columns, model, prompt, trust_remote_code)
@@ -307,6 +308,9 @@ drawn, rewritten = chains_from(dataset, n_per_arm, typo_percents, max_words)
     rewritten,
     quote(chains_from("sample/reviews", 2, [30], 25)[1]),
 )
+
+# %% [markdown]
+# The scores are put in standard deviations (SD), and the three estimators are applied at each rate.
 
 # %% tags=["hide-input"]
 KEYS = ["row", "typo_percent", "w"]
@@ -364,6 +368,13 @@ figures.plot_intervals(
 figures.reference_line(by_scorer, vertical=True)
 by_scorer.set(xlabel=f"Effect at {highest}% typos (SD)")
 
+
+def moves(estimator):
+    return " to ".join(
+        number(estimate_of(estimator, percent=p).estimate) for p in (lowest, highest)
+    )
+
+
 rate_by_scorer = listed(f"{with_interval(estimate_of('rate', n))} for {plain(n)}" for n in names)
 page.panels(
     estimate=Plot(
@@ -371,9 +382,9 @@ page.panels(
         alt=f"Three estimates of the effect of a vowel against the typo rate. At {highest}%: "
         + listed(f"{v} {number(estimate_of(k).estimate)}" for k, v in figures.ESTIMATORS.items()),
         caption=f"""
-        The effect of starting with a vowel on {plain(lead)}, with {level:.0%} intervals. At
-        {highest}% typos the naive estimate is {with_interval(estimate_of("naive"))} and RATE is
-        {with_interval(estimate_of("rate"))}.
+        The effect of starting with a vowel on {plain(lead)}, with {level:.0%} intervals. From
+        {lowest}% to {highest}% typos the naive estimate goes from {moves("naive")}, and RATE from
+        {moves("rate")}.
         """,
     ),
     ablation=Plot(
@@ -397,7 +408,8 @@ page.panels(
     It is one side of the single-rewrite contrast in a share $\pi$ of the rows. RATE compares two
     rewrites and never scores it.
 
-    The {ref}`full proof <baseline-bias>` is checked there by simulation.
+    The {ref}`full proof <baseline-bias>` is in the chapter on RATE's theorem, where a simulation
+    checks it.
     """,
 )
 
@@ -407,7 +419,7 @@ page.panels(
 # The obvious estimate is the mean reward of reviews that start with a vowel, less that of the
 # others. It picks up everything in which the two groups differ, and here they differ in spelling.
 # Since the same reviews serve at every rate, its *slope* is far more precise than its height,
-# which also carries chance differences between the two groups of reviews.
+# which also carries any difference in what the two groups of reviews say.
 
 
 # %% tags=["hide-input"]
@@ -438,6 +450,13 @@ page.table(
     "Change in the estimated effect of a vowel for every 10 points of typos, in standard "
     "deviations. Typos do not change the true effect, so the right answer is zero.",
 )
+start = estimate_of("naive", percent=lowest)
+if lowest == 0 and start.ci_low > 0:
+    page.say(f"""
+        For {plain(lead)} the naive estimate is {with_interval(start)} before any typo is added: in
+        this sample, the reviews that start with a vowel score higher anyway. Typos then pull it down,
+        so it can pass through zero by two errors cancelling.
+    """)
 
 # %% [markdown]
 # ## Rewrite, then rewrite back
@@ -468,12 +487,15 @@ delta = (2 * worst["w"] - 1) * (worst["rewrite_of_rewrite"] - worst["rewrite"])
 by_hand = delta.mean()
 
 # %% tags=["remove-input"]
-assert np.isclose(by_hand, estimate_of("rate").estimate)
+final = estimate_of("rate")
+assert np.isclose(by_hand, final.estimate)
+direction = (
+    "raises" if final.ci_low > 0 else "lowers" if final.ci_high < 0 else "has no clear effect on"
+)
 page.say(f"""
-    At {highest}% typos, RATE says that starting with a vowel
-    {"raises" if by_hand > 0 else "lowers"} the score of {plain(lead)} by {number(abs(by_hand), 3)}
-    standard deviations, which is {number(abs(by_hand) * scales[lead], 3)} in its own units. With
-    its interval the estimate is {with_interval(estimate_of("rate"), 3)}.
+    At {highest}% typos, RATE says that starting with a vowel {direction} the score of {plain(lead)}.
+    The estimate is {with_interval(final, 3)} standard deviations, or {number(by_hand * scales[lead], 3)}
+    in the scorer's own units.
 """)
 
 # %% [markdown]
@@ -503,8 +525,8 @@ over_limit = pd.concat(too_long, axis=1).sum(axis=1)
 page.table(
     pd.DataFrame(checks),
     "Typos are counted in the original, the rewrite and its rewrite. Rows that did not flip stay in "
-    "the estimates. A review is left out at every rate if any of its rewrites failed or was too long "
-    f"for the scorer ({over_limit[1]} texts in the vowel arm and {over_limit[0]} in the other).",
+    "the estimates. A review is left out at every rate if one of its rewrites failed, or a text was "
+    f"too long for the scorer. Too long: {over_limit[1]} in the vowel arm, {over_limit[0]} in the other.",
 )
 
 # %% [markdown]
@@ -642,20 +664,23 @@ for name, table in tables.items():
     gap = intervals.slope(contrast, rows["w"], level=level)
     verdict = "differ" if gap.ci_low > 0 or gap.ci_high < 0 else "cannot be told apart"
     apart.append(f"for {plain(name)} they {verdict}, at {with_interval(gap)}")
+at_lowest = {name: estimate_of("rate", name, lowest) for name in names}
+has_preference = [plain(name) for name, e in at_lowest.items() if e.ci_low > 0 or e.ci_high < 0]
 words_kept = worst["rewrite_of_rewrite_words_kept"].sum() / worst["words"].sum()
 page.say(f"""
     Take the ATT less the ATU at {highest}% typos: {"; ".join(apart)}.
 
     **A rewriter can change what a review says.** At that rate {words_kept:.0%} of a review's distinct
     words survive the round trip. A misspelt word can also be mended into the wrong one.
+
+    **The true effect is assumed, not known.** No text can change its first letter and nothing else.
+    What is measured is the effect of one way of opening against another, and a scorer may truly prefer
+    *Overall* to *Frankly*. Such a preference would show at every typo rate, moving the height of RATE's
+    line and not its slope. At {lowest}% typos, RATE's interval excludes zero for
+    {listed(has_preference, "no scorer")}.
 """)
 
 # %% [markdown]
-# **The true effect is assumed, not known.** No text can change its first letter and nothing else.
-# What is measured is the effect of one way of opening against another, and a scorer may truly
-# prefer *Overall* to *Frankly*. Such a preference would show at every typo rate, so it moves the
-# height of RATE's line and not its slope.
-#
 # **A scorer may favour its relatives.** The default log-ratio comes from the same model family as
 # the default rewriter, and can reward text for sounding like that family.
 #

@@ -1,16 +1,16 @@
 """`causalpref book` and `causalpref run`."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from causalpref.book.baseline import recorded_results, remember
 from causalpref.book.chapters import DEFAULT_PROFILE, Chapter, all_chapters
 from causalpref.book.context import RunContext
 from causalpref.book.execute import Executed, execute
 from causalpref.book.output import Output
 from causalpref.book.site import render_book, render_chapter
-from causalpref.errors import ChapterError
+from causalpref.progress import tell
 
 
 def build_book(profile: str, fresh: bool, folder: Path) -> None:
@@ -29,18 +29,12 @@ def run_chapter(
 
 def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) -> Executed:
     if chapter.pair_differs():
-        _tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
-    baseline = None
-    usual = chapter.values(DEFAULT_PROFILE)
-    if profile != "smoke" and (fresh or values != usual):
-        _tell(f"Replaying {chapter.name} as recorded, to show its claims beside the new ones")
-        try:
-            baseline = execute(chapter, usual, RunContext(mode="recorded-only")).results
-        except ChapterError as error:
-            _tell(f"The recorded run is left out: {str(error).splitlines()[-1]}")
-    _tell(f"Running {chapter.name}")
-    return execute(chapter, values, RunContext(profile, "fresh" if fresh else "replay"), baseline)
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+        tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
+    context = RunContext(profile, "fresh" if fresh else "replay")
+    as_recorded = context == RunContext() and values == chapter.values(DEFAULT_PROFILE)
+    baseline = None if as_recorded or profile == "smoke" else recorded_results(chapter)
+    tell(f"Running {chapter.name}")
+    executed = execute(chapter, values, context, baseline)
+    if as_recorded:
+        remember(chapter, executed.results)
+    return executed

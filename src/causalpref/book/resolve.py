@@ -1,6 +1,5 @@
 """Deciding which steps replay and which run, and then doing so."""
 
-import sys
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from causalpref.book.provenance import environment
 from causalpref.book.recorded import Record, Store, numbers_only
 from causalpref.book.steps import Call, Each, Model
 from causalpref.errors import InputError
+from causalpref.progress import tell
 
 
 class NotRecordedError(InputError):
@@ -81,7 +81,7 @@ class Resolver:
         return table
 
     def _run_and_log(self, call: Call, full: dict[Call, pd.DataFrame]) -> pd.DataFrame:
-        print(f"Step {call.name}", file=sys.stderr, flush=True)
+        tell(f"Step {call.name}")
         start = time.monotonic()
         table = _run(call, full)
         provenance = environment() | {
@@ -142,13 +142,9 @@ def _announce(live: list[tuple[Call, str]]) -> None:
     if live:
         lines = [f"  {call.name} ({_duration(call.seconds)}): {reason}" for call, reason in live]
         total = _duration(sum(call.seconds for call, _ in live))
-        print(
+        tell(
             f"These steps will run, in {total} on two cores with the default models, less "
-            "whatever the cache holds:",
-            *lines,
-            sep="\n",
-            file=sys.stderr,
-            flush=True,
+            "whatever the cache holds:\n" + "\n".join(lines)
         )
 
 

@@ -17,6 +17,7 @@ from causalpref.book.execute import Executed
 from causalpref.book.output import Output
 from causalpref.errors import ChapterError
 from causalpref.paths import ROOT
+from causalpref.progress import tell
 
 
 def render_book(chapters: Sequence[Executed], out: Output) -> None:
@@ -80,7 +81,7 @@ def _stage(scratch: Path, names: list[str]) -> Path:
 
 
 def _build(source: Path, expected: list[str]) -> Path:
-    print("Rendering", file=sys.stderr, flush=True)
+    tell("Rendering")
     jupyter_book = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
     build = subprocess.run(
         [*jupyter_book, "build", str(source), "--warningiserror", "--keep-going", "--quiet"],

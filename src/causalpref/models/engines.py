@@ -1,7 +1,6 @@
 """Token ids in, token ids out: CTranslate2 on a CPU, transformers on a GPU."""
 
 import shutil
-import sys
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +15,7 @@ from causalpref.manifest import digest
 from causalpref.models.checkpoints import loading
 from causalpref.models.networks import Network
 from causalpref.paths import cache_dir
+from causalpref.progress import tell
 
 
 class Engine(Protocol):
@@ -121,7 +121,7 @@ def _converted(network: Network) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            print(f"Converting {checkpoint.source} to int8, once.", file=sys.stderr)
+            tell(f"Converting {checkpoint.source} to int8, once.")
             partial = folder.with_suffix(".partial")
             converter = _SevenBitConverter(checkpoint.source, **network.options)
             try:
