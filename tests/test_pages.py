@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from causalpref.book.chapters import all_chapters, find_chapter
 from causalpref.book.context import RunContext
@@ -112,6 +112,9 @@ def test_panels_stack_on_a_phone(visit, book, name, scheme):
     assert top["bottom"] < middle["top"] < middle["bottom"] < bottom["top"]
     assert top["width"] >= 320
     assert bottom["right"] <= 390
+    assert overflows(page, ".cp-panel, .cp-table") == []
+    page.locator(".primary-toggle:visible").click()
+    expect(page.get_by_role("link", name="Running chapters").first).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("name", CHAPTERS)

@@ -1,6 +1,7 @@
 import copy
 import gzip
 import http.server
+import json
 import shutil
 
 import pandas as pd
@@ -57,6 +58,27 @@ def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
         "imdb", lambda _: pd.DataFrame({"text": ["Dull.", "Fun."], "label": [0, 1]}).to_parquet()
     )
     assert public.load_dataset("imdb").to_numpy().tolist() == [["Dull.", False], ["Fun.", True]]
+
+
+def ultrafeedback_file(overall, honesty):
+    ratings = {
+        "helpfulness": "1",
+        "honesty": honesty,
+        "instruction_following": "1",
+        "truthfulness": "1",
+    }
+    annotations = {aspect: {"Rating": rating} for aspect, rating in ratings.items()}
+    reply = {"response": "A", "overall_score": overall, "annotations": annotations}
+    return json.dumps({"instruction": "Q", "completions": [reply]}).encode()
+
+
+def test_ultrafeedback_keeps_each_rating_apart_and_its_faulty_release_is_refused(upstream):
+    upstream("ultrafeedback", lambda _: ultrafeedback_file(overall=2.5, honesty="N/A"))
+    reply = public.load_dataset("ultrafeedback").iloc[0]
+    assert reply.fillna("none").tolist() == ["Q", "A", 2.5, 1, "none", 1, 1]
+    upstream("ultrafeedback", lambda _: ultrafeedback_file(overall=10, honesty="1"))
+    with pytest.raises(InputError, match="corrected in December 2023"):
+        public.load_dataset("ultrafeedback")
 
 
 def test_a_download_with_other_bytes_is_refused(upstream):

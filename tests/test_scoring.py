@@ -235,6 +235,7 @@ def test_bad_input_is_named(prompts, responses, message):
     [
         ("./no/such/folder", "neither a folder nor"),
         ("", "name is empty"),
+        ("vllm:model", "MODEL@http"),
         ("logratio:only-one", "two models"),
         ("python:missing.py:f", "file that exists"),
     ],

@@ -82,7 +82,11 @@ def _region(low: float | None, high: float | None) -> str:
 
 def _table(header: list[str], rows: list[list[str]], caption: str, kind: str = "") -> str:
     head = "".join(f'<th scope="col">{name}</th>' for name in header)
-    body = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    # The label lets a phone show a row as a list.
+    cells = [
+        [f'<td data-label="{n}">{c}</td>' for n, c in zip(header, row, strict=True)] for row in rows
+    ]
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
     return (
         f'<div class="cp-text"><div class="cp-table {kind}" tabindex="0"><table>'
         f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"

@@ -106,8 +106,32 @@ def _rewrite_pairs_scored(fetch: Fetch) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
+    """Every rating of every reply, and no preference: a chapter says which rating defines that."""
+    aspects = ["helpfulness", "honesty", "instruction_following", "truthfulness"]
+    rows = []
+    for file in manifest()["datasets"]["ultrafeedback"]["files"]:
+        for record in pd.read_json(fetch(file), lines=True, dtype=False).to_dict("records"):
+            rows += [
+                {"prompt": record["instruction"], "response": reply["response"]}
+                | {"overall": reply["overall_score"]}
+                | {aspect: reply["annotations"][aspect]["Rating"] for aspect in aspects}
+                for reply in record["completions"]
+            ]
+    table = pd.DataFrame(rows)
+    for rating in ["overall", *aspects]:
+        table[rating] = pd.to_numeric(table[rating], errors="coerce")  # "N/A" is no rating
+    if ((table["overall"] == 10) & (table[aspects] == 1).all(axis=1)).any():
+        raise InputError(
+            "This UltraFeedback gives 10 overall to a reply rated 1 on every aspect, a fault that "
+            "was corrected in December 2023. Use the revision in data/manifest.json."
+        )
+    return table
+
+
 _LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "cebab": _cebab,
     "imdb": _imdb,
     "rewrite-pairs-scored": _rewrite_pairs_scored,
+    "ultrafeedback": _ultrafeedback,
 }

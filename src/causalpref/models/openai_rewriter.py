@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import openai
@@ -12,8 +12,7 @@ from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.models.cache import compute_once
 from causalpref.models.rewriters import Request, Rewrite
-
-CONCURRENT_REQUESTS = 8
+from causalpref.models.servers import answers
 
 
 class OpenAIRewriter:
@@ -29,7 +28,11 @@ class OpenAIRewriter:
         bodies = [self._body(request) for request in requests]
         keys = [digest(["openai rewrite", str(self._client.base_url), body]) for body in bodies]
         values = compute_once(
-            bodies, keys, self._run, "Rewriting", worth_keeping=lambda value: value[1] == "ok"
+            bodies,
+            keys,
+            partial(answers, self._send),
+            "Rewriting",
+            worth_keeping=lambda value: value[1] == "ok",
         )
         return [Rewrite(*value) for value in values]
 
@@ -41,15 +44,6 @@ class OpenAIRewriter:
         cap_field = "max_tokens" if self._base_url else "max_completion_tokens"
         cap = request.max_tokens or len(request.text.encode()) // 2 + 64
         return {**self.settings, "messages": messages, cap_field: cap}
-
-    def _run(self, bodies: list[dict[str, Any]]) -> Iterator[dict[int, Rewrite]]:
-        pool = ThreadPoolExecutor(CONCURRENT_REQUESTS)
-        try:
-            positions = {pool.submit(self._send, body): i for i, body in enumerate(bodies)}
-            for future in as_completed(positions):
-                yield {positions[future]: future.result()}
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _send(self, body: dict[str, Any]) -> Rewrite:
         try:

@@ -39,8 +39,8 @@ def load_reward(
     ----------
     name_or_folder
         A Hugging Face sequence classifier (``NAME``, ``NAME@REVISION`` or a folder);
-        ``logratio:TUNED+REFERENCE``; ``python:FILE.py:FUNCTION``; or a function of one prompt
-        and one response.
+        ``logratio:TUNED+REFERENCE``; ``vllm:MODEL@URL``; ``python:FILE.py:FUNCTION``; or a
+        function of one prompt and one response.
     label
         The output whose logit is the reward, for a classifier with several. In a string,
         ``NAME#LABEL`` says the same.
@@ -64,8 +64,14 @@ def load_reward(
         source, named_label = specs.split_label(source)
         label = label or named_label
     is_ratio = isinstance(source, str) and source.startswith(specs.LOG_RATIO)
-    if (is_ratio or not isinstance(source, str | os.PathLike)) and (label or input_format):
-        raise InputError("label and input_format apply only to a sequence classifier.")
+    is_served = isinstance(source, str) and source.startswith(specs.VLLM)
+    is_classifier = isinstance(source, str | os.PathLike) and not (is_ratio or is_served)
+    if (label or input_format) and not is_classifier:
+        raise InputError("label and input_format apply only to a local sequence classifier.")
+    if is_served:
+        from causalpref.models.vllm_reward import VllmReward
+
+        return VllmReward(*specs.model_and_url(str(source)))
     if isinstance(source, Reward):
         return source
     if callable(source):

@@ -11,6 +11,7 @@ from causalpref.models.checkpoints import file_hash, locate
 LOG_RATIO = "logratio:"
 OPENAI = "openai:"
 PYTHON = "python:"
+VLLM = "vllm:"
 
 
 def split_label(spec: str) -> tuple[str, str | None]:
@@ -24,6 +25,13 @@ def log_ratio_names(spec: str) -> tuple[str, str]:
     if len(names) != 2:
         raise InputError(f"Write {LOG_RATIO}TUNED+REFERENCE with two models, not {spec!r}.")
     return names[0], names[1]
+
+
+def model_and_url(spec: str) -> tuple[str, str]:
+    model, _, url = spec.removeprefix(VLLM).partition("@")
+    if not (model and url.startswith(("http://", "https://"))) or "@" in url:
+        raise InputError(f"Write {VLLM}MODEL@http://HOST:PORT, with any key in VLLM_API_KEY.")
+    return model, url
 
 
 def load_function(spec: str) -> Callable[..., Any]:
@@ -43,6 +51,8 @@ def fingerprints(spec: str) -> list[str]:
         return [f"{PYTHON}{name}@{file_hash(file)}"]
     if spec.startswith(OPENAI):
         return [spec]
+    if spec.startswith(VLLM):
+        return [VLLM + "@".join(model_and_url(spec))]
     name, label = split_label(spec)
     return [locate(name).fingerprint + (f"#{label}" if label else "")]
 
