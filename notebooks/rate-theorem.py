@@ -324,18 +324,18 @@ page.say(f"""
 # \mathrm{ATT}$, $\mathbb{E}[\delta \mid W=0] = \mathrm{ATU}$ and $\mathbb{E}[\delta] = \mathrm{ATE}$.
 #
 # *The ATE.* By {prf:ref}`independent-rows`, $\widehat{\mathrm{ATE}}$ is the mean of $n$ independent
-# copies of $\delta$, which has a finite variance $\sigma^2$. It is therefore unbiased with mean squared
-# error $\sigma^2/n$, and the central limit theorem gives
-# $\sqrt{n}\,(\widehat{\mathrm{ATE}} - \mathrm{ATE}) \Rightarrow N(0, \sigma^2)$.
+# copies of $\delta$, which has a finite variance $v$. It is therefore unbiased with mean squared
+# error $v/n$, and the central limit theorem gives
+# $\sqrt{n}\,(\widehat{\mathrm{ATE}} - \mathrm{ATE}) \Rightarrow N(0, v)$.
 #
 # *The ATT.* The number of treated rows, $n_1$, is random. Condition on $W_1, \dots, W_n$ with
 # $n_1 \ge 1$. The treated $\delta_i$ are then independent with mean $\mathrm{ATT}$ and variance
-# $\sigma_1^2 = \operatorname{Var}(\delta \mid W=1)$, so their average is unbiased with variance
-# $\sigma_1^2/n_1$. Now $1/n_1 \le 2/(n_1+1)$, and a binomial count has
+# $v_1 = \operatorname{Var}(\delta \mid W=1)$, so their average is unbiased with variance
+# $v_1/n_1$. Now $1/n_1 \le 2/(n_1+1)$, and a binomial count has
 # $\mathbb{E}[1/(n_1+1)] \le 1/((n+1)\pi)$. Hence the mean squared error given $n_1 \ge 1$ is at most
 #
 # $$
-# \frac{2\sigma_1^2}{(n+1)\,\pi\,\big(1 - (1-\pi)^n\big)} = O(1/n).
+# \frac{2v_1}{(n+1)\,\pi\,\big(1 - (1-\pi)^n\big)} = O(1/n).
 # $$
 #
 # For normality, write
@@ -345,15 +345,15 @@ page.say(f"""
 # = \frac{\frac{1}{\sqrt n}\sum_i W_i(\delta_i - \mathrm{ATT})}{n_1/n}.
 # $$
 #
-# The numerator tends to $N(0, \pi\sigma_1^2)$ and the denominator to $\pi$, so by Slutsky's theorem
-# the ratio tends to $N(0, \sigma_1^2/\pi)$. The ATU is the same with $1-W$ and $1-\pi$.
+# The numerator tends to $N(0, \pi v_1)$ and the denominator to $\pi$, so by Slutsky's theorem
+# the ratio tends to $N(0, v_1/\pi)$. The ATU is the same with $1-W$ and $1-\pi$.
 # ````
 #
 # (baseline-bias)=
 # ## What the other two estimate
 #
 # Let $\mu_w = \mathbb{E}[h(X, \xi) \mid W=w]$ be the mean reward for style in the originals of arm
-# $w$, and $\rho_w = \mathbb{E}[\varepsilon' \mid W=w]$ that in their rewrites. Let
+# $w$, and $\nu_w = \mathbb{E}[\varepsilon' \mid W=w]$ that in their rewrites. Let
 # $\gamma_w = \mathbb{E}[g(X, 0, Z) \mid W=w]$ be the mean reward for their content.
 #
 # ```{prf:proposition} The bias of the baselines
@@ -363,7 +363,7 @@ page.say(f"""
 # $$
 # \begin{aligned}
 # \mathbb{E}[\text{naive}] = {}& \mathrm{ATT} + (\gamma_1 - \gamma_0) \\ &+ (\mu_1 - \mu_0), \\
-# \mathbb{E}[\text{single}] = {}& \mathrm{ATE} + \pi(\mu_1 - \rho_1) \\ &+ (1-\pi)(\rho_0 - \mu_0).
+# \mathbb{E}[\text{single}] = {}& \mathrm{ATE} + \pi(\mu_1 - \nu_1) \\ &+ (1-\pi)(\nu_0 - \mu_0).
 # \end{aligned}
 # $$
 #
@@ -376,7 +376,7 @@ page.say(f"""
 # $\gamma_1 + \mathrm{ATT} + \mu_1$. An untreated one has mean $\gamma_0 + \mu_0$. Subtracting gives
 # the first line. The single-rewrite contrast is $\delta$ with the original's style in place of
 # $\xi''$, that is $\tau + (2W-1)\big(h(X, \xi) - \varepsilon'\big)$. Its mean is
-# $\mathrm{ATT} + \mu_1 - \rho_1$ in the treated arm and $\mathrm{ATU} + \rho_0 - \mu_0$ in the other;
+# $\mathrm{ATT} + \mu_1 - \nu_1$ in the treated arm and $\mathrm{ATU} + \nu_0 - \mu_0$ in the other;
 # weighting by $\pi$ and $1-\pi$ gives the second line. RATE's mean is the ATE by
 # {prf:ref}`rate-unbiased`, and that does not involve $\mu_1$.
 # ```
@@ -588,15 +588,15 @@ pd.DataFrame([{**gap, "unweighted average": gap[["ATT", "ATU"]].mean()}], index=
 #
 # ```{exercise}
 # :label: lucky-single
-# Use {prf:ref}`baselines-biased` to find the rewriter's mean style $\rho$ at which a single rewrite gets
+# Use {prf:ref}`baselines-biased` to find the rewriter's mean style $\nu$ at which a single rewrite gets
 # the ATE right, when $\mu_0 = 0$, $\mu_1 = -1$ and $\pi = 1/4$. Does it get the ATT right too?
 # ```
 #
 # ```{solution-start} lucky-single
 # :class: dropdown
 # ```
-# Solving $\pi(\mu_1 - \rho) + (1-\pi)(\rho - \mu_0) = 0$ gives $\rho = 1/2$. The ATT is still off by
-# $\mu_1 - \rho = -3/2$: two errors have cancelled, and neither has gone.
+# Solving $\pi(\mu_1 - \nu) + (1-\pi)(\nu - \mu_0) = 0$ gives $\nu = 1/2$. The ATT is still off by
+# $\mu_1 - \nu = -3/2$: two errors have cancelled, and neither has gone.
 
 # %%
 lucky = replace(world, share_treated=0.25, style_gap=-1, polish=0.5)

@@ -16,11 +16,15 @@ SIGNATURES = {
     "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code",
     "Request": "text instruction examples opening max_tokens",
     "rate": "table level",
+    "fit_btl": "differences first_wins cluster level",
+    "train_reward": "preferences encoder architecture objective cluster hidden adversary_weight "
+    "learning_rate epochs batch_size seed pooling input_format max_length device dtype "
+    "trust_remote_code",
 }
 MAY_IMPORT = {
     "methods": set(),
     "data": set(),
-    "models": set(),
+    "models": {"methods"},
     "book": {"data", "methods", "models"},
 }
 

@@ -1,4 +1,4 @@
-"""Causal preference learning: read data, score it, and estimate what a reward model responds to.
+"""Causal preference learning: learn a reward model, and estimate what it responds to.
 
 The names in ``__all__`` are the stable interface. They load on first use, so that the command
 line starts without importing pandas or torch.
@@ -10,28 +10,34 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from causalpref.data.readers import read_preferences, read_responses
     from causalpref.errors import InputError
+    from causalpref.methods.btl import fit_btl
     from causalpref.methods.rate import rate
+    from causalpref.models.reward_training import train_reward
     from causalpref.models.rewards import load_reward
     from causalpref.models.rewriters import Request, load_rewriter
 
 __all__ = [
     "InputError",
     "Request",
+    "fit_btl",
     "load_reward",
     "load_rewriter",
     "rate",
     "read_preferences",
     "read_responses",
+    "train_reward",
 ]
 
 _HOMES = {
     "InputError": "errors",
     "Request": "models.rewriters",
+    "fit_btl": "methods.btl",
     "load_reward": "models.rewards",
     "load_rewriter": "models.rewriters",
     "rate": "methods.rate",
     "read_preferences": "data.readers",
     "read_responses": "data.readers",
+    "train_reward": "models.reward_training",
 }
 
 

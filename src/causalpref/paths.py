@@ -21,3 +21,8 @@ def cache_dir() -> Path:
 
 def recorded_dir(profile: str, chapter: str) -> Path:
     return ROOT / "data" / "recorded" / profile / chapter
+
+
+def shipped_heads() -> dict[str, Path]:
+    """The folders of the reward heads that chapters recorded under the default profile."""
+    return {path.name: path for path in sorted(recorded_dir("small", "").glob("*/heads/*"))}

@@ -86,7 +86,7 @@ def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:
                     "-P",  # a user's own numpy.py or random.py must not shadow the library
                     *("-m", "ipykernel_launcher", "-f", "{connection_file}"),
                     "--IPKernelApp.capture_fd_output=False",  # progress goes to the terminal
-                    "--IPKernelApp.log_level=ERROR",
+                    "--IPKernelApp.log_level=CRITICAL",
                     "--InteractiveShellApp.ignore_cwd=True",
                 ],
                 language="python",

@@ -78,7 +78,7 @@ def legend_above(axes: Axes, columns: int = 3) -> None:
     )
 
 
-def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str) -> None:
+def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str, columns: int = 3) -> None:
     """A line with its interval for each value of `by`, from estimate, ci_low and ci_high."""
     for index, (name, rows) in enumerate(table.groupby(by, sort=False)):
         style = series(name, index)
@@ -86,7 +86,7 @@ def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str) -> None:
         axes.fill_between(
             rows[x], rows["ci_low"], rows["ci_high"], color=style["color"], alpha=0.2, linewidth=0
         )
-    legend_above(axes)
+    legend_above(axes, columns)
 
 
 def plot_intervals(

@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 import string
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -27,6 +28,15 @@ def with_interval(row: Any, digits: int = 2) -> str:
     fields = row._asdict() if hasattr(row, "_asdict") else row
     value, low, high = (number(fields[name], digits) for name in ("estimate", "ci_low", "ci_high"))
     return f"{value} [{low},\N{NO-BREAK SPACE}{high}]"
+
+
+def model_names(specs: Iterable[str]) -> list[str]:
+    """The last part of each model's name, cut to fit a figure, and numbered if two are alike."""
+    ends = [re.split(r"[/\\]", spec.rstrip("/\\"))[-1].removeprefix("all-") for spec in specs]
+    names = [re.sub(r"-base-.*?(-sst-2)?(-english)?$", r"\1", end)[:24] for end in ends]
+    if len(set(names)) < len(names):
+        return [f"{position}. {name}" for position, name in enumerate(names, start=1)]
+    return names
 
 
 def listed(items: Iterable[str], empty: str = "none") -> str:

@@ -60,6 +60,9 @@ class Page:
     def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
         _show("text/html", markup.table_html(table, caption, digits))
 
+    def figure(self, plot: Plot) -> None:
+        _show("text/markdown", plot.markdown())
+
     def panels(self, estimate: Plot, ablation: Plot, proof: str) -> None:
         bodies = {"Estimate": estimate.markdown(), "Ablation": ablation.markdown()}
         cards = [
@@ -94,7 +97,7 @@ class Page:
             self.table(
                 pd.DataFrame([_describe(entry) for entry in steps]),
                 "A replayed table ships with the book. A computed one was made for this page, "
-                "from cached rewrites and scores where there were any.",
+                "from cached rewrites, scores and embeddings where there were any.",
             )
         if self._context.results_path:
             results = {

@@ -16,6 +16,8 @@ Count = Annotated[int, Field(ge=2, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Percent = Annotated[int, Field(ge=0, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Correlation = Annotated[float, Field(gt=-1, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
@@ -24,12 +26,14 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "float": (float, "a number"),
     "int": (int, "a whole number"),
     "str": (str, "text"),
+    "Correlation": (Correlation, "a number strictly between -1 and 1"),
     "Count": (Count, "a whole number from 2 to 1,000,000"),
     "Level": (Level, "a number strictly between 0 and 1"),
     "NonNegative": (NonNegative, "a number of 0 or more"),
     "Percent": (Percent, "a whole number from 0 to 100"),
     "Positive": (Positive, "a number above 0"),
     "Seed": (Seed, "a whole number of 0 or more"),
+    "Share": (Share, "a number from 0 to 1"),
 }
 
 

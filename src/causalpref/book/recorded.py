@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,11 @@ class Store:
         csv = _csv(rows)
         self.folder.mkdir(parents=True, exist_ok=True)
         _replace(self._path(call).with_suffix(".csv"), csv)
+        heads: dict[str, dict[str, bytes]] = table.attrs.get("heads", {})
+        for name, files in heads.items():
+            (self.folder / "heads" / name).mkdir(parents=True, exist_ok=True)
+            for file, content in files.items():
+                (self.folder / "heads" / name / file).write_bytes(content)
         about = {
             "format_version": FORMAT_VERSION,
             "step": call.name,
@@ -88,6 +94,7 @@ class Store:
             "rows_sha256": digest(csv),
             "dtypes": _dtypes(rows),
             "withheld": [column for column in table if column not in rows],
+            "heads": list(heads),
             "provenance": provenance,
         }
         self.stamp(call, about)
@@ -99,10 +106,17 @@ class Store:
         _replace(self._path(call), f"{{\n{lines}\n}}\n")
 
     def prune(self, keys: set[str]) -> None:
+        heads = set()
         for path in self.folder.glob("*.json"):
-            if json.loads(path.read_text("utf-8"))["key"] not in keys:
+            about = json.loads(path.read_text("utf-8"))
+            if about["key"] in keys:
+                heads.update(about.get("heads", []))
+            else:
                 path.unlink()
                 path.with_suffix(".csv").unlink()
+        for folder in self.folder.glob("heads/*"):
+            if folder.name not in heads:
+                shutil.rmtree(folder)
 
     def _path(self, call: Call) -> Path:
         return self.folder / f"{call.name}-{call.key[:12]}.json"

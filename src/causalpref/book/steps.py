@@ -22,7 +22,7 @@ from causalpref.paths import ROOT
 
 @dataclass(frozen=True)
 class Data:
-    """A step's data: a public data set's name, ``sample/NAME``, or a file of responses."""
+    """A step's data: a public data set's name, ``sample/NAME``, or a user's file."""
 
     name: str
 
@@ -36,6 +36,17 @@ class Data:
         if self.name in manifest()["datasets"]:
             return load_dataset(self.name)
         return read_responses(self._sample_path if self.is_sample else self.name)
+
+    def preferences(self, **columns: str | None) -> pd.DataFrame:
+        """The same, for pairs. `columns` are those of `read_preferences`."""
+        from causalpref.data.readers import read_preferences
+
+        if self.name not in manifest()["datasets"]:
+            return read_preferences(self.name, **columns)
+        table = load_dataset(self.name)
+        if "chosen" not in table:
+            raise InputError(f"The data set {self.name} holds no preference pairs.")
+        return table
 
     def identity(self) -> Any:
         if entry := manifest()["datasets"].get(self.name):
@@ -56,7 +67,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Model:
-    """A step's reward or rewriter. The step gets `spec`; its key gets the exact revision."""
+    """A step's reward, rewriter or encoder. The step gets `spec`, and its key the revision."""
 
     spec: str
 

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import pandas as pd
 import pooch
 
+from causalpref.data.layouts import prompt_of
 from causalpref.errors import InputError
 from causalpref.manifest import digest, manifest
 from causalpref.paths import cache_dir
@@ -77,6 +78,22 @@ def _cebab(fetch: Fetch) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _hh_relabelled(fetch: Fetch, part: str = "test") -> pd.DataFrame:
+    """`objective` is what a pair was labelled for, and `subset` what its prompt was written for."""
+    files = [fetch(f"{objective}_{part}.jsonl.gz") for objective in ("helpful", "harmless")]
+    table = pd.concat(pd.read_json(file, lines=True, dtype=False) for file in files)
+    return pd.DataFrame(
+        {
+            "prompt": prompt_of(f"{row['prompt']}\n\nAssistant:"),
+            "chosen": row["responses"][row["label"]],
+            "rejected": row["responses"][1 - row["label"]],
+            "objective": row["objective"],
+            "subset": row["data_subset"],
+        }
+        for row in table.to_dict("records")
+    )
+
+
 def _imdb(fetch: Fetch) -> pd.DataFrame:
     table = pd.read_parquet(fetch("train.parquet"))
     return pd.DataFrame({"response": table["text"], "positive": table["label"] == 1})
@@ -131,6 +148,8 @@ def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
 
 _LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "cebab": _cebab,
+    "hh-relabelled": _hh_relabelled,
+    "hh-relabelled-train": lambda fetch: _hh_relabelled(fetch, "train"),
     "imdb": _imdb,
     "rewrite-pairs-scored": _rewrite_pairs_scored,
     "ultrafeedback": _ultrafeedback,

@@ -1,9 +1,11 @@
-"""Means, differences and slopes with robust intervals, from statsmodels."""
+"""Means, differences and slopes with robust intervals, and their power."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
 
@@ -31,6 +33,49 @@ def slope(
     """The least-squares slope on `x`. For a 0/1 `x`, this is the difference in means."""
     design = np.column_stack([np.ones(np.size(x)), np.asarray(x, dtype=float)])
     return _last_coefficient(values, design, cluster, level)
+
+
+def crossed_mean(table: ArrayLike, level: float = 0.95) -> Interval:
+    """The mean of a table with a row for each seed and a column for each block of test data.
+
+    Seeds and blocks are both random, so the interval covers another training run and another
+    test set. It is that of a two-way analysis of variance, with Satterthwaite's degrees of
+    freedom. A variance component whose estimate is negative counts as zero.
+    """
+    values = np.asarray(table, dtype=float)
+    (seeds, blocks), centre = values.shape, float(values.mean())
+    if min(seeds, blocks) < 2 or np.isnan(centre):
+        return Interval(centre, np.nan, np.nan, np.nan, values.size)
+    by_seed, by_block = values.mean(axis=1) - centre, values.mean(axis=0) - centre
+    residuals = values - centre - by_seed[:, None] - by_block
+    freedoms = np.array([seeds - 1, blocks - 1, (seeds - 1) * (blocks - 1)])
+    sums = [blocks * (by_seed**2).sum(), seeds * (by_block**2).sum(), (residuals**2).sum()]
+    squares = sums / freedoms
+    counted = squares[:2] > squares[2]
+    terms = squares * [*counted, 1 - counted.sum()]
+    error, reach = float(np.sqrt(terms.sum() / values.size)), 0.0
+    if error > 0:
+        freedom = terms.sum() ** 2 / (terms**2 / freedoms).sum()
+        reach = error * float(stats.t.isf((1 - level) / 2, max(freedom, 1)))
+    return Interval(centre, error, centre - reach, centre + reach, values.size)
+
+
+def row_slopes(table: pd.DataFrame) -> "pd.Series[float]":
+    """Each row's least-squares slope on the column labels, which are numbers."""
+    centred = table.columns.to_numpy(float) - table.columns.to_numpy(float).mean()
+    return pd.Series(table.to_numpy() @ centred / (centred @ centred), table.index)
+
+
+def power(interval: Interval, effect: float) -> float:
+    """The chance that an interval like this one lies on the right side of zero, given `effect`."""
+    reach = (interval.ci_high - interval.ci_low) / 2
+    return float(stats.norm.cdf((abs(effect) - reach) / max(interval.std_error, 1e-12)))
+
+
+def detectable(interval: Interval, chance: float = 0.8) -> float:
+    """The smallest effect for which that power is `chance`."""
+    reach = (interval.ci_high - interval.ci_low) / 2
+    return reach + float(stats.norm.ppf(chance)) * interval.std_error
 
 
 def _last_coefficient(

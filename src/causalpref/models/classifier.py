@@ -1,6 +1,5 @@
 """A Hugging Face sequence classifier's logit as a reward."""
 
-from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -48,28 +47,9 @@ class ClassifierReward(NetworkReward):
             last_tokens = {row[-1] for row in rows}
             pad_id = next(token for token in count() if token not in last_tokens)
             self._config.pad_token_id = pad_id
-        inputs = {
-            "input_ids": self._network.padded(rows, pad_id),
-            "attention_mask": self._network.mask(rows),
-        }
-        if "token_type_ids" in batch[0]:
-            types = [tokens["token_type_ids"] for tokens in batch]
-            inputs["token_type_ids"] = self._network.padded(types, 0)
-        output = self._model(**inputs)
+        output = self._model(**self._network.inputs(batch, pad_id))
         logits: torch.Tensor = output["score"] if "score" in output else output["logits"]
         return logits.reshape(len(batch), -1)[:, self._output].float()
-
-    def _max_padding(self) -> float:
-        return super()._max_padding() if self._ignores_padding else 0
-
-    @cached_property
-    def _ignores_padding(self) -> bool:
-        """Some architectures mix padding into their output; those get equal-length batches."""
-        short, long = self._encode("a", "b"), self._encode("a", "b c d e f g h i j")
-        with torch.inference_mode():
-            alone, padded = self._forward([short])[0], self._forward([short, long])[0]
-        tolerance = 1e-5 if self._network.dtype == "float32" else 2e-2
-        return bool(torch.isclose(alone, padded, rtol=tolerance, atol=tolerance))
 
 
 def _output_index(network: Network, label: str | None) -> int:

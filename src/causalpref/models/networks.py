@@ -9,6 +9,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from causalpref.errors import InputError
 from causalpref.models.checkpoints import Checkpoint, loading, needs_trust
+from causalpref.models.input_formats import Tokens
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -17,6 +18,15 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def quick_dtype() -> str | None:
+    """bfloat16 on a processor that has it, where it runs twice as fast. Else the default.
+
+    For embeddings to train on, where rounding is lost in the variation between seeds.
+    """
+    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    return "bfloat16" if best_device() == "cpu" and features.get("avx512_bf16") else None
 
 
 class Network:
@@ -51,7 +61,8 @@ class Network:
         ]
         return min((int(limit) for limit in limits if limit and 0 < limit < 1e9), default=None)
 
-    def load(self, auto_class: Any, hint: str = "") -> Any:
+    def load(self, auto_class: Any, hint: str = "", unused: tuple[str, ...] = ()) -> Any:
+        """`unused` names the parts whose weights may be missing."""
         # For a known model type, transformers would load its own class in silence.
         native = all(hasattr(transformers, name) for name in self.config.architectures or [])
         has_own_code = auto_class.__name__ in getattr(self.config, "auto_map", {}) and not native
@@ -64,13 +75,20 @@ class Network:
                 output_loading_info=True,
                 **self.options,
             )
-        if report["missing_keys"]:
+        if missing := sorted(k for k in report["missing_keys"] if not k.startswith(unused)):
             raise InputError(
                 f"{self.checkpoint.source} has no trained weights for "
-                f"{', '.join(sorted(report['missing_keys'])[:4])}, so its output would be "
+                f"{', '.join(missing[:4])}, so its output would be "
                 f"random. {hint}".strip()
             )
         return model.to(self.device).eval()
+
+    def inputs(self, batch: Sequence[Tokens], pad_id: int) -> dict[str, torch.Tensor]:
+        rows = [tokens["input_ids"] for tokens in batch]
+        inputs = {"input_ids": self.padded(rows, pad_id), "attention_mask": self.mask(rows)}
+        if "token_type_ids" in batch[0]:
+            inputs["token_type_ids"] = self.padded([t["token_type_ids"] for t in batch], 0)
+        return inputs
 
     def padded(self, rows: Sequence[Sequence[int]], value: int, left: bool = False) -> torch.Tensor:
         """Pad here, so that the side saved with a tokenizer has no say."""

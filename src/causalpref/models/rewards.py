@@ -38,12 +38,13 @@ def load_reward(
     Parameters
     ----------
     name_or_folder
-        A Hugging Face sequence classifier (``NAME``, ``NAME@REVISION`` or a folder);
+        A Hugging Face sequence classifier (``NAME``, ``NAME@REVISION`` or a folder); the folder
+        of a saved head, or ``book:NAME`` for one that the book trained;
         ``logratio:TUNED+REFERENCE``; ``vllm:MODEL@URL``; ``python:FILE.py:FUNCTION``; or a
         function of one prompt and one response.
     label
-        The output whose logit is the reward, for a classifier with several. In a string,
-        ``NAME#LABEL`` says the same.
+        The output whose logit is the reward, for a classifier with several, or a head's
+        objective. In a string, ``NAME#LABEL`` says the same.
     input_format
         ``chat``, ``pair``, ``joined`` or ``response``. By default it follows from the model.
     max_length
@@ -63,6 +64,14 @@ def load_reward(
     if isinstance(source, str):
         source, named_label = specs.split_label(source)
         label = label or named_label
+    if isinstance(source, str | os.PathLike) and (folder := specs.head_folder(source)):
+        from causalpref.models.head_reward import load_head
+
+        if input_format:
+            raise InputError("A saved head keeps the input format that it was trained on.")
+        head = load_head(folder, label, max_length, device, dtype, trust_remote_code)
+        head.score([], [])  # fails now, not at the first text, if an objective must be chosen
+        return head
     is_ratio = isinstance(source, str) and source.startswith(specs.LOG_RATIO)
     is_served = isinstance(source, str) and source.startswith(specs.VLLM)
     is_classifier = isinstance(source, str | os.PathLike) and not (is_ratio or is_served)

@@ -1,23 +1,41 @@
 """The strings that name a reward or a rewriter in a parameter or on the command line."""
 
+import os
 import runpy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from causalpref.errors import InputError
+from causalpref.manifest import digest
 from causalpref.models.checkpoints import file_hash, locate
+from causalpref.paths import shipped_heads
 
+BOOK = "book:"
 LOG_RATIO = "logratio:"
 OPENAI = "openai:"
 PYTHON = "python:"
 VLLM = "vllm:"
+
+HEAD_CARD = "head.json"
+HEAD_WEIGHTS = "head.safetensors"
 
 
 def split_label(spec: str) -> tuple[str, str | None]:
     """``NAME#LABEL`` names one output of a classifier."""
     name, mark, label = spec.rpartition("#")
     return (name, label) if mark and not Path(spec).expanduser().is_dir() else (spec, None)
+
+
+def head_folder(name: str | os.PathLike[str]) -> Path | None:
+    """The folder of a saved head or of ``book:NAME``, and None for any other model."""
+    if isinstance(name, str) and name.startswith(BOOK):
+        heads = shipped_heads()
+        if name.removeprefix(BOOK) not in heads:
+            raise InputError(f"There is no {name}. The book ships {', '.join(heads)}.")
+        return heads[name.removeprefix(BOOK)]
+    folder = Path(name).expanduser()
+    return folder if (folder / HEAD_CARD).is_file() else None
 
 
 def log_ratio_names(spec: str) -> tuple[str, str]:
@@ -54,7 +72,12 @@ def fingerprints(spec: str) -> list[str]:
     if spec.startswith(VLLM):
         return [VLLM + "@".join(model_and_url(spec))]
     name, label = split_label(spec)
-    return [locate(name).fingerprint + (f"#{label}" if label else "")]
+    if folder := head_folder(name):
+        files = digest([file_hash(file) for file in sorted(folder.glob("head.*"))])
+        fingerprint = f"{name}@{files}" if name.startswith(BOOK) else files
+    else:
+        fingerprint = locate(name).fingerprint
+    return [fingerprint + (f"#{label}" if label else "")]
 
 
 def _function_address(spec: str) -> tuple[Path, str]:

@@ -1,0 +1,12 @@
+"""A column of names, such as raters or objectives, as people type them."""
+
+from typing import Any
+
+import pandas as pd
+
+
+def as_labels(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """Text, with each name spelt as it first was whatever its case or spacing. Blank is missing."""
+    text = column.convert_dtypes().astype("str").str.split().str.join(" ").astype("str")
+    text = text.where(text != "")
+    return text.groupby(text.str.casefold()).transform("first")
