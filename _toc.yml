@@ -1,6 +1,11 @@
 format: jb-book
 root: book/introduction
 parts:
+  - caption: Learn
+    chapters:
+      - file: notebooks/limited-overlap
+      - file: notebooks/confounded-objectives
+      - file: notebooks/collecting-preferences
   - caption: Measure
     chapters:
       - file: notebooks/rate-theorem

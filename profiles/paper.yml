@@ -15,3 +15,21 @@ typos:
     - RLHFlow/ArmoRM-Llama3-8B-v0.1
   # ArmoRM is defined by code in its repository. Choosing this profile runs that code.
   trust_remote_code: true
+limited-overlap:
+  dataset: ultrafeedback
+  latents: [truthfulness, instruction_following]
+  encoders: [meta-llama/Meta-Llama-3-8B]
+  width: 512
+  learning_rate: 0.0001
+confounded-objectives:
+  dataset: hh-relabelled-train
+  encoders: [meta-llama/Meta-Llama-3-8B]
+  review_encoder: meta-llama/Meta-Llama-3-8B
+  whole_dialogue: true
+  max_length: 8192
+  # The paper has 36,000. Cross-fitting keeps a fifth of the consistent items back for testing.
+  n_dialogues: 28800
+  width: 512
+  learning_rate: 0.0001
+collecting-preferences:
+  encoder: meta-llama/Meta-Llama-3-8B

@@ -9,3 +9,34 @@ typos:
   rewriter: rule
 real-attributes:
   n_queries: 20
+limited-overlap:
+  encoders: [sentence-transformers/all-MiniLM-L6-v2]
+  rhos: [0, 0.6]
+  sizes: [200, 50]
+  n_test: 100
+  n_blocks: 2
+  n_seeds: 2
+  max_sources: 80
+  epochs: 2
+confounded-objectives:
+  encoders: [sentence-transformers/all-MiniLM-L6-v2]
+  n_dialogues: 24
+  n_reviews: 60
+  max_sources: 120
+  shares: [0.5, 0.9]
+  baseline_shares: [0.9]
+  adversary_weights: [3]
+  n_seeds: 2
+  n_folds: 2
+  n_blocks: 2
+  width: 8
+  epochs: 2
+collecting-preferences:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  components: 8
+  budgets: [40, 60]
+  rhos: [0.6]
+  n_candidates: 200
+  n_seeds: 2
+  n_blocks: 2
+  max_sources: 80
