@@ -58,10 +58,10 @@ def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None
     draw(value, color=INK, linewidth=0.8, linestyle="--", zorder=0)
 
 
-def log_axes(axes: Axes) -> None:
+def log_axes(axes: Axes, x: bool = True) -> None:
     """Logarithmic scales with plain numbers at the ticks."""
-    axes.set(xscale="log", yscale="log")
-    for axis in (axes.xaxis, axes.yaxis):
+    axes.set(xscale="log" if x else "linear", yscale="log")
+    for axis in (axes.xaxis, axes.yaxis) if x else (axes.yaxis,):
         axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(ticker.NullFormatter())
