@@ -3,6 +3,10 @@ root: book/introduction
 parts:
   - caption: Learn
     chapters:
+      - file: book/primer
+      - file: notebooks/identification
+      - file: notebooks/latent-treatments
+      - file: notebooks/overlap-geometry
       - file: notebooks/limited-overlap
       - file: notebooks/confounded-objectives
       - file: notebooks/collecting-preferences
@@ -11,11 +15,15 @@ parts:
       - file: notebooks/rate-theorem
       - file: notebooks/typos
       - file: notebooks/real-attributes
+  - caption: Apply
+    chapters:
+      - file: notebooks/check-preferences
   - caption: Manual
     chapters:
       - file: docs/running
       - file: docs/files
       - file: docs/models
+      - file: docs/training
       - file: docs/estimating
       - file: docs/recorded-tables
       - file: docs/contributing

@@ -40,3 +40,15 @@ collecting-preferences:
   n_seeds: 2
   n_blocks: 2
   max_sources: 80
+identification:
+  n: 1000
+  draws: 4
+  sizes: [1000, 2000]
+latent-treatments:
+  draws: 5
+  sweep_draws: 2
+overlap-geometry:
+  draws: 10
+  noisy_draws: 4
+check-preferences:
+  max_pairs: 200
