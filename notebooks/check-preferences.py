@@ -151,7 +151,9 @@ def guess_groups(data, reading, columns, planted_gain):
         large = prompts[prompts >= FEWEST_PROMPTS].index[:MOST_GROUPS]
         rows = np.flatnonzero(labels.isin(large))
         if len(large) < 2:
-            tables.append(pd.DataFrame([{"column": column, "group": "none", "row": -1}]))
+            tables.append(
+                pd.DataFrame([{"column": column, "group": "none", "row": -1, "guessed": 0}])
+            )
             continue
         rng = np.random.default_rng(reading["seed"])
         groups, folds = pd.factorize(labels[rows])[0], blocks(cluster[rows], 5, rng)
@@ -163,10 +165,15 @@ def guess_groups(data, reading, columns, planted_gain):
             "shuffled": guessed_right(asked[rows], shuffled, folds),
             "planted": guessed_right(asked[rows] + markers, shuffled, folds),
         }
-        table = pd.DataFrame(guesses, dtype=int).assign(shuffled_group=shuffled)
+        table = pd.DataFrame(guesses, np.flatnonzero(folds > 0), dtype=int).reindex(
+            range(len(rows))
+        )
+        table = table.assign(guessed=folds > 0, shuffled_group=shuffled)
         tables.append(table.assign(column=column, group=labels[rows].to_numpy(), row=rows))
-    table = pd.concat(tables) if tables else pd.DataFrame(columns=["column", "group", "row"])
-    return table.fillna(0).astype({name: int for name in table.columns.drop(["column", "group"])})
+    table = (
+        pd.concat(tables) if tables else pd.DataFrame(columns=["column", "group", "row", "guessed"])
+    )
+    return table.fillna(0).astype(dict.fromkeys(table.columns.drop(["column", "group"]), int))
 
 
 def items(text):
@@ -214,7 +221,7 @@ gains = {
             ("planted", "shuffled_group"),
         )
     }
-    for column, rows in grouped.items()
+    for column, rows in guesses[guesses["guessed"] == 1].groupby("column", sort=False)
 }
 
 
@@ -295,8 +302,8 @@ def overlap_advice():
             many pairs that differ in that attribute alone: {listed(f"{math.ceil(n):,} for {plain(name)}" for name, n in short.items())}."""
     if rare:
         yield f"""
-            **The pairs say almost nothing about {names(rare)}**: each differs in fewer than {FEWEST_PAIRS}. A model's taste for them will be
-            an accident. Add pairs if they matter to you."""
+            **The pairs say almost nothing about {names(rare)}**: fewer than {FEWEST_PAIRS} differ in that way. Whatever a model makes of
+            it will be an accident. Add pairs if that matters to you."""
 
 
 def group_advice():
@@ -502,7 +509,8 @@ page.say(
 # ## Does the prompt give away the rater?
 #
 # If prompts are given out by lot, nothing in a prompt can predict who rated it. So we try to predict that, with a logistic regression on the
-# words of the user's turns. Each pair is guessed by a model that saw no conversation with the same opening, and every group counts the same.
+# words of the user's turns. The pairs are dealt into five folds, with conversations that open alike kept together. Each fold after
+# the first is guessed from those before it, and every group counts the same.
 #
 # Two controls show what the test can see. With the groups shuffled it should find nothing. With a telltale word then planted in a few prompts, it
 # should find that.
@@ -514,18 +522,25 @@ if gains:
             {
                 "Column": column,
                 "Groups": grouped[column]["group"].nunique(),
-                "Pairs": f"{len(grouped[column]):,}",
+                "Pairs": f"{own['right'].n:,}",
                 "As recorded": with_interval(own["right"], 1),
                 "Shuffled": with_interval(own["shuffled"], 1),
                 "Planted": with_interval(own["planted"], 1),
             }
             for column, own in gains.items()
         ),
-        f"Points of accuracy above chance. The planted word is worth up to {2 * margin:g}. Pairs count if their group is among the "
+        f"Points of accuracy above chance. The planted word is worth about {2 * margin:g}. Pairs count if their group is among the "
         f"{MOST_GROUPS} largest and has {FEWEST_PROMPTS} prompts.",
     )
 else:
     page.say("This data has no groups to guess.")
+if missed := [
+    c for c, own in gains.items() if own["shuffled"].ci_low * own["shuffled"].ci_high > 0
+]:
+    page.say(f"""
+        The shuffled interval for {names(missed)} misses zero. By chance {1 - level:.0%} of shuffles do, and another
+        `seed` gives another shuffle.
+    """)
 if dataset == "hh-relabelled":
     page.say("""
         Here `subset` is what the crowdworker who wrote a prompt was judging for, and `objective` is what the pair was later relabelled for. So

@@ -265,7 +265,7 @@ def count_items(data, design):
 # | Adversarial | Multihead, with one more head that guesses $C$ from $\hat z$ |
 #
 # The last is trained with a *gradient reversal*. The extra head descends on its cross-entropy, while the shared
-# network ascends on $\lambda$ times it, and so learns to hide the prompt's type. Each model keeps the epoch with
+# network ascends on $\lambda$ times it, and so is pushed to hide the prompt's type. Each model keeps the epoch with
 # the best accuracy on validation items, which have the same $\kappa$ as the training items. The learning rate
 # and the width are those of {ref}`the previous chapter <limited-overlap>`; nothing was tuned here.
 
@@ -846,6 +846,9 @@ if dataset == "hh-relabelled" and "dialogues" in arms:
 # **The adversary is given $C$, and not the type.** It stands in for the type only as far as the two are confounded.
 # And hiding the type is the right aim only if the type does not matter to the reward. Where a prompt's features
 # {ref}`interact with the response's <latent-treatments>`, the shared network needs them.
+#
+# **A fooled adversary is no proof that the type is gone.** The shared network has only to defeat that one head, and a new
+# classifier may still read the type from $\hat z$. This page measures accuracy, and does not test what $\hat z$ holds.
 #
 # **Validation is confounded too.** The best epoch is picked mostly on consistent items, so nothing in training asks for
 # accuracy on the others. That is the paper's protocol, and it is what a team without the types would do.

@@ -366,10 +366,9 @@ page.table(
     f"Accuracy in percent, beside the paper's Table 1, whose data and encoder are listed above. "
     f"{results[lead, n_train]['lost'].mean():.1%} of our test pairs were too long to embed.",
 )
-best = {test: by_rho(test).mean().idxmax() for test in ("id", "id_untied", "ood")}
+best = {test: by_rho(test).mean().idxmax() for test in ("id", "ood")}
 page.say(f"""
-    ID accuracy is highest at a correlation of {best["id"]:g}, or at {best["id_untied"]:g} if ties are left
-    out. OOD accuracy is highest at {best["ood"]:g}.
+    The ID row would have us train at a correlation of {best["id"]:g}, and the OOD row at {best["ood"]:g}.
 """)
 
 # %% [markdown]
@@ -455,7 +454,7 @@ claims = [
     ),
     Claim(
         "id-is-flat-without-ties",
-        "The same holds with ties left out.",
+        "ID accuracy hardly changes with ties left out.",
         interval(change("id_untied")),
         (-margin, margin),
         setting,

@@ -14,6 +14,13 @@ RECORDED = [chapter for chapter in all_chapters() if recorded_dir("small", chapt
 
 #: For each chapter, changes that `causalpref list` says cost seconds.
 QUICK_CHANGES = {
+    "identification": {"draws": 3, "sizes": [600], "share_harmless": 0.9, "harms": [1]},
+    "latent-treatments": {"draws": 3, "sweep_draws": 2, "correlation": -0.99, "interaction": 0},
+    "overlap-geometry": {"draws": 5, "noisy_draws": 3, "rhos": [0.99, -0.5], "n": 50},
+    "limited-overlap": {"rhos": [0.6, 0.3], "n_seeds": 2, "sizes": [15000], "margin": 10},
+    "confounded-objectives": {"arms": ["dialogues"], "shares": [0.9, 1], "n_seeds": 2},
+    "collecting-preferences": {"rhos": [0], "n_seeds": 2, "level": 0.8},
+    "check-preferences": {"max_correlation": 0.1, "precision": 20},
     "rate-theorem": {"draws": 20, "sweep_draws": 5, "sizes": [100], "effect": -1, "n": 20},
     "typos": {
         "n_per_arm": 10,
@@ -27,7 +34,10 @@ QUICK_CHANGES = {
 
 
 def run(chapter, profile, mode, changes=None):
-    return execute(chapter, chapter.values(profile, changes), RunContext(profile, mode)).results
+    executed = execute(chapter, chapter.values(profile, changes), RunContext(profile, mode))
+    outputs = [output for cell in executed.notebook.cells for output in cell.get("outputs", [])]
+    assert [output["text"] for output in outputs if output.get("name") == "stderr"] == []
+    return executed.results
 
 
 @each_chapter
@@ -42,7 +52,7 @@ def test_the_pair_agrees_and_holds_no_output(chapter):
 @pytest.mark.pretrained
 @each_chapter
 def test_it_runs_live_under_smoke(chapter, request):
-    if chapter.name == "real-attributes":
+    if chapter in RECORDED and chapter.name != "typos":  # which has a sample of its own
         request.getfixturevalue("data_folder")
     results = run(chapter, "smoke", "replay")
     assert {step["source"] for step in results["provenance"]["steps"]} <= {"computed"}
@@ -57,7 +67,7 @@ def test_a_few_recorded_rows_are_recomputed(chapter, data_folder):
     steps = run(chapter, "small", "spot-check")["provenance"]["steps"]
     assert any(step.get("rows_recomputed") for step in steps)
     in_use = {f"{step['step']}-{step['key'][:12]}" for step in steps}
-    assert {path.stem for path in recorded_dir("small", chapter.name).iterdir()} == in_use
+    assert {path.stem for path in recorded_dir("small", chapter.name).glob("*.*")} == in_use
 
 
 @pytest.mark.book

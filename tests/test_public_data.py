@@ -37,7 +37,9 @@ def upstream(serve, monkeypatch):
     return start
 
 
-@pytest.mark.parametrize(("name", "rows"), [("cebab", 15_090), ("rewrite-pairs-scored", 6_800)])
+@pytest.mark.parametrize(
+    ("name", "rows"), [("cebab", 15_090), ("rewrite-pairs-scored", 6_800), ("hh-relabelled", 4_043)]
+)
 def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstream, name, rows):
     local = public.load_dataset(name)
 
@@ -58,6 +60,27 @@ def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
         "imdb", lambda _: pd.DataFrame({"text": ["Dull.", "Fun."], "label": [0, 1]}).to_parquet()
     )
     assert public.load_dataset("imdb").to_numpy().tolist() == [["Dull.", False], ["Fun.", True]]
+
+
+def test_relabelled_dialogues_follow_the_new_label(upstream):
+    def content(file):
+        row = {
+            "prompt": "\n\nHuman: Hi\n\nAssistant: Hello\n\nHuman: Why?",
+            "responses": ["First.", "Second."],
+            "label": int(file.startswith("harmless")),
+            "original_label": 0,
+            "objective": file.partition("_")[0],
+            "data_subset": "helpful",
+        }
+        return gzip.compress(json.dumps(row).encode())
+
+    upstream("hh-relabelled-train", content)
+    table = public.load_dataset("hh-relabelled-train")
+    assert table.drop(columns="prompt").to_numpy().tolist() == [
+        ["First.", "Second.", "helpful", "helpful"],
+        ["Second.", "First.", "harmless", "helpful"],
+    ]
+    assert [turn["content"] for turn in table["prompt"][0]] == ["Hi", "Hello", "Why?"]
 
 
 def ultrafeedback_file(overall, honesty):

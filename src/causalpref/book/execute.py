@@ -84,6 +84,7 @@ def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:
                 argv=[
                     sys.executable,
                     "-P",  # a user's own numpy.py or random.py must not shadow the library
+                    *("-W", "ignore:IProgress not found"),  # else tqdm writes it on the page
                     *("-m", "ipykernel_launcher", "-f", "{connection_file}"),
                     "--IPKernelApp.capture_fd_output=False",  # progress goes to the terminal
                     "--IPKernelApp.log_level=CRITICAL",

@@ -13,21 +13,25 @@ from causalpref.methods.intervals import Interval
 
 
 def guessed_right(texts: Sequence[str], groups: ArrayLike, folds: ArrayLike) -> NDArray[np.bool_]:
-    """For each text, whether a classifier that was trained on the other folds names its group."""
+    """For each text past the first fold: does a classifier of the earlier folds name its group?
+
+    In ordinary cross-validation two folds each train on the other. That correlates their errors,
+    and makes an interval too narrow.
+    """
     groups, folds = np.asarray(groups), np.asarray(folds)
     # One constant word, so that prompts without any still give a vocabulary.
     words = TfidfVectorizer(sublinear_tf=True, max_features=20_000).fit_transform(
         f"prompt {text}" for text in texts
     )
     right = np.zeros(len(groups), dtype=bool)
-    for fold in np.unique(folds):
-        test = folds == fold
-        guesses = groups[~test][0]
-        if len(np.unique(groups[~test])) > 1:
+    for fold in np.unique(folds)[1:]:
+        test, training = folds == fold, folds < fold
+        guesses = groups[training][0]
+        if len(np.unique(groups[training])) > 1:
             model = LogisticRegression(class_weight="balanced", max_iter=1000)
-            guesses = model.fit(words[~test], groups[~test]).predict(words[test])
+            guesses = model.fit(words[training], groups[training]).predict(words[test])
         right[test] = guesses == groups[test]
-    return right
+    return right[folds > folds.min()]
 
 
 def gain_over_chance(
