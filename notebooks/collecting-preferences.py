@@ -97,6 +97,10 @@ lead, largest = rhos[-1], budgets[-1]
 # | Passive | unrelated reviews, whose two differences have correlation $\rho$ |
 # | Edits | two versions of one review, which crowdworkers edited so that just one of the two ratings differs |
 # | Active | those from a large passive pool that the model so far would learn most from |
+# | Untied | passive pairs, less those that are alike in both ratings |
+#
+# Untied is a control. A passive pair can be a tie, whose label is a coin toss, and an edited pair never is. A design
+# that beats Passive and not Untied has only avoided ties.
 #
 # Each set of labels is fitted twice. Without the **reason**, there is one reward for everyone. With it, the model knows
 # which rating each rater cared about, and fits a shared reward plus a part for each kind of rater. The reward is linear
@@ -127,6 +131,17 @@ def count_edits(data, design):
     return pd.DataFrame(
         {"first": [(edited["d1"] != 0).sum()], "second": [(edited["d2"] != 0).sum()]}
     )
+
+
+@step(over=["rho"], seconds_each=3)
+def describe_pool(data, rhos, design):
+    """The shares of passive pairs that are hard, and that are tied."""
+    unrelated, rows = prepare(data, design)[1][["d1", "d2"]], []
+    for rho in rhos:
+        shares, rng = shares_for_correlation(unrelated, rho), np.random.default_rng(design["seed"])
+        d1, d2 = unrelated.iloc[draw_by_shares(unrelated, shares, 200_000, rng)].to_numpy().T
+        rows.append((rho, np.mean(d1 * d2 < 0), np.mean((d1 == 0) & (d2 == 0))))
+    return pd.DataFrame(rows, columns=["rho", "hard", "tied"])
 
 
 def with_reason(x, objective):
@@ -200,8 +215,8 @@ def collect_and_test(data, model, runs, rhos, design, plan):
                 ("ordinary", pool.iloc[draw_by_shares(pool[["d1", "d2"]], shares, 500, fixed)]),
             )
         ).reset_index(drop=True)
-        for name in ("passive", "edits", "active"):
-            # One stream for passive and active, so that both start from the same labels.
+        for name in ("passive", "edits", "active", "untied"):
+            # One stream for all, so that the designs on one pool start from the same labels.
             rng = np.random.default_rng([design["seed"], run])
             if name == "edits":
                 pairs = edited.iloc[rng.permutation(len(edited))]
@@ -213,6 +228,11 @@ def collect_and_test(data, model, runs, rhos, design, plan):
             objective = (rng.random(len(pairs)) < plan["minority"]).astype(int)
             gap = np.where(objective, pairs["d2"], pairs["d1"])
             labels = rng.random(len(pairs)) < expit(plan["sharpness"] * gap)
+            if name == "untied":
+                differs = pairs[["d1", "d2"]].any(axis=1).to_numpy()
+                x, objective, labels = x[differs], objective[differs], labels[differs]
+                if len(x) < budgets[-1]:
+                    raise InputError("Too few passive pairs are untied. Raise n_candidates.")
             for taken, pooled in collect(x, labels, budgets, active=name == "active"):
                 own, _ = fit(with_reason(x[taken], objective[taken]), labels[taken])
                 told = [with_reason(features, c) @ own for c in (0, 1)]
@@ -231,8 +251,9 @@ def collect_and_test(data, model, runs, rhos, design, plan):
 design = {"latents": latents, "n_blocks": n_blocks, "max_sources": max_sources, "seed": seed}
 plan = {"budgets": budgets, "components": components, "n_candidates": n_candidates}
 plan |= {"minority": minority, "sharpness": sharpness}
-edits, results = page.tables(
+edits, pool, results = page.tables(
     count_edits(Data(dataset), design),
+    describe_pool(Data(dataset), Each("rho", rhos), design),
     collect_and_test(
         Data(dataset), Model(encoder), Each("run", range(n_seeds)), Each("rho", rhos), design, plan
     ),
@@ -242,6 +263,7 @@ edits, results = page.tables(
 ADVICE = {"Edits": ("edits", False), "Active": ("active", False), "Reason": ("passive", True)}
 WAYS = {"Passive": ("passive", False)} | ADVICE
 WAYS |= {"Edits and reason": ("edits", True), "Active and reason": ("active", True)}
+WAYS |= {"Untied": ("untied", False)}
 
 
 def accuracy(way, rho=lead, test="hard"):
@@ -254,8 +276,8 @@ def interval(values):
     return intervals.crossed_mean(values.unstack(), level)
 
 
-def gain(way, rho=lead, test="hard"):
-    return interval((accuracy(way, rho, test) - accuracy("Passive", rho, test)).mean(axis=1))
+def gain(way, rho=lead, test="hard", over="Passive"):
+    return interval((accuracy(way, rho, test) - accuracy(over, rho, test)).mean(axis=1))
 
 
 estimates = pd.DataFrame(
@@ -307,8 +329,8 @@ page.panels(
         """,
     ),
     proof=r"""
-    **Proposition.** Let a reward be linear in two known features, with weights near zero. From $n$ labels, the
-    variance of either fitted weight is
+    **Proposition.** Let a reward be linear in two known features, with weights near zero. Let passive differences
+    have variance $1$, and let an edit move one feature by $1$. From $n$ labels, the variance of either fitted weight is
 
     $$
     \begin{aligned}
@@ -317,7 +339,7 @@ page.panels(
     \end{aligned}
     $$
 
-    So edits of one feature at a time win only when $\rho^2 > 1/2$.
+    So on this scale, edits win only when $\rho^2 > 1/2$.
 
     **Idea.** An edit isolates one feature and says nothing of the other. A passive pair speaks of both, but repeats
     itself as they become correlated.
@@ -379,6 +401,10 @@ page.say(f"""
 # covariance. For passive pairs $\mathbb{E}[\Delta\Delta^\top]$ is the correlation matrix, whose inverse has $1/(1-\rho^2)$ on
 # the diagonal. For edits it is half the identity.
 # ```
+#
+# The threshold depends on the scale. If passive differences have variance $\tau^2$ and an edit has size $m$, the same steps
+# give $4/(\tau^2(1-\rho^2))$ and $8/m^2$. For two yes-or-no features, each present half the time, $\tau^2 = 1/2$ and $m = 1$,
+# so edits never lose.
 
 
 # %%
@@ -457,6 +483,16 @@ page.say(f"""
     **A design for the hard pairs may cost on the ordinary ones.** Averaged over the budgets, the change in accuracy on ordinary
     pairs is {listed(f"{with_interval(gain(way, test='ordinary'), 1)} with {way.lower()}" for way in ADVICE)}.
 """)
+in_pool = pool.set_index("rho").loc[lead]
+page.say(f"""
+    **Active queries cannot invent pairs.** At a correlation of {lead:g}, about {in_pool["hard"] * n_candidates:,.0f} of the
+    {n_candidates:,} pairs in the pool are hard ones.
+""")
+page.say(f"""
+    **Part of a gain can come from avoiding ties.** At that correlation {in_pool["tied"]:.0%} of passive pairs are tied. Against
+    Untied, the gain on hard pairs is
+    {listed(f"{with_interval(gain(way, over='Untied'), 1)} with {way.lower()}" for way in ("Edits", "Active"))}.
+""")
 
 # %% [markdown]
 # **Only labels are counted.** Someone must write each edit, an active query must wait for the last round, and giving a reason
@@ -464,8 +500,6 @@ page.say(f"""
 #
 # **The reasons here are perfect.** They are one of two known objectives, and always true. Real ones are free text, and raters do
 # not always know why they chose.
-#
-# **Active queries cannot invent pairs.** If the pool has almost no hard pairs, no rule will find many.
 #
 # **The proposition takes the features as known.** An embedding must also learn to ignore everything else about a review. An edit
 # holds all that fixed, which can help it by more than the formula says. An edit can also carry the marks of its editor, a theme
