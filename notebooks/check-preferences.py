@@ -192,19 +192,23 @@ measured, guesses = page.tables(
 )
 cluster, everything = measured["cluster"], measured.drop(columns=["cluster", "in_file"])
 rare = [name for name, column in everything.items() if column.ne(0).sum() < FEWEST_PAIRS]
-# A rating that never goes against the label is the label, and would explain everything else away.
+varied = everything.drop(columns=rare)
+# A rating that decides most pairs and never loses one may be the label itself, and would explain
+# every win rate away. It can still travel with another attribute.
 defining = [
-    n for n in everything.drop(columns=rare) if n.startswith("rated ") and everything[n].min() >= 0
+    name
+    for name, column in varied.items()
+    if name.startswith("rated ") and column.min() >= 0 and column.mean() >= 0.8
 ]
-signs = everything.drop(columns=rare + defining)
+signs = varied.drop(columns=defining)
 if signs.shape[1] == 0:
     raise InputError(
         f"No attribute differs in {FEWEST_PAIRS} pairs or more. Add pairs, keywords, or columns of "
         "ratings such as chosen_correct and rejected_correct."
     )
 
-together, effective = overlap.attribute_pairs(signs), overlap.effective_pairs(signs)
-largest = overlap.largest_correlation(signs, cluster, level, np.random.default_rng(seed))
+together, effective = overlap.attribute_pairs(varied), overlap.effective_pairs(signs)
+largest = overlap.largest_correlation(varied, cluster, level, np.random.default_rng(seed))
 alone = pd.concat(overlap.win_rates(signs[[name]], cluster, level) for name in signs)
 joint = overlap.win_rates(signs, cluster, level)
 joint.loc[effective < FEWEST_PAIRS, ["estimate", "std_error", "ci_low", "ci_high"]] = np.nan
@@ -346,9 +350,9 @@ page.say(
 )
 
 # %% tags=["remove-input"]
-matrix = overlap.correlations(signs)
+matrix = overlap.correlations(varied)
 closest = (matrix.abs() - np.eye(len(matrix))).max().nlargest(8).index
-shown = [name for name in signs if name in closest]
+shown = [name for name in varied if name in closest]
 labels = [name if len(name) <= 16 else f"{name[:15]}…" for name in shown]
 grid = figures.new_figure(height=4.0)
 sns.heatmap(
@@ -390,7 +394,7 @@ page.panels(
         grid,
         alt=f"Correlations between the attributes' differences within a pair. The largest is {number(largest.estimate)} in size.",
         caption=f"""
-        How the differences in {len(shown)} of the {signs.shape[1]} attributes go together. The largest correlation has size
+        How the differences in {len(shown)} of the {varied.shape[1]} attributes go together. The largest correlation has size
         {with_interval(largest)}.
         """,
     ),
@@ -445,8 +449,6 @@ if len(together):
         ),
         "The most correlated attributes, over the pairs in which either differs. The last two columns tell them apart.",
     )
-if defining:
-    page.say(f"Left out, because the chosen response never has less of it: {names(defining)}.")
 
 # %% [markdown]
 # (effective-proof)=
@@ -485,6 +487,11 @@ page.table(
     f"Knowing a win rate within {precision:g} points takes about {wanted:,} effective pairs. Win rates are from Bradley-Terry fits with one "
     "tie added for each attribute, and the intervals allow for pairs that share a prompt.",
 )
+if defining:
+    page.say(f"""
+        Left out of the win rates: {names(defining)}. The chosen response nearly always has more of it and never less, so the
+        labels may have been made from it.
+    """)
 
 # %% [markdown]
 # To check the proposition, keep these pairs and toss a coin for every label.

@@ -498,9 +498,9 @@ page.panels(
         """,
     ),
     proof=r"""
-    **Proposition.** At $\kappa = 1$, no learner can be sure to beat chance on inconsistent items. For
-    $0 < \kappa < 1$, weighting consistent items by $1/\kappa$ and the others by $1/(1-\kappa)$ recovers the
-    loss that training without confounding would have.
+    **Proposition.** At $\kappa = 1$, no learner can be sure to beat chance on inconsistent items where the
+    objectives conflict. For $0 < \kappa < 1$, weighting consistent items in proportion to $1/\kappa$ and the
+    others to $1/(1-\kappa)$ recovers the loss that training without confounding would have.
 
     **Idea.** At $\kappa = 1$ two worlds give the same data. In one the rater's objective decides the label,
     and in the other the prompt's type does. Where the objectives conflict, they label inconsistent items
@@ -596,10 +596,10 @@ page.say(f"""
 #
 # - **Matched Base** has Multihead's depth, and at least as many parameters.
 # - **Separate** trains one small network for each objective, and shares nothing.
-# - **Weighted** is Multihead with inverse-propensity weights. It needs each training prompt's type, which the
-#   other models do without.
-# - **The sweep of $\lambda$** shows whether the adversary's gain hangs on its weight. At $\kappa = 0.5$ it has
-#   nothing to find, so any gain there has another cause.
+# - **Weighted** is Multihead with inverse-propensity weights, on the validation items too. It needs each of those
+#   prompts' type, which the other models do without.
+# - **The sweep of $\lambda$** shows whether the adversary's gain hangs on its weight. At $\kappa = 0.5$ the
+#   prompt tells it nothing, so any gain there has another cause.
 
 # %% tags=["remove-input"]
 page.table(
@@ -851,7 +851,8 @@ if dataset == "hh-relabelled" and "dialogues" in arms:
 # classifier may still read the type from $\hat z$. This page measures accuracy, and does not test what $\hat z$ holds.
 #
 # **Validation is confounded too.** The best epoch is picked mostly on consistent items, so nothing in training asks for
-# accuracy on the others. That is the paper's protocol, and it is what a team without the types would do.
+# accuracy on the others. That is the paper's protocol, and it is what a team without the types would do. Weighted
+# alone picks its epoch on an even mix, which may be part of its gain.
 #
 # **The reviews are an easy case.** Their labels have no noise, and the prompt truly does not matter. They show what the
 # mechanism can do, and not how large it is in dialogue.

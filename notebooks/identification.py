@@ -386,7 +386,7 @@ page.claims(
             bias["Confounded"],
             (margin, np.inf) if predicted["Confounded"] >= 0 else (-np.inf, -margin),
             "same setting",
-            paper="argued, with no figure",
+            paper="argued; no number given",
         ),
         Claim(
             "adjusting-mends",

@@ -211,7 +211,7 @@ page.panels(
     let every value of $S$ have some chance. Then for any triple $t$, seen or not,
 
     $$
-    \mathbb{E}[L(t)] = \mathbb{E}[L \mid S = s(t)].
+    \mathbb{E}[L(t)] = \mathbb{E}[L \mid S = h(t)].
     $$
 
     **Idea.** The rows with $t$'s features are a mix of other triples. Each of those is identified by the last chapter's
@@ -226,7 +226,7 @@ page.panels(
 # ## The proposition and its proof
 #
 # Let $Z^X = g^X(X)$ be the prompt's features, and $Z = g(X, Y)$ those of a response to it. For a triple $t = (x, y, y')$, write
-# $s(t) = \big(g^X(x), g(x, y), g(x, y')\big)$, and let $S$ be that of the triple shown. We keep consistency and unconfoundedness
+# $h(t) = \big(g^X(x), g(x, y), g(x, y')\big)$, and let $S$ be that of the triple shown. We keep consistency and unconfoundedness
 # from {ref}`the last chapter <identification-proof>`, and put two assumptions in the place of positivity.
 #
 # ```{prf:assumption} Latent sufficiency
@@ -237,21 +237,21 @@ page.panels(
 #
 # ```{prf:assumption} Latent positivity
 # :label: latent-positivity
-# For every value $s$ of interest, $0 < P(S = s) < 1$.
+# For every triple $t$ of interest, $0 < P(S = h(t)) < 1$.
 # ```
 #
 # ```{prf:proposition} Identification through features (the paper's Proposition 2)
 # :label: latent-identified
-# Under these four assumptions, $\mathbb{E}[L(t)] = \mathbb{E}[L \mid S = s(t)]$, even if $t$ itself is never shown.
+# Under these four assumptions, $\mathbb{E}[L(t)] = \mathbb{E}[L \mid S = h(t)]$, even if $t$ itself is never shown.
 # ```
 #
 # ````{prf:proof}
-# By {prf:ref}`latent-positivity` we may condition on $S = s(t)$. Split that event by the triple $u$ that was shown, over the
-# triples with $s(u) = s(t)$ and a positive probability. Let $w_u$ be the chance of $u$ given the event. Then
+# By {prf:ref}`latent-positivity` we may condition on $S = h(t)$. Split that event by the triple $u$ that was shown, over the
+# triples with $h(u) = h(t)$ and a positive probability. Let $w_u$ be the chance of $u$ given the event. Then
 #
 # $$
 # \begin{aligned}
-# &\mathbb{E}[L \mid S = s(t)] \\
+# &\mathbb{E}[L \mid S = h(t)] \\
 # &\quad = \textstyle\sum_u w_u\, \mathbb{E}[L \mid (X, Y, Y') = u] \\
 # &\quad = \textstyle\sum_u w_u\, \mathbb{E}[L(u)].
 # \end{aligned}

@@ -423,6 +423,12 @@ page.table(
     ),
     "The ID test pairs. Training pairs are drawn in the same shares.",
 )
+page.say(f"""
+    The lemma's Gaussian differences would have opposite signs in {0.5 - np.arcsin(highest) / np.pi:.0%} of pairs at a
+    correlation of {highest:g}. Here {mixes["opposite"].iloc[-1]:.1%} do. With ratings on a few levels, a high
+    correlation can leave next to no such pairs, and the model must then tell the qualities apart from pairs in which
+    only one of them differs.
+""")
 
 # %% [markdown]
 # ## Claims

@@ -284,7 +284,7 @@ page.say(f"""
 # %% [markdown]
 # ## How noisy the weight is
 #
-# Let $v = \operatorname{Var}(U) = \alpha^2 + (1-\alpha)^2 + 2\rho\,\alpha(1-\alpha)$. It never exceeds $1$, so the factor that matters below is
+# Let $v = \operatorname{Var}(U) = \alpha^2 + (1-\alpha)^2 + 2\rho\,\alpha(1-\alpha)$. For $\rho \ge 0$ it lies between $1/2$ and $1$, so the factor that matters below is
 # $1/(1-\rho^2)$, the *variance inflation* of ordinary regression.
 #
 # ```{prf:proposition} The variance of the fitted weight
@@ -364,7 +364,7 @@ shift_hurts = Claim(
     end_to_end(errors, 2 * n * errors["shifted"]),
     POSITIVE,
     "same setting",
-    paper="argued, with no figure",
+    paper="argued; no number given",
 )
 page.claims(
     [
@@ -382,7 +382,7 @@ page.claims(
             end_to_end(exact, np.log(exact["squared_error"].where(exact["squared_error"] > 0))),
             POSITIVE,
             "same setting",
-            paper="argued, with no figure",
+            paper="argued; no number given",
         ),
         *(
             Claim(

@@ -110,6 +110,19 @@ def test_rating_and_group_columns_are_found_by_name():
         rater_groups(pairs, ["crew"])
 
 
+def test_ratings_are_read_as_typed_or_refused_by_name():
+    def gaps(*cells):
+        return rating_differences(pd.DataFrame({"chosen_x": cells, "rejected_x": 0}))["x"]
+
+    typed = gaps("\uff13", " 2.5 ", "\u22121", True, "No", "N/A", "", None, "-")
+    assert typed.fillna(9).tolist() == [3, 2.5, -1, 1, 0, 9, 9, 9, 9]
+    for cell in ("about 3", "#DIV/0!", "3,5", np.inf):
+        with pytest.raises(InputError, match=f"'chosen_x' holds '{cell}'"):
+            gaps(1, 2, cell)
+    teams = pd.DataFrame({"prompt": "", "chosen": "", "rejected": "", "group": ["é", "e\u0301"]})
+    assert rater_groups(teams, [])["group"].nunique() == 1
+
+
 def check(table, path, **changes):
     table.to_csv(path, index=False, sep=";")
     chapter = find_chapter("check-preferences")
@@ -143,6 +156,18 @@ def test_planted_faults_are_found_and_named(tmp_path):
     ):
         assert words in advice
     assert "<b>" not in advice
+
+
+@pytest.mark.book
+def test_a_rating_that_never_loses_is_still_checked_for_overlap(tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for i in range(200):
+        correct = int(rng.random() < 0.9)
+        rows.append((f"Question {i}", "Yes it is." + " Truly so." * correct, "No it not.", correct))
+    table = pd.DataFrame(rows, columns=["prompt", "chosen", "rejected", "chosen_correct"])
+    verdicts, advice = check(table.assign(rejected_correct=0), tmp_path / "c.csv")
+    assert verdicts == {"overlap": "disagrees"}
+    assert "length and rated correct travel together" in advice
 
 
 @pytest.mark.book

@@ -7,6 +7,7 @@ import pandas as pd
 
 def as_labels(column: "pd.Series[Any]") -> "pd.Series[str]":
     """Text, with each name spelt as it first was whatever its case or spacing. Blank is missing."""
-    text = column.convert_dtypes().astype("str").str.split().str.join(" ").astype("str")
+    text = column.convert_dtypes().astype("str").str.normalize("NFKC")
+    text = text.str.split().str.join(" ").astype("str")
     text = text.where(text != "")
     return text.groupby(text.str.casefold()).transform("first")

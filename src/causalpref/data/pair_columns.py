@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from causalpref.data.ratings import as_ratings
+from causalpref.data.ratings import as_ratings, holds_ratings
 from causalpref.data.rows import folded
 from causalpref.errors import InputError
 from causalpref.labels import as_labels
@@ -21,7 +21,7 @@ def rating_differences(pairs: pd.DataFrame) -> pd.DataFrame:
     for key, name in names.items():
         if found := re.fullmatch(r"chosen_(.+)|(.+)_chosen", key):
             twin = f"rejected_{found[1]}" if found[1] else f"{found[2]}_rejected"
-            if twin in names:
+            if twin in names and holds_ratings(pairs[name]):
                 gap = as_ratings(pairs[name]) - as_ratings(pairs[names[twin]])
                 if gap.notna().any():
                     differences[found[1] or found[2]] = gap

@@ -3,19 +3,41 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from causalpref.data.rows import folded
 from causalpref.errors import InputError
 
-#: CEBaB's labels. Its "unknown" means that a review does not speak of the aspect.
-_SENTIMENT = {"positive": 1, "unknown": 0, "negative": -1}
+#: CEBaB's "unknown" means that a review does not speak of the aspect.
+_WORDS = {"positive": 1, "unknown": 0, "negative": -1, "true": 1, "false": 0, "yes": 1, "no": 0}
+_NOT_RATED = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "no majority"]
+
+
+def _read(column: "pd.Series[Any]") -> tuple["pd.Series[float]", "pd.Series[bool]"]:
+    """The ratings, and which cells hold something that is neither a rating nor a gap."""
+    words = column.astype("str").fillna("").str.normalize("NFKC").str.strip().str.lower()
+    numbers = pd.to_numeric(words.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
+    ratings = words.map(_WORDS).fillna(numbers).astype(float)
+    return ratings, ~np.isfinite(ratings) & ~words.isin(_NOT_RATED)
+
+
+def holds_ratings(column: "pd.Series[Any]") -> bool:
+    """Whether most of its filled cells are ratings, and not names or other text."""
+    ratings, unreadable = _read(column)
+    return bool(np.isfinite(ratings).sum() > unreadable.sum())
 
 
 def as_ratings(column: "pd.Series[Any]") -> "pd.Series[float]":
-    """Numbers as they are, and sentiment labels as 1, 0 and -1. Anything else is missing."""
-    words = column.astype(str).str.strip().str.lower()
-    return words.map(_SENTIMENT).fillna(pd.to_numeric(column, errors="coerce")).astype(float)
+    """Numbers as they are, and the words for them as numbers. A cell left unrated is missing."""
+    ratings, unreadable = _read(column)
+    if unreadable.any():
+        raise InputError(
+            f"The column {column.name!r} holds {str(column[unreadable].iloc[0])[:40]!r}, which is "
+            f"not a rating (cells like that: {unreadable.sum():,}). Write a number such as 3.5, "
+            f"or one of {', '.join(_WORDS)}, or leave the cell empty."
+        )
+    return ratings
 
 
 def rated_responses(table: pd.DataFrame, latents: Sequence[str]) -> pd.DataFrame:

@@ -62,7 +62,7 @@ class NetworkReader(ABC):
         if not fits.all():
             warnings.warn(
                 f"{(~fits).sum()} of {len(fits)} texts exceed the limit of {self.max_length} "
-                f"tokens (the longest has {lengths.max()}). They were not cut; they score NaN.",
+                f"tokens (the longest has {lengths.max()}). They were not cut, and give NaN.",
                 stacklevel=3,
             )
         todo = [tokens for tokens, fit in zip(encoded, fits, strict=True) if fit]
