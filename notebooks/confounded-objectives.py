@@ -24,6 +24,7 @@
 
 # %% tags=["hide-cell"]
 from itertools import count, product
+from types import SimpleNamespace
 from typing import Literal
 
 import numpy as np
@@ -36,7 +37,7 @@ from causalpref.book.markup import listed, model_names, number, plain, with_inte
 from causalpref.book.page import Page, Plot
 from causalpref.book.parameters import Count, Level, Positive, Seed, Share
 from causalpref.book.steps import Data, Each, Model, step
-from causalpref.data.ratings import rated_responses
+from causalpref.data.ratings import as_ratings, rated_responses
 from causalpref.labels import as_labels
 from causalpref.messages import as_messages
 from causalpref.methods import intervals
@@ -69,6 +70,10 @@ n_dialogues: Count = 1500
 review_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 # Review items for each model, of which a sixth validate. Cost: training.
 n_reviews: Count = 6000
+# Items for each model in the follow-up on mixed reviews. Cost: training.
+n_conflicts: Count = 3000
+# Adam's learning rate in that follow-up. Cost: training.
+conflict_learning_rate: Positive = 0.001
 # The most opening prompts, and original reviews, to use. Cost: embedding and training.
 max_sources: Count = 1000000
 # Shares of consistent items in training. Cost: seconds for a subset, else training.
@@ -104,6 +109,7 @@ if not n_folds <= n_blocks <= 20:
 names, review_name = model_names(encoders), model_names([review_encoder])[0]
 like_paper = dataset == "hh-relabelled-train" and encoders[0].endswith("Llama-3-8B")
 settings = {"dialogues": "scaled down" if like_paper else "stand-in", "reviews": "stand-in"}
+settings["conflicts"] = "stand-in"
 differences = pd.DataFrame(
     [
         ("Texts", "HH-RLHF, relabelled", dataset, "CEBaB reviews, under model-written prompts"),
@@ -370,6 +376,15 @@ def train_baselines(data, model, runs, shares, variants, design, options):
     return experiment(data, model, runs, shares, variants, design, options)
 
 
+@step(over=["run", "share"], keep=["variant"], repeatable=False, seconds_each=4)
+def train_on_conflicts(data, model, runs, shares, variants, design, options):
+    """The reviews arm, on reviews that praise one of food and service and fault the other."""
+    table = data.load()
+    mixed = table[as_ratings(table["food"]) * as_ratings(table["service"]) < 0]
+    only_mixed = SimpleNamespace(load=lambda: mixed)
+    return experiment(only_mixed, model, runs, shares, variants, design, options)
+
+
 MODELS = {"base": "Base", "multihead": "Multihead", "adversarial": "Adversarial"}
 BASELINES = {"matched": "Matched Base", "separate": "Separate", "weighted": "Weighted"}
 SWEEP = {f"adversarial:{weight:g}": f"λ = {weight:g}" for weight in sorted(adversary_weights)}
@@ -403,6 +418,18 @@ for arm in arms:
     )
     results[arm] = pd.concat([main[0], extra])
     by_encoder |= {(arm, name): table for name, table in zip(model_names(specs), main, strict=True)}
+
+if "reviews" in arms:
+    data, specs, design = plans["conflicts"] = plans["reviews"]
+    own = design | {"size": n_conflicts}, options | {"learning_rate": conflict_learning_rate}
+    runs = Each("run", range(n_seeds))
+    main, extra = page.tables(
+        *(
+            train_on_conflicts(data, Model(specs[0]), runs, Each("share", at), list(variants), *own)
+            for at, variants in ((shares, MODELS), (baseline_shares, BASELINES))
+        )
+    )
+    results["conflicts"], by_encoder["conflicts", review_name] = pd.concat([main, extra]), main
 
 
 # %% tags=["remove-input"]
@@ -619,6 +646,38 @@ page.table(
 )
 
 # %% [markdown]
+# ## A follow-up, where the objectives always conflict
+#
+# On most pairs of reviews both kinds of rater agree, so a model can score well without using $C$ at all. Then
+# confounding has little to break. The **conflicts** are a harder test. They use only the reviews that praise the food
+# and fault the service, or the reverse, so the two objectives rank every pair oppositely. A model must learn whom it is
+# serving, and can take that from $C$ or from the prompt.
+#
+# This arm was designed *after* the two above had been run. It was tried on training reviews alone, where its learning
+# rate was raised until Base could learn the task without confounding. Its claims were fixed before it met the test
+# reviews. It shows how the mechanism works, and is not an independent test of the paper.
+
+# %% tags=["remove-input"]
+if "conflicts" in results:
+    page.figure(sweep("conflicts"))
+    page.table(
+        pd.DataFrame(
+            {"Model": label}
+            | {
+                f"{items.title()}, κ = {share:g}": with_interval(
+                    interval(accuracy(results["conflicts"], variant, items)[share]), 1
+                )
+                for share in baseline_shares
+                for items in ("consistent", "inconsistent")
+            }
+            for variant, label in (MODELS | BASELINES).items()
+        ),
+        f"Accuracy in percent on the conflicts, from {n_conflicts:,} items and a learning rate of {conflict_learning_rate:g}.",
+    )
+else:
+    page.say("This run leaves out the reviews, and so the follow-up.")
+
+# %% [markdown]
 # (weighting-proof)=
 # ## What weighting can and cannot do
 #
@@ -669,6 +728,10 @@ pd.DataFrame(
 # An inconclusive result says little if the experiment was too small. For each effect, *power* is the chance that an
 # interval as wide as ours would exclude zero, if the true effect were the paper's. Slopes are per 0.1 of $\kappa$ and
 # are averaged over the three models. The comparisons of models are averaged over the values of $\kappa$ named.
+#
+# Accuracy on inconsistent items could fall just because a model gets worse at everything. The mark of confounding is that
+# the *gap* widens between consistent and inconsistent items. That row was added with the follow-up, so only the conflicts
+# have a claim on it.
 
 # %% tags=["hide-input"]
 overlapping = [share for share in shares if share < 1]
@@ -693,6 +756,7 @@ def effects(get):
     return {
         "inconsistent-falls": trend("inconsistent"),
         "consistent-rises": trend("consistent"),
+        "gap-widens": trend("consistent") - trend("inconsistent"),
         "multihead-helps": lead("multihead", "base", overlapping),
         "adversary-helps": lead("adversarial", "multihead", strong),
         "base-overfits": overfit("base") - (overfit("multihead") + overfit("adversarial")) / 2,
@@ -702,6 +766,7 @@ def effects(get):
 STATEMENTS = {
     "inconsistent-falls": "accuracy on inconsistent items falls with κ (slope)",
     "consistent-rises": "accuracy on consistent items rises with κ (slope)",
+    "gap-widens": "the gap between consistent and inconsistent items widens with κ (slope)",
     "multihead-helps": f"Multihead beats Base on inconsistent items, κ from {overlapping[0]:g} to {overlapping[-1]:g}",
     "adversary-helps": f"Adversarial beats Multihead on inconsistent items, κ from {strong[0]:g} to {strong[-1]:g}",
     "base-overfits": "Base loses more than the other two from training to test, on consistent items",
@@ -729,6 +794,7 @@ learnt = {
 SHORT = {
     "inconsistent-falls": "Inconsistent slope",
     "consistent-rises": "Consistent slope",
+    "gap-widens": "Gap's slope",
     "multihead-helps": "Multihead less Base",
     "adversary-helps": "Adversarial less Multihead",
     "base-overfits": "Base's extra overfit",
@@ -771,7 +837,7 @@ for arm in arms:
 
 # %% tags=["hide-input"]
 claims = []
-for arm in arms:
+for arm in results:
     key = arm, model_names(plans[arm][1])[0]
     beats_chance = Claim(
         f"{arm}-learnt",
@@ -799,6 +865,7 @@ for arm in arms:
             premise=beats_chance.verdict == "agrees",
         )
         for name, statement in STATEMENTS.items()
+        if name != "gap-widens" or arm == "conflicts"
     ]
 page.claims(claims)
 
