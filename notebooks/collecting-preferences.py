@@ -29,6 +29,7 @@ from scipy.special import expit
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
 
 from causalpref import InputError, fit_btl
 from causalpref.book import figures
@@ -151,9 +152,9 @@ def with_reason(x, objective):
 def fit(x, labels):
     """The weights of a linear Bradley-Terry model, and the ridge penalty that cross-validation chose."""
     model = LogisticRegression(fit_intercept=False, max_iter=1000)
-    search = GridSearchCV(model, {"C": [0.1, 0.3, 1, 3, 10, 30, 100]}, scoring="neg_log_loss").fit(
-        x, labels
-    )
+    search = GridSearchCV(model, {"C": [0.1, 0.3, 1, 3, 10, 30, 100]}, scoring="neg_log_loss")
+    with threadpool_limits(1):  # on fits this small, more threads only get in each other's way
+        search.fit(x, labels)
     return search.best_estimator_.coef_[0], 1 / search.best_params_["C"]
 
 
@@ -180,7 +181,7 @@ def accuracies(pairs, rewards, minority):
     return table.assign(hard_minority=means.loc["hard", "right1"]).round(2).reset_index()
 
 
-@step(over=["run", "rho"], keep=["design"], repeatable=False, seconds_each=15)
+@step(over=["run", "rho"], keep=["design"], repeatable=False, seconds_each=20)
 def collect_and_test(data, model, runs, rhos, design, plan):
     rated, unrelated, edited, test_pools = prepare(data, design)
     budgets = plan["budgets"]
