@@ -22,7 +22,7 @@ confounded-objectives:
   encoders: [sentence-transformers/all-MiniLM-L6-v2]
   n_dialogues: 24
   n_reviews: 60
-  n_conflicts: 24
+  n_conflicts: 60
   max_sources: 120
   shares: [0.5, 0.9]
   baseline_shares: [0.9]

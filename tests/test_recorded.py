@@ -200,3 +200,16 @@ def test_an_edited_or_newer_table_is_refused(project):
 def test_a_step_cannot_read_what_its_key_cannot_describe(project):
     with pytest.raises(InputError, match="uses SUFFIX, a Series"):
         project.run(edit=('SUFFIX = "!"', 'SUFFIX = pd.Series(["!"])'))
+
+
+def test_a_step_may_call_a_scipy_function_but_not_read_an_unknown_object(tmp_path):
+    project = Project(tmp_path)
+    edit = "def emphasise(text):\n    return text.upper() + SUFFIX"
+    scipy = "from scipy.special import expit\ndef emphasise(text): return text + str(expit(0))"
+    project.run("record", (edit, scipy))
+    project.run("replay", (edit, scipy))
+    assert project.ran == []
+
+    unknown = "box = object()\ndef emphasise(text): raise RuntimeError(box)"
+    with pytest.raises(InputError, match="uses box"):
+        project.run("record-fresh", (edit, unknown))

@@ -34,6 +34,9 @@ class Resolver:
             raise NotRecordedError(
                 f"Step {call.name} cannot be replayed: {reason}. See `make record`."
             )
+        if self._mode in ("record", "record-fresh"):
+            for call in live:
+                call.code()  # code that cannot be recorded is refused before a long run
         _announce([(call, live[call]) for call in calls if call in live])
         full: dict[Call, pd.DataFrame] = {}
         for call in calls:

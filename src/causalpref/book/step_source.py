@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from types import CodeType
 from typing import Any
 
+import numpy as np
+
 from causalpref.errors import InputError
 
 
@@ -22,6 +24,8 @@ def sources_of(function: Callable[..., Any]) -> dict[str, str]:
             return
         if inspect.ismodule(value):
             found[name] = f"import {value.__name__} as {name}"
+        elif isinstance(value, np.ufunc):  # SciPy's have no module of their own
+            found[name] = f"{name} = {'ufunc:' + value.__name__!r}"
         elif hasattr(value, "__qualname__") and value.__module__ != function.__module__:
             # The package alone, since libraries move things between their private modules.
             package = str(value.__module__).partition(".")[0]
