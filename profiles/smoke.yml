@@ -25,7 +25,7 @@ confounded-objectives:
   n_conflicts: 60
   max_sources: 120
   shares: [0.5, 0.9]
-  baseline_shares: [0.9]
+  baseline_shares: [0.5]
   adversary_weights: [3]
   n_seeds: 2
   n_folds: 2
