@@ -367,7 +367,7 @@ page.panels(
     \end{aligned}
     $$
 
-    So on this scale, edits win only when $\rho^2 > 1/2$.
+    So on this scale, only $\rho^2 > 1/2$ lets edits win.
 
     **Idea.** An edit isolates one feature and says nothing of the other. A passive pair speaks of both, but repeats
     itself as they become correlated.
@@ -435,8 +435,8 @@ page.say(f"""
 # the diagonal. For edits it is half the identity.
 # ```
 #
-# The threshold depends on the scale. If passive differences have variance $\tau^2$ and an edit has size $m$, the same steps
-# give $4/(\tau^2(1-\rho^2))$ and $8/m^2$. For two yes-or-no features, each present half the time, $\tau^2 = 1/2$ and $m = 1$,
+# The threshold depends on the scale. If passive differences have variance $v$ and an edit has size $m$, the same steps
+# give $4/(v\,(1-\rho^2))$ and $8/m^2$. For two yes-or-no features, each present half the time, $v = 1/2$ and $m = 1$,
 # so edits never lose.
 
 
@@ -507,6 +507,12 @@ page.claims(
         for way, words in STATEMENTS.items()
     ]
 )
+page.say(f"""
+    A reason says *whose* reward a label is about, but only pairs that part the two ratings can show how the rewards differ. So
+    its worth depends on the pairs. No claim was fixed for this, but the gain from the reason is
+    {listed(f"{with_interval(gain('Reason', rho), 1)} on passive pairs at a correlation of {rho:g}" for rho in rhos)}.
+    Added to edits, it is {with_interval(gain("Edits and reason", over="Edits"), 1)}.
+""")
 
 # %% [markdown]
 # ## Where it breaks

@@ -20,7 +20,7 @@
 # This is the second experiment of {cite:t}`kobalczyk2025preference`, their Tables 2 and 3. There, confounding
 # lowers accuracy on such *inconsistent* items. A head for each objective helps, and an adversary helps more.
 # We run it on the paper's kind of data, of which little is at hand, and again on reviews where the objectives
-# are known exactly.
+# are known exactly. {ref}`A follow-up <conflicts>` then makes the objectives conflict on every pair.
 
 # %% tags=["hide-cell"]
 from itertools import count, product
@@ -454,7 +454,7 @@ estimates = pd.DataFrame(
     for share, column in accuracy(table, variant, items).items()
 )
 lowest, highest, confounded = shares[0], shares[-1], baseline_shares[-1]
-shown = "reviews" if "reviews" in arms else "dialogues"
+shown = "dialogues" if "dialogues" in arms else "reviews"
 
 
 def sweep(arm):
@@ -598,6 +598,9 @@ page.table(
     beside_paper({"training_inconsistent": "Inconsistent", "training_consistent": "Consistent"}),
     "Accuracy on the training items, beside the paper's Table 3. At κ = 1 there are no inconsistent ones.",
 )
+for arm in arms:
+    if arm != shown:
+        page.figure(sweep(arm))
 
 # %% [markdown]
 # ## Does the architecture help?
@@ -642,10 +645,12 @@ page.table(
         for variant, label in RIVALS.items()
     ),
     "Gain over Multihead on inconsistent items, in points. The intervals are not corrected for the number of "
-    "comparisons, so the best λ here will look better than it is.",
+    "comparisons, so the best λ here will look better than it is. At κ = 0.5 all weights are equal, and Weighted is "
+    "Multihead.",
 )
 
 # %% [markdown]
+# (conflicts)=
 # ## A follow-up, where the objectives always conflict
 #
 # On most pairs of reviews both kinds of rater agree, so a model can score well without using $C$ at all. Then
@@ -664,7 +669,7 @@ if "conflicts" in results:
         pd.DataFrame(
             {"Model": label}
             | {
-                f"{items.title()}, κ = {share:g}": with_interval(
+                f"{items.title()}, κ\u00a0=\u00a0{share:g}": with_interval(
                     interval(accuracy(results["conflicts"], variant, items)[share]), 1
                 )
                 for share in baseline_shares
@@ -825,9 +830,6 @@ page.say(
     )
     + "."
 )
-for arm in arms:
-    if arm != shown:
-        page.figure(sweep(arm))
 
 # %% [markdown]
 # ## Claims
@@ -955,7 +957,7 @@ except InputError as error:
 # ```{exercise}
 # :label: confounded-hidden
 # A team tests on held-out items with its own $\kappa$. Compute what it would report for Base at each $\kappa$, beside the
-# accuracy on an even mix of items.
+# accuracy on an even mix of items. Use the conflicts, if they were run.
 # ```
 #
 # ```{solution-start} confounded-hidden
@@ -965,7 +967,7 @@ except InputError as error:
 
 # %%
 on = {
-    items: accuracy(results[shown], "base", items).mean()
+    items: accuracy(results.get("conflicts", results[shown]), "base", items).mean()
     for items in ("consistent", "inconsistent")
 }
 kappa = on["consistent"].index.to_numpy()
