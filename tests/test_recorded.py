@@ -166,6 +166,15 @@ def test_a_recording_cut_short_leaves_no_stale_scores_in_use(project, monkeypatc
     assert project.ran == FROM_REWRITE
 
 
+def test_pruning_drops_unused_and_half_written_tables(project):
+    folder = project.store.folder
+    wanted = next(folder.glob("rewrite-*.json"))
+    next(folder.glob("total-*.json")).unlink()
+    (folder / "draw-0.partial").touch()
+    project.store.prune({json.loads(wanted.read_text())["key"]})
+    assert set(folder.iterdir()) == {wanted, wanted.with_suffix(".csv")}
+
+
 def test_changed_source_fails_until_it_is_verified_and_accepted(project):
     harmless, harmful = ("text.upper()", "str.upper(text)"), ("+ SUFFIX", "+ SUFFIX * 9")
     before = project.files()

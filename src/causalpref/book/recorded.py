@@ -106,14 +106,17 @@ class Store:
         _replace(self._path(call), f"{{\n{lines}\n}}\n")
 
     def prune(self, keys: set[str]) -> None:
-        heads = set()
+        """Keep the tables with these keys, and drop the rest, half-written ones too."""
+        heads, kept = set(), set()
         for path in self.folder.glob("*.json"):
             about = json.loads(path.read_text("utf-8"))
             if about["key"] in keys:
                 heads.update(about.get("heads", []))
-            else:
-                path.unlink()
-                path.with_suffix(".csv").unlink()
+                kept.add(path.stem)
+        for suffix in ("csv", "json", "partial"):
+            for path in self.folder.glob(f"*.{suffix}"):
+                if path.stem not in kept:
+                    path.unlink()
         for folder in self.folder.glob("heads/*"):
             if folder.name not in heads:
                 shutil.rmtree(folder)
