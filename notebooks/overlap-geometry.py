@@ -268,7 +268,9 @@ page.table(
             "Training ρ": f"{rho:g}",
             "Opposite signs": f"{rows['opposite'].mean():.1%}",
             "Errors at the same ρ": with_interval(mean(1000 * rows["same"])),
-            f"Errors at ρ = {test_rho:g}": with_interval(mean(1000 * rows["shifted"])),
+            f"Errors at ρ = {test_rho:g}".replace("-", "−"): with_interval(
+                mean(1000 * rows["shifted"])
+            ),
         }
         for rho, rows in errors.groupby("rho")
     ),

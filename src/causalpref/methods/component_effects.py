@@ -25,7 +25,7 @@ def matched_amce(
             own = wins[stratum == value]
             if len(own) < 2:
                 raise InputError(
-                    f"Only {len(own)} pairs differ in the feature and share stratum {value}, so "
+                    f"Fewer than two pairs differ in the feature and share stratum {value}, so "
                     "latent positivity fails. Add pairs, or give that stratum no weight."
                 )
             estimate += weight / total * own.mean()
