@@ -11,8 +11,9 @@ MAINTAIN := $(BIN)/python -m causalpref.book.maintain --profile $(PROFILE)
 book: $(READY)
 	$(BIN)/causalpref book --profile $(PROFILE) --out _build/html
 
+# One thread a worker: more would only fight over the same cores.
 test: lint
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n logical --maxprocesses 4 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

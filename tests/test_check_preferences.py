@@ -1,5 +1,7 @@
 """The checks of a preference file, and their chapter on files with planted faults."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,7 +131,7 @@ def check(table, path, **changes):
     run = execute(chapter, chapter.values("small", {"dataset": str(path), **changes}), RunContext())
     outputs = [out for cell in run.notebook.cells for out in cell.get("outputs", [])]
     assert not [out["text"] for out in outputs if out.get("name") == "stderr"]
-    advice = next(out["data"]["text/markdown"] for out in outputs)
+    advice = re.sub("</?span[^>]*>", "", next(out["data"]["text/markdown"] for out in outputs))
     return {claim["id"]: claim["verdict"] for claim in run.results["claims"]}, advice
 
 

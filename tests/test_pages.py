@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,7 +14,8 @@ from causalpref.book.execute import execute
 from causalpref.book.output import Output
 from causalpref.book.site import render_book, render_chapter
 
-pytestmark = pytest.mark.book
+# One worker takes them all, so that the book is built once.
+pytestmark = [pytest.mark.book, pytest.mark.xdist_group("pages")]
 
 CHAPTERS = [chapter.name for chapter in all_chapters()]
 BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
@@ -32,6 +34,8 @@ def browser():
 @pytest.fixture(scope="module")
 def book(tmp_path_factory):
     """Built from recorded tables alone, so a step whose source has changed fails here."""
+    if built := os.environ.get("BUILT_BOOK"):
+        return Path(built).resolve()
     folder = tmp_path_factory.mktemp("book")
     with pytest.MonkeyPatch.context() as patch:
         for name in ("CAUSALPREF_DATA", "CAUSALPREF_CACHE", "HF_HOME"):
@@ -113,8 +117,11 @@ def test_panels_stack_on_a_phone(visit, book, name, scheme):
     assert top["width"] >= 320
     assert bottom["right"] <= 390
     assert overflows(page, ".cp-panel, .cp-table") == []
+    this_chapter = page.locator(".bd-sidebar-primary a.current")
+    expect(this_chapter).not_to_be_in_viewport()
     page.locator(".primary-toggle:visible").click()
-    expect(page.get_by_role("link", name="Running chapters").first).to_be_in_viewport()
+    this_chapter.scroll_into_view_if_needed()
+    expect(this_chapter).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
