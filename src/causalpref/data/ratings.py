@@ -19,7 +19,7 @@ def _read(column: "pd.Series[Any]") -> tuple["pd.Series[float]", "pd.Series[bool
     words = column.astype("str").fillna("").str.normalize("NFKC").str.strip().str.lower()
     numbers = pd.to_numeric(words.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
     ratings = words.map(_WORDS).fillna(numbers).astype(float)
-    return ratings, ~np.isfinite(ratings) & ~words.isin(_NOT_RATED)
+    return ratings, ~words.isin(_NOT_RATED) & ~np.isfinite(ratings)
 
 
 def holds_ratings(column: "pd.Series[Any]") -> bool:
