@@ -100,11 +100,13 @@ def test_memorising_a_prompt_earns_nothing_on_the_test_pairs(encoder):
     rng = np.random.default_rng(0)
     words = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in range(600)]
     once = pd.DataFrame({"prompt": words[::3], "chosen": words[1::3], "rejected": words[2::3]})
-    model = train_reward(pd.concat([once] * 6), encoder, epochs=15, device="cpu")
+    # One long epoch: among several, validation at chance could keep one that has learnt nothing.
+    model = train_reward(pd.concat([once] * 120), encoder, epochs=1, device="cpu")
     seen = model.score(once["prompt"], once["chosen"]) > model.score(
         once["prompt"], once["rejected"]
     )
-    assert model.accuracy.ci_low < 0.5 < model.accuracy.ci_high < seen.mean()
+    assert seen.mean() > 0.8  # the training pairs, 70% of all, are known by heart
+    assert model.accuracy.ci_low < 0.5 < model.accuracy.ci_high
 
 
 def test_a_changed_encoder_or_damaged_head_is_refused(encoder, tmp_path):
