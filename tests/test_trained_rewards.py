@@ -106,7 +106,7 @@ def test_memorising_a_prompt_earns_nothing_on_the_test_pairs(encoder):
         once["prompt"], once["rejected"]
     )
     assert seen.mean() > 0.8  # the training pairs, 70% of all, are known by heart
-    assert model.accuracy.ci_low < 0.5 < model.accuracy.ci_high
+    assert model.accuracy.ci_low < 0.5 < model.accuracy.ci_high < seen.mean()
 
 
 def test_a_changed_encoder_or_damaged_head_is_refused(encoder, tmp_path):
