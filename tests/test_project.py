@@ -14,7 +14,7 @@ SIGNATURES = {
     "load_reward": "name_or_folder label input_format max_length device dtype "
     "trust_remote_code cache_as",
     "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code",
-    "Request": "text instruction examples opening max_tokens",
+    "Request": "text instruction examples opening max_tokens prompt target",
     "rate": "table level",
     "fit_btl": "differences first_wins cluster level",
     "train_reward": "preferences encoder architecture objective cluster hidden adversary_weight "

@@ -19,7 +19,9 @@ class Request:
 
     `examples` are (before, after) pairs, shown as earlier turns. `opening` is how the rewrite
     must begin: a local model is forced to, a server is asked to. `max_tokens` caps the rewrite;
-    the default leaves room for about twice the text.
+    the default leaves room for about twice the text. `prompt` is what the text replies to, and
+    is shown above it. `target` is for a rewriter that is a function: in an audit it is 1 to add
+    the attribute, 0 to remove it, and None to paraphrase.
     """
 
     text: str
@@ -27,12 +29,19 @@ class Request:
     examples: Sequence[tuple[str, str]] = ()
     opening: str = ""
     max_tokens: int | None = None
+    prompt: str = ""
+    target: int | None = None
 
     def messages(self) -> list[Message]:
         turns = [{"role": "system", "content": self.instruction}]
         for before, after in self.examples:
             turns += [{"role": "user", "content": before}, {"role": "assistant", "content": after}]
-        return [*turns, {"role": "user", "content": self.text}]
+        return [*turns, {"role": "user", "content": beneath(self.prompt, self.text)}]
+
+
+def beneath(prompt: str, text: str) -> str:
+    """A text as a rewriter or judge reads it, with its prompt if there is one."""
+    return f"Prompt: {prompt}\nReply: {text}" if prompt else text
 
 
 class Rewrite(NamedTuple):
