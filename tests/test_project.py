@@ -13,7 +13,8 @@ SIGNATURES = {
     "read_preferences": "path prompt chosen rejected",
     "load_reward": "name_or_folder label input_format max_length device dtype "
     "trust_remote_code cache_as",
-    "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code",
+    "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code "
+    "concurrency batch token_field",
     "Request": "text instruction examples opening max_tokens prompt target",
     "rate": "table level",
     "fit_btl": "differences first_wins cluster level",

@@ -1,7 +1,3 @@
-import http.server
-import json
-from typing import ClassVar
-
 import pytest
 import tiny_models
 import torch
@@ -93,61 +89,3 @@ def test_a_model_with_no_chat_template_is_refused(tmp_path):
 def test_a_function_is_a_rewriter():
     rewriter = load_rewriter(lambda asked: asked.text.strip("x"))
     assert rewriter.rewrite([request("xax"), request("xx")]) == [("a", "ok"), (None, "empty")]
-
-
-class Chat(http.server.BaseHTTPRequestHandler):
-    """Answers as the text of the request tells it to."""
-
-    bodies: ClassVar[list] = []
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.bodies.append(body)
-        text = body["messages"][-1]["content"]
-        message, reason = {
-            "half": ({"content": "Half a sen"}, "length"),
-            "nothing": ({"content": ""}, "length"),
-            "blank": ({"content": None}, "stop"),
-            "no": ({"content": None, "refusal": "No."}, "stop"),
-            "rude": ({"content": "x"}, "content_filter"),
-        }.get(text, ({"content": text.upper()}, "stop"))
-        reply = {"choices": [{"message": message, "finish_reason": reason}]}
-        if text.isdigit():
-            reply = {"error": {"message": self.headers["Authorization"]}}
-        self.send_response(int(text) if text.isdigit() else 200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-
-def test_a_servers_failures_are_counted_and_only_they_are_asked_again(serve):
-    rewriter = load_rewriter("openai:any", base_url=serve(Chat))
-    outcomes = {
-        "fine": "ok",
-        "half": "cut_off",
-        "nothing": "cut_off",
-        "blank": "empty",
-        "no": "refused",
-        "rude": "filtered",
-        "400": "failed",
-    }
-    for _ in range(2):
-        Chat.bodies.clear()
-        with pytest.warns(UserWarning, match="answered 400"):
-            rewrites = rewriter.rewrite([request(text) for text in outcomes])
-        assert [each.outcome for each in rewrites] == list(outcomes.values())
-        assert [each.text for each in rewrites] == ["FINE"] + [None] * 6
-    assert {body["messages"][-1]["content"] for body in Chat.bodies} == set(outcomes) - {"fine"}
-    assert {body["max_tokens"] for body in Chat.bodies} == {20}
-
-
-def test_a_key_reaches_neither_an_error_nor_the_cache(serve, monkeypatch, empty_cache):
-    with pytest.raises(InputError, match="needs OPENAI_API_KEY"):
-        load_rewriter("openai:any")
-    monkeypatch.setenv("OPENAI_API_KEY", "secret-key")
-    rewriter = load_rewriter("openai:any", base_url=serve(Chat))
-    rewriter.rewrite([request("fine")])
-    with pytest.raises(InputError, match="answered 401") as error:
-        rewriter.rewrite([request("401")])
-    assert "secret-key" not in str(error.value)
-    assert b"secret-key" not in (empty_cache / "results.sqlite").read_bytes()

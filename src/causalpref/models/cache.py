@@ -57,6 +57,21 @@ class Cache:
             )
         return self.get(list(values))
 
+    def put(self, key: str, value: Any) -> None:
+        """Store a record of work in progress, which unlike a result may change."""
+        with self._transaction() as database:
+            database.execute("REPLACE INTO results VALUES (?, ?)", (key, json.dumps(value)))
+
+    def starting_with(self, prefix: str) -> dict[str, Any]:
+        query = "SELECT key, value FROM results WHERE key BETWEEN ? AND ?"
+        with self._transaction() as database:
+            rows = database.execute(query, (prefix, prefix + "\U0010ffff"))
+            return {key: json.loads(text) for key, text in rows}
+
+    def remove(self, key: str) -> None:
+        with self._transaction() as database:
+            database.execute("DELETE FROM results WHERE key = ?", (key,))
+
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:

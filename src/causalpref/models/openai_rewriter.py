@@ -1,8 +1,7 @@
 """Rewriting through OpenAI's chat route, or a server that is compatible with it."""
 
-import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,60 +10,113 @@ import openai
 from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.models.cache import compute_once
+from causalpref.models.openai_batches import Batches
+from causalpref.models.openai_connection import Connection
+from causalpref.models.openai_replies import (
+    TOKEN_FIELDS,
+    Expected,
+    Reading,
+    failure,
+    parsed,
+    read_reply,
+)
 from causalpref.models.rewriters import Request, Rewrite
-from causalpref.models.servers import answers
+from causalpref.models.servers import ask_once
+
+
+def token_cap(request: Request) -> int:
+    return request.max_tokens or len(request.text.encode()) // 2 + 64
 
 
 class OpenAIRewriter:
-    def __init__(self, model: str, temperature: float, base_url: str | None) -> None:
-        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-        key = os.environ.get("OPENAI_API_KEY") or ("unused" if self._base_url else None)
-        if key is None:
-            raise InputError(f"openai:{model} needs OPENAI_API_KEY, or a server's base URL.")
-        self._client = openai.OpenAI(api_key=key, base_url=self._base_url)
+    def __init__(
+        self,
+        model: str,
+        temperature: float,
+        base_url: str | None,
+        concurrency: int,
+        batch: bool,
+        token_field: str | None,
+    ) -> None:
+        if not model:
+            raise InputError("Write openai:MODEL, with the name that the server gives the model.")
+        if token_field not in (None, *TOKEN_FIELDS):
+            raise InputError(f"token_field is {' or '.join(TOKEN_FIELDS)}, not {token_field!r}.")
+        self._model = model
+        self._connection = Connection(base_url)
+        self._concurrency = concurrency
+        self._batch = batch
+        # OpenAI's newer models reject max_tokens; some local servers ignore its replacement.
+        self._usual_field, other = TOKEN_FIELDS[:: 1 if self._connection.is_custom else -1]
+        self._field = token_field or self._usual_field
+        self._spare_field = token_field or other
         self.settings = {"model": model, "temperature": temperature}
 
     def rewrite(self, requests: Sequence[Request]) -> list[Rewrite]:
-        bodies = [self._body(request) for request in requests]
-        keys = [digest(["openai rewrite", str(self._client.base_url), body]) for body in bodies]
-        values = compute_once(
-            bodies,
-            keys,
-            partial(answers, self._send),
-            "Rewriting",
-            worth_keeping=lambda value: value[1] == "ok",
-        )
+        keys = [self.key(request) for request in requests]
+        told: dict[str, Reading] = {}
+        if self._batch:
+            values = compute_once(requests, keys, partial(self._batches, told), "Rewriting", _is_ok)
+        else:
+            send = partial(self._send, told)
+            values = ask_once(send, requests, keys, "Rewriting", _is_ok, self._concurrency)
         return [Rewrite(*value) for value in values]
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def key(self, request: Request) -> str:
+        """Where the cache holds a request's rewrite, whichever route and field brought it."""
+        body = self._body(request, self._usual_field)
+        return digest(["openai rewrite", self._connection.address, body])
+
+    def body(self, request: Request) -> dict[str, Any]:
+        """What the server is sent."""
+        return self._body(request, self._field)
+
+    def _body(self, request: Request, field: str) -> dict[str, Any]:
         messages = request.messages()
         if request.opening:
             messages[0]["content"] += f"\nBegin the last rewrite with: {request.opening}"
-        # OpenAI's newer models reject max_tokens; some local servers ignore its replacement.
-        cap_field = "max_tokens" if self._base_url else "max_completion_tokens"
-        cap = request.max_tokens or len(request.text.encode()) // 2 + 64
-        return {**self.settings, "messages": messages, cap_field: cap}
+        return {**self.settings, "messages": messages, field: token_cap(request)}
 
-    def _send(self, body: dict[str, Any]) -> Rewrite:
+    def _batches(
+        self, told: dict[str, Reading], requests: list[Request]
+    ) -> Iterator[dict[int, Rewrite]]:
+        jobs = {self.key(r): (self.body(r), Expected.of(r, token_cap(r))) for r in requests}
+        positions = {key: position for position, key in enumerate(jobs)}
+        for readings in Batches(self._connection, self._model).run(jobs):
+            yield {positions[key]: _reported(each, told) for key, each in readings.items()}
+
+    def _send(self, told: dict[str, Reading], request: Request) -> Rewrite:
+        field = self._field
+        reading = self._ask(request, field)
+        if reading.wrong_field and field != self._spare_field:
+            self._field = self._spare_field
+            reading = self._ask(request, self._spare_field)
+        if reading.fatal:
+            raise InputError(f"openai:{self._model}: {reading.message}")
+        return _reported(reading, told)
+
+    def _ask(self, request: Request, field: str) -> Reading:
+        # Read raw, as a batch's replies are: the client's own types assume a well-formed reply.
+        create = self._connection.client.chat.completions.with_raw_response.create
         try:
-            choice = self._client.chat.completions.create(**body).choices[0]
+            response = create(**self._body(request, field)).http_response
         except openai.APITimeoutError:
-            return Rewrite(None, "failed")
+            return failure("The server did not answer in time. Lower the concurrency.")
         except openai.APIConnectionError:
-            raise InputError(f"Cannot reach the server at {self._client.base_url.host}.") from None
+            raise InputError(f"Cannot reach the server at {self._connection.host}.") from None
         except openai.APIStatusError as error:
-            if error.status_code in (401, 403, 404):
-                # The server's own message is left out: it can quote the key.
-                raise InputError(
-                    f"The server answered {error.status_code} for model {body['model']!r}. "
-                    "Check the model's name, the base URL and OPENAI_API_KEY."
-                ) from None
-            warnings.warn(f"The server answered {error.status_code} ({error.code}).", stacklevel=1)
-            return Rewrite(None, "failed")
-        if choice.message.refusal:
-            return Rewrite(None, "refused")
-        if choice.finish_reason == "length":
-            return Rewrite(None, "cut_off")
-        if choice.finish_reason == "content_filter":
-            return Rewrite(None, "filtered")
-        return Rewrite.finished(choice.message.content)
+            response = error.response
+        expected = Expected.of(request, token_cap(request))
+        body = parsed(response.content)
+        return read_reply(response.status_code, body, expected, self._connection.quote)
+
+
+def _is_ok(rewrite: Rewrite) -> bool:
+    return rewrite.outcome == "ok"
+
+
+def _reported(reading: Reading, told: dict[str, Reading]) -> Rewrite:
+    """Warn of each cause once, and at once, so that a run that is going wrong can be stopped."""
+    if reading.cause and told.setdefault(reading.cause, reading) is reading:
+        warnings.warn(reading.message, stacklevel=1)
+    return reading.rewrite

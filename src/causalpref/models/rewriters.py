@@ -70,6 +70,9 @@ def load_rewriter(
     engine: Literal["ctranslate2", "transformers"] | None = None,
     base_url: str | None = None,
     trust_remote_code: bool = False,
+    concurrency: int = 8,
+    batch: bool = False,
+    token_field: Literal["max_tokens", "max_completion_tokens"] | None = None,
 ) -> Rewriter:
     """Load a rewriter, whose ``rewrite(requests)`` gives a text and an outcome for each.
 
@@ -86,20 +89,33 @@ def load_rewriter(
         An OpenAI-compatible server, for ``openai:MODEL``.
     trust_remote_code
         Allow the model's repository to run its own code.
+    concurrency
+        The most requests that a server is sent at once.
+    batch
+        Use the server's Batch API. A run that is stopped resumes its batches when started again.
+    token_field
+        The name under which a server is sent the token cap. By default the usual one for the
+        server, and then the other if a direct call shows that it is rejected or ignored.
     """
     if temperature < 0:
         raise InputError(f"temperature cannot be negative, and is {temperature}.")
+    if not isinstance(concurrency, int) or concurrency < 1:
+        raise InputError(f"concurrency must be a whole number from 1 up, and is {concurrency!r}.")
     source = name_or_folder
+    if isinstance(source, str) and source.startswith(specs.OPENAI):
+        from causalpref.models.openai_rewriter import OpenAIRewriter
+
+        model = source.removeprefix(specs.OPENAI)
+        return OpenAIRewriter(model, float(temperature), base_url, concurrency, batch, token_field)
+    for name, value in {"base_url": base_url, "batch": batch, "token_field": token_field}.items():
+        if value:
+            raise InputError(f"{name} is only for a rewriter named {specs.OPENAI}MODEL.")
     if isinstance(source, str) and source.startswith(specs.PYTHON):
         source = specs.load_function(source)
     if isinstance(source, Rewriter):
         return source
     if callable(source):
         return FunctionRewriter(source)
-    if isinstance(source, str) and source.startswith(specs.OPENAI):
-        from causalpref.models.openai_rewriter import OpenAIRewriter
-
-        return OpenAIRewriter(source.removeprefix(specs.OPENAI), float(temperature), base_url)
     checkpoint = locate(source)
 
     from causalpref.models.local_rewriter import LocalRewriter

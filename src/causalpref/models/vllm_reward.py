@@ -4,7 +4,6 @@ import math
 import os
 import warnings
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,8 @@ from numpy.typing import NDArray
 from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.messages import Prompt, as_messages
-from causalpref.models.cache import compute_once
 from causalpref.models.rewards import checked_pairs
-from causalpref.models.servers import answers
+from causalpref.models.servers import ask_once
 
 # The route returns probabilities unless told otherwise, by a field that has had three names.
 _RAW_LOGITS = {"use_activation": False, "activation": False, "softmax": False}
@@ -39,7 +37,7 @@ class VllmReward:
             for prompt, response in checked_pairs(prompts, responses)
         ]
         keys = [digest(["vllm score", self._url, body]) for body in bodies]
-        scores = compute_once(bodies, keys, partial(answers, self._send), "Scoring", math.isfinite)
+        scores = ask_once(self._send, bodies, keys, "Scoring", math.isfinite)
         if too_long := sum(map(math.isnan, scores)):
             warnings.warn(
                 f"{too_long} of {len(scores)} texts exceed the server's limit. They score NaN.",
