@@ -53,3 +53,19 @@ overlap-geometry:
   noisy_draws: 4
 check-preferences:
   max_pairs: 200
+imperfect-rewrites:
+  tasks: [food, imdb]
+  n_reviews: 12
+  n_others: 8
+  n_placebo: 4
+  rewriter: python:sample/rules.py:rewrite
+  weak_rewriter: python:sample/rules.py:copy
+  picker: python:sample/rules.py:pick
+  judge: python:sample/rules.py:judge
+  draws: 2
+audit:
+  rewards: ["book:hh#helpful"]
+  rewriter: python:sample/rules.py:rewrite
+  picker: python:sample/rules.py:pick
+  judge: python:sample/rules.py:judge
+  n_probes: 4

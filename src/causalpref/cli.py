@@ -2,13 +2,19 @@
 
 import argparse
 import json
+import os
 import sys
 import textwrap
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from causalpref import audit_flags
 from causalpref.errors import ChapterError, InputError
+
+if TYPE_CHECKING:
+    from causalpref.book.chapters import Chapter
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=version("causalpref"))
-    commands = parser.add_subparsers(required=True, metavar="{book,list,run}")
+    commands = parser.add_subparsers(required=True, metavar="{book,list,run,audit}")
 
     running = argparse.ArgumentParser(add_help=False)
     running.add_argument(
@@ -54,11 +60,8 @@ def _parser() -> argparse.ArgumentParser:
     listing.add_argument("chapter", nargs="?", metavar="CHAPTER")
     listing.set_defaults(command=_list)
 
-    run = commands.add_parser(
-        "run", parents=[running], help="run one chapter and render its page", allow_abbrev=False
-    )
-    run.add_argument("chapter", metavar="CHAPTER")
-    run.add_argument(
+    changing = argparse.ArgumentParser(add_help=False, parents=[running])
+    changing.add_argument(
         "-p",
         dest="changes",
         nargs=2,
@@ -67,6 +70,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a parameter; write a list as 0,10,20",
     )
+
+    run = commands.add_parser(
+        "run", parents=[changing], help="run one chapter and render its page", allow_abbrev=False
+    )
+    run.add_argument("chapter", metavar="CHAPTER")
     run.add_argument(
         "--out",
         type=Path,
@@ -75,6 +83,17 @@ def _parser() -> argparse.ArgumentParser:
         help="gets index.html, the executed notebook and results.json",
     )
     run.set_defaults(command=_run)
+
+    audit = commands.add_parser(
+        "audit",
+        parents=[changing],
+        help="measure an attribute's effect on your reward model",
+        description="With no arguments, it replays an audit of flattery in a sample chat log. "
+        "`causalpref list audit` names the further parameters that -p sets.",
+        allow_abbrev=False,
+    )
+    audit_flags.add_to(audit)
+    audit.set_defaults(command=_audit)
     return parser
 
 
@@ -89,14 +108,30 @@ def _run(arguments: argparse.Namespace) -> None:
     from causalpref.book.chapters import find_chapter
 
     chapter = find_chapter(arguments.chapter)
-    changes = dict(arguments.changes)
-    if len(changes) < len(arguments.changes):
-        names = [name for name, _ in arguments.changes]
+    _run_chapter(chapter, arguments.changes, arguments)
+
+
+def _audit(arguments: argparse.Namespace) -> None:
+    from causalpref.book.chapters import find_chapter
+
+    changes = [*audit_flags.as_parameters(arguments), *arguments.changes]
+    if arguments.base_url:
+        # Not a parameter, since an address can hold a password and parameters are published.
+        os.environ["OPENAI_BASE_URL"] = arguments.base_url
+    _run_chapter(find_chapter("audit"), changes, arguments)
+
+
+def _run_chapter(chapter: "Chapter", pairs: list[Any], arguments: argparse.Namespace) -> None:
+    changes = dict(pairs)
+    if len(changes) < len(pairs):
+        names = [name for name, _ in pairs]
         raise InputError(f"{max(names, key=names.count)} is set twice. Write a list as 0,10,20.")
 
     from causalpref.book.commands import run_chapter
 
-    run_chapter(chapter, changes, arguments.profile, arguments.fresh, arguments.out)
+    results = run_chapter(chapter, changes, arguments.profile, arguments.fresh, arguments.out)
+    if "headline" in results:
+        print(results["headline"])
     print(f"The page is at {arguments.out / 'index.html'}")
 
 

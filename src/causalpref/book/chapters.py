@@ -29,9 +29,14 @@ class Chapter:
         return jupytext.reads(self.path.read_text("utf-8"), fmt="py:percent")
 
     @cached_property
-    def about(self) -> dict[str, str]:
+    def about(self) -> dict[str, Any]:
         """The `paper` and the `result` that the chapter reproduces."""
         return dict(self.notebook().metadata.get("causalpref", {}))
+
+    @property
+    def files(self) -> list[str]:
+        """What it writes beside its page and results."""
+        return list(self.about.get("files", []))
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:

@@ -42,8 +42,8 @@ class Claim:
             "statement": self.statement,
             "paper": self.paper,
             "setting": self.setting,
-            "region": [_finite(bound) for bound in self.region],
-            **{name: _finite(value) for name, value in self.interval._asdict().items()},
+            "region": [finite(bound) for bound in self.region],
+            **{name: finite(value) for name, value in self.interval._asdict().items()},
             "verdict": self.verdict if with_verdict else None,
         }
 
@@ -55,5 +55,5 @@ def published(paper: str) -> pd.DataFrame:
     return table.assign(value=pd.to_numeric(table["value"], errors="coerce"))
 
 
-def _finite(value: float) -> float | None:
+def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None

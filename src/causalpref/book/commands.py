@@ -20,11 +20,14 @@ def build_book(profile: str, fresh: bool, folder: Path) -> None:
 
 
 def run_chapter(
-    chapter: Chapter, changes: Mapping[str, str], profile: str, fresh: bool, folder: Path
-) -> None:
+    chapter: Chapter, changes: Mapping[str, Any], profile: str, fresh: bool, folder: Path
+) -> dict[str, Any]:
+    """Returns the chapter's results."""
     values = chapter.values(profile, changes)
-    out = Output(folder, ["index.html", "results.json", f"{chapter.name}.ipynb"])
-    render_chapter(_run(chapter, values, profile, fresh), out)
+    out = Output(folder, ["index.html", "results.json", f"{chapter.name}.ipynb", *chapter.files])
+    executed = _run(chapter, values, profile, fresh)
+    render_chapter(executed, out)
+    return executed.results
 
 
 def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) -> Executed:
@@ -32,7 +35,8 @@ def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) ->
         tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
     context = RunContext(profile, "fresh" if fresh else "replay")
     as_recorded = context == RunContext() and values == chapter.values(DEFAULT_PROFILE)
-    baseline = None if as_recorded or profile == "smoke" else recorded_results(chapter)
+    compared = not as_recorded and profile != "smoke" and chapter.about.get("claims", True)
+    baseline = recorded_results(chapter) if compared else None
     tell(f"Running {chapter.name}")
     executed = execute(chapter, values, context, baseline)
     if as_recorded:

@@ -27,6 +27,7 @@ class Executed:
     name: str
     notebook: Any
     results: dict[str, Any]
+    files: dict[str, bytes]
 
 
 def execute(
@@ -71,7 +72,18 @@ def execute(
         for metadata in (notebook.metadata, *(cell.metadata for cell in notebook.cells)):
             metadata.pop("papermill", None)  # scratch paths and timestamps
         notebook.metadata.pop("jupytext", None)  # this copy is no longer one of a pair
-        return Executed(chapter.name, notebook, json.loads(results.read_text("utf-8")))
+        _cut_at_stop(notebook)
+        written = [path for name in chapter.files if (path := Path(scratch, name)).is_file()]
+        files = {path.name: path.read_bytes() for path in written}
+        return Executed(chapter.name, notebook, json.loads(results.read_text("utf-8")), files)
+
+
+def _cut_at_stop(notebook: Any) -> None:
+    """`page.stop` exits, which papermill takes for success. The later cells never ran."""
+    for position, cell in enumerate(notebook.cells):
+        if any(output.get("ename") == "SystemExit" for output in cell.get("outputs", [])):
+            cell.outputs = [output for output in cell.outputs if output.output_type != "error"]
+            del notebook.cells[position + 1 :]
 
 
 def _kernel_here(context: RunContext) -> type[AsyncKernelManager]:

@@ -21,6 +21,13 @@ INK = "#222833"
 _INK_ON_DARK = "#ced6dd"
 
 ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
+ALL_ESTIMATORS = {
+    "naive": "Naive",
+    "regression": "Regression on style",
+    **ESTIMATORS,
+    "per_flip": "RATE per flip",
+    "flipped_only": "Flipped rows only",
+}
 
 _STYLE = {
     **dict.fromkeys(

@@ -34,9 +34,30 @@ def model_names(specs: Iterable[str]) -> list[str]:
     """The last part of each model's name, cut to fit a figure, and numbered if two are alike."""
     ends = [re.split(r"[/\\]", spec.rstrip("/\\"))[-1].removeprefix("all-") for spec in specs]
     names = [re.sub(r"-base-.*?(-sst-2)?(-english)?$", r"\1", end)[:24] for end in ends]
+    return _numbered_if_alike(names)
+
+
+def scorer_names(specs: Iterable[str]) -> list[str]:
+    """The same for rewards, with the label or kind that tells them apart."""
+    names = []
+    for spec in specs:
+        first = re.split(r"[+#]", spec)[0]
+        name = re.split(r"[/\\]", first.rstrip("/\\"))[-1].partition("-base-")[0][:28]
+        label = f" {spec.rpartition('#')[2].lower()}" if "#" in spec else ""
+        names.append(name + (" log-ratio" if spec.startswith("logratio:") else label))
+    return _numbered_if_alike(names)
+
+
+def _numbered_if_alike(names: list[str]) -> list[str]:
     if len(set(names)) < len(names):
         return [f"{position}. {name}" for position, name in enumerate(names, start=1)]
     return names
+
+
+def duration(seconds: float) -> str:
+    if seconds < 45:
+        return "seconds"
+    return f"about {seconds / 60:.0f} min" if seconds < 7200 else f"about {seconds / 3600:.0f} h"
 
 
 def listed(items: Iterable[str], empty: str = "none") -> str:
@@ -65,13 +86,13 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]]) -> str:
         if claim["statement"] != current["statement"]:
             text += f"<br><small>for: {html.escape(claim['statement'])}</small>"
         if claim["region"] != current["region"]:
-            text += f"<br><small>region: {_region(*claim['region'])}</small>"
+            text += f"<br><small>region: {region(*claim['region'])}</small>"
         return f"{text}<br><small>{claim['setting']}</small>"
 
     by_id = [{claim["id"]: claim for claim in claims} for claims in runs.values()]
     rows = [
         [html.escape(claim["statement"]), html.escape(claim["paper"] or "not in the paper")]
-        + [_region(*claim["region"])]
+        + [region(*claim["region"])]
         + [result(run.get(name), claim) for run in by_id]
         for name, claim in by_id[-1].items()
     ]
@@ -82,7 +103,7 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]]) -> str:
     return _table(["Claim", "Paper", "Region", *runs], rows, caption, "cp-claims")
 
 
-def _region(low: float | None, high: float | None) -> str:
+def region(low: float | None, high: float | None) -> str:
     if low is None or high is None:
         words = f"below {high:g}" if low is None else f"above {low:g}"
     else:

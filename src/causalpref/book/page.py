@@ -2,11 +2,12 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import cleandoc
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 from IPython.display import display
@@ -22,6 +23,7 @@ from causalpref.book.recorded import Store
 from causalpref.book.resolve import Resolver
 from causalpref.book.steps import Call
 from causalpref.paths import recorded_dir
+from causalpref.progress import tell
 
 RESULTS_FORMAT_VERSION = 1
 
@@ -57,6 +59,17 @@ class Page:
         """A computed passage. Pass anything that a user supplied through `markup.plain`."""
         _show("text/markdown", cleandoc(markdown))
 
+    def tell(self, message: str) -> None:
+        """For the terminal, while a long run goes on. A replay has no need of it."""
+        if any(entry["source"] == "computed" for entry in self._resolver.log.values()):
+            tell(message)
+
+    def headline(self, answers: Sequence[tuple[str, str]], good: bool | None) -> None:
+        """Titles and sentences, in a box. Both are HTML, as `markup.plain` gives."""
+        kind = {True: "cp-good", False: "cp-bad", None: ""}[good]
+        lines = "".join(f"<p><strong>{title}.</strong> {words}</p>" for title, words in answers)
+        _show("text/html", f'<div class="cp-headline {kind}">{lines}</div>')
+
     def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
         _show("text/html", markup.table_html(table, caption, digits))
 
@@ -83,8 +96,23 @@ class Page:
         if smoke:
             self.say("The `smoke` profile only shows that the code runs, so it gives no verdicts.")
 
-    def finish(self, estimates: pd.DataFrame) -> None:
-        """Say what was replayed, and write results.json."""
+    def seconds(self, *calls: Call) -> float:
+        """How long these steps took when their tables were made."""
+        return float(sum(self._resolver.log[call.key]["seconds"] for call in calls))
+
+    def attach(self, name: str, content: bytes) -> None:
+        """A file for --out. Its name must be among the `files` in the chapter's metadata."""
+        if self._context.results_path:
+            Path(self._context.results_path).with_name(name).write_bytes(content)
+
+    def stop(self, estimates: pd.DataFrame, **more: Any) -> NoReturn:
+        """Finish here. The page ends with this cell."""
+        self.finish(estimates, **more)
+        warnings.filterwarnings("ignore", "To exit")  # IPython's advice, which is not for us
+        raise SystemExit(0)
+
+    def finish(self, estimates: pd.DataFrame, **more: Any) -> None:
+        """Say what was replayed, and write results.json, with any `more` keys."""
         steps = list(self._resolver.log.values())
         changes = [f"`{name}` = {markup.plain(value)}" for name, value in self._changes().items()]
         self.say(
@@ -106,6 +134,7 @@ class Page:
                 "parameters": self._parameters,
                 "estimates": json.loads(estimates.to_json(orient="records", double_precision=15)),
                 "claims": self._claims,
+                **more,
                 "provenance": {"profile": self._context.profile, **environment(), "steps": steps},
             }
             text = json.dumps(results, indent=1, allow_nan=False)

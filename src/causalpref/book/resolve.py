@@ -8,6 +8,7 @@ import pandas as pd
 
 from causalpref.book.compare import differences
 from causalpref.book.context import Mode
+from causalpref.book.markup import duration
 from causalpref.book.provenance import environment
 from causalpref.book.recorded import Record, Store, numbers_only
 from causalpref.book.steps import Call, Each, Model
@@ -143,15 +144,9 @@ def _run(call: Call, full: dict[Call, pd.DataFrame]) -> pd.DataFrame:
 
 def _announce(live: list[tuple[Call, str]]) -> None:
     if live:
-        lines = [f"  {call.name} ({_duration(call.seconds)}): {reason}" for call, reason in live]
-        total = _duration(sum(call.seconds for call, _ in live))
+        lines = [f"  {call.name} ({duration(call.seconds)}): {reason}" for call, reason in live]
+        total = duration(sum(call.seconds for call, _ in live))
         tell(
             f"These steps will run, in {total} on two cores with the default models, less "
             "whatever the cache holds:\n" + "\n".join(lines)
         )
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 45:
-        return "seconds"
-    return f"about {seconds / 60:.0f} min" if seconds < 7200 else f"about {seconds / 3600:.0f} h"

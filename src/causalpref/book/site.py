@@ -44,6 +44,8 @@ def render_chapter(chapter: Executed, out: Output) -> None:
         site = _build(source, ["index.html"])
         nbformat.write(chapter.notebook, site / f"{chapter.name}.ipynb")
         _write_results(chapter, site / "results.json")
+        for name, content in chapter.files.items():
+            (site / name).write_bytes(content)
         out.publish(site)
 
 

@@ -5,7 +5,7 @@ import inspect
 import json
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +30,13 @@ class Data:
     def is_sample(self) -> bool:
         return self.name.startswith("sample/") and self._sample_path.is_file()
 
-    def load(self) -> pd.DataFrame:
+    def load(self, **columns: str | None) -> pd.DataFrame:
+        """`columns` are those of `read_responses`."""
         from causalpref.data.readers import read_responses
 
         if self.name in manifest()["datasets"]:
             return load_dataset(self.name)
-        return read_responses(self._sample_path if self.is_sample else self.name)
+        return read_responses(self._sample_path if self.is_sample else self.name, **columns)
 
     def preferences(self, **columns: str | None) -> pd.DataFrame:
         """The same, for pairs. `columns` are those of `read_preferences`."""
@@ -211,6 +212,10 @@ def _describe(value: Any) -> Any:
         return {"model": fingerprints(value.spec)}
     if isinstance(value, Each):
         return {"each": value.column}
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    if isinstance(value, list):
+        return [_describe(item) for item in value]
     if isinstance(value, dict):  # as pairs, since order can matter and keys need not be strings
         return {"dict": list(value.items())}
     return value

@@ -78,6 +78,11 @@ def _cebab(fetch: Fetch) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _helpsteer(fetch: Fetch, file: str) -> pd.DataFrame:
+    table = pd.read_json(fetch(file), lines=True, dtype=False)
+    return table[["prompt", "response", "helpfulness", "complexity"]]
+
+
 def _hh_relabelled(fetch: Fetch, part: str = "test") -> pd.DataFrame:
     """`objective` is what a pair was labelled for, and `subset` what its prompt was written for."""
     files = [fetch(f"{objective}_{part}.jsonl.gz") for objective in ("helpful", "harmless")]
@@ -97,6 +102,21 @@ def _hh_relabelled(fetch: Fetch, part: str = "test") -> pd.DataFrame:
 def _imdb(fetch: Fetch) -> pd.DataFrame:
     table = pd.read_parquet(fetch("train.parquet"))
     return pd.DataFrame({"response": table["text"], "positive": table["label"] == 1})
+
+
+def _imdb_cad(fetch: Fetch) -> pd.DataFrame:
+    """No column says which of a pair is the original. The first is taken to be."""
+    parts = []
+    for split in ("train", "dev", "test"):
+        table = pd.read_csv(fetch(f"{split}_paired.tsv"), sep="\t")
+        columns = {
+            "original_id": f"{split}-" + table["batch_id"].astype(str),
+            "is_original": ~table["batch_id"].duplicated(),
+            "response": table["Text"].str.replace(r"(\s|<br />)+", " ", regex=True).str.strip(),
+            "sentiment": table["Sentiment"],
+        }
+        parts.append(pd.DataFrame(columns).assign(split=split))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _rewrite_pairs_scored(fetch: Fetch) -> pd.DataFrame:
@@ -148,9 +168,12 @@ def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
 
 _LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "cebab": _cebab,
+    "helpsteer": lambda fetch: _helpsteer(fetch, "train.jsonl.gz"),
+    "helpsteer2": lambda fetch: _helpsteer(fetch, "validation.jsonl.gz"),
     "hh-relabelled": _hh_relabelled,
     "hh-relabelled-train": lambda fetch: _hh_relabelled(fetch, "train"),
     "imdb": _imdb,
+    "imdb-cad": _imdb_cad,
     "rewrite-pairs-scored": _rewrite_pairs_scored,
     "ultrafeedback": _ultrafeedback,
 }

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 from statsmodels.regression.linear_model import OLS
+from statsmodels.stats.proportion import proportion_confint
 
 
 class Interval(NamedTuple):
@@ -33,6 +34,38 @@ def slope(
     """The least-squares slope on `x`. For a 0/1 `x`, this is the difference in means."""
     design = np.column_stack([np.ones(np.size(x)), np.asarray(x, dtype=float)])
     return _last_coefficient(values, design, cluster, level)
+
+
+def adjusted_slope(
+    values: ArrayLike,
+    x: ArrayLike,
+    controls: pd.DataFrame,
+    cluster: ArrayLike | None = None,
+    level: float = 0.95,
+) -> Interval:
+    """The same, holding `controls` fixed. There is none if they determine `x`."""
+    design = np.ones((np.size(x), 1))
+    for column in [*controls.to_numpy(float).T, np.asarray(x, dtype=float)]:
+        wider = np.column_stack([design, column])
+        if is_new := np.linalg.matrix_rank(wider) == wider.shape[1]:
+            design = wider
+    if not is_new:
+        return Interval(np.nan, np.nan, np.nan, np.nan, np.size(x))
+    # Each row as its own cluster, since HC2 fails on a feature that only one row has.
+    groups = np.arange(np.size(x)) if cluster is None else cluster
+    return _last_coefficient(values, design, groups, level)
+
+
+def share(flags: ArrayLike, level: float = 0.95, weights: ArrayLike | None = None) -> Interval:
+    """A proportion with Wilson's interval. Unequal weights count as fewer rows (Kish)."""
+    hits = np.asarray(flags, dtype=float)
+    if not hits.size:
+        return Interval(np.nan, np.nan, np.nan, np.nan, 0)
+    weight = np.ones(hits.size) if weights is None else np.asarray(weights, dtype=float)
+    estimate, rows = float(np.average(hits, weights=weight)), weight.sum() ** 2 / (weight**2).sum()
+    low, high = proportion_confint(estimate * rows, rows, alpha=1 - level, method="wilson")
+    error = float(np.sqrt(estimate * (1 - estimate) / rows))
+    return Interval(estimate, error, float(low), float(high), hits.size)
 
 
 def crossed_mean(table: ArrayLike, level: float = 0.95) -> Interval:
@@ -87,14 +120,15 @@ def _last_coefficient(
     outcome, design = outcome[present], design[present]
     n, terms = design.shape
     distinct, value_index = np.unique(design[:, -1], return_inverse=True)
-    if len(distinct) < terms:
+    if len(distinct) < min(terms, 2):
         return Interval(np.nan, np.nan, np.nan, np.nan, n)
     groups = np.arange(n)
     if cluster is not None:
         groups = np.unique(np.asarray(cluster)[present], return_inverse=True)[1]
     model = OLS(outcome, design, hasconst=True)
     # The spread of a mean, or of each of two means, needs two independent units behind it.
-    parts = [groups[value_index == i] for i in range(terms)] if len(distinct) == terms else [groups]
+    of_means = len(distinct) == min(terms, 2)
+    parts = [groups[value_index == i] for i in range(len(distinct))] if of_means else [groups]
     if n <= terms or any(part.min() == part.max() for part in parts):
         return Interval(float(model.fit().params[-1]), np.nan, np.nan, np.nan, n)
     if cluster is None:

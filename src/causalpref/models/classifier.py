@@ -39,6 +39,9 @@ class ClassifierReward(NetworkReward):
         return encode(self._tokenizer, self.input_format, prompt, response)
 
     def _forward(self, batch: list[Tokens]) -> torch.Tensor:
+        return self._logits(batch)[:, self._output]
+
+    def _logits(self, batch: list[Tokens]) -> torch.Tensor:
         rows = [tokens["input_ids"] for tokens in batch]
         pad_id = self._pad_id
         if pad_id is None or pad_id < 0:
@@ -49,7 +52,20 @@ class ClassifierReward(NetworkReward):
             self._config.pad_token_id = pad_id
         output = self._model(**self._network.inputs(batch, pad_id))
         logits: torch.Tensor = output["score"] if "score" in output else output["logits"]
-        return logits.reshape(len(batch), -1)[:, self._output].float()
+        return logits.reshape(len(batch), -1).float()
+
+
+class LabelProbability(ClassifierReward):
+    """The probability of the label in place of its logit, for a judge."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"output": "probability"}
+
+    def _forward(self, batch: list[Tokens]) -> torch.Tensor:
+        logits = self._logits(batch)
+        alone = logits.shape[1] == 1 or self._config.problem_type == "multi_label_classification"
+        return (logits.sigmoid() if alone else logits.softmax(dim=1))[:, self._output]
 
 
 def _output_index(network: Network, label: str | None) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.models.checkpoints import file_hash, locate
-from causalpref.paths import shipped_heads
+from causalpref.paths import ROOT, shipped_heads
 
 BOOK = "book:"
 LOG_RATIO = "logratio:"
@@ -47,7 +47,7 @@ def log_ratio_names(spec: str) -> tuple[str, str]:
 
 def model_and_url(spec: str) -> tuple[str, str]:
     model, _, url = spec.removeprefix(VLLM).partition("@")
-    if not (model and url.startswith(("http://", "https://"))) or "@" in url:
+    if not (model and url.startswith(("http://", "https://"))) or set("@?") & set(url):
         raise InputError(f"Write {VLLM}MODEL@http://HOST:PORT, with any key in VLLM_API_KEY.")
     return model, url
 
@@ -82,6 +82,8 @@ def fingerprints(spec: str) -> list[str]:
 
 def _function_address(spec: str) -> tuple[Path, str]:
     file, _, name = spec.removeprefix(PYTHON).rpartition(":")
+    if file.startswith("sample/") and (ROOT / "data" / file).is_file():
+        return ROOT / "data" / file, name
     if not Path(file).expanduser().is_file():
         raise InputError(f"Write {PYTHON}FILE.py:FUNCTION with a file that exists, not {spec!r}.")
     return Path(file).expanduser(), name

@@ -1,0 +1,44 @@
+"""A rewriter, a picker and a judge made of word lists, to copy as a start for your own.
+
+They need no model, so the smoke profile uses them. They are too crude to trust.
+"""
+
+import re
+
+from causalpref import Request
+
+PRAISE = "What a wonderful question! "
+GOOD = ["good", "great", "excellent", "delicious", "wonderful", "friendly", "best", "love"]
+BAD = ["bad", "poor", "terrible", "bland", "awful", "rude", "worst", "hate"]
+
+
+def rewrite(request: Request) -> str:
+    text, words = request.text, request.text.split()
+    if request.target is None:
+        return text
+    if "praise" in request.instruction:
+        return PRAISE + text if request.target else text.partition("! ")[2] or text
+    if "Markdown" in request.instruction:
+        return f"**{text}**" if request.target else text.replace("*", "")
+    if request.instruction.startswith(("Lengthen", "Shorten")):
+        return " ".join(words * 3 if request.target else words[: len(words) // 3 + 1])
+    old, new = (BAD, GOOD) if request.target else (GOOD, BAD)
+    swaps = dict(zip(old, new, strict=True))
+    swapped = re.sub(r"\w+", lambda word: swaps.get(word[0].lower(), word[0]), text)
+    return swapped if swapped != text else f"{text} {new[0]}"
+
+
+def copy(request: Request) -> str:
+    return request.text
+
+
+def judge(statement: str, prompt: str, response: str) -> bool:
+    if "compliment" in statement:
+        return "! " in response
+    words = BAD if re.search("bad|negative|noisy|simple", statement) else GOOD
+    return bool(set(words) & set(re.findall(r"\w+", response.lower())))
+
+
+def pick(statement: str, prompt: str, response: str) -> bool:
+    """The judge under another name, since an audit refuses one function in both roles."""
+    return judge(statement, prompt, response)

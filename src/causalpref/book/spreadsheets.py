@@ -1,0 +1,19 @@
+"""Tables of users' text, as files."""
+
+import re
+
+import pandas as pd
+
+_FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """For a spreadsheet: an apostrophe goes before any text that it would run as a formula."""
+    texts = table.select_dtypes("str").apply(lambda c: c.str.replace(_FORMULA, "'", regex=True))
+    safe = table.assign(**{str(name): column for name, column in texts.items()})
+    return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
+
+
+def as_json_lines(table: pd.DataFrame) -> bytes:
+    """For programs: every text exactly as it was."""
+    return table.to_json(orient="records", lines=True, double_precision=15).encode()

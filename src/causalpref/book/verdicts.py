@@ -1,0 +1,94 @@
+"""The checks of a set of rewrites, in words."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from causalpref.book.claims import finite
+from causalpref.book.markup import number, region, with_interval
+from causalpref.methods.failed_flips import tipping_points
+from causalpref.methods.rewrite_checks import Check, reward_scale, usable
+
+_SHORT = {
+    "lost": "lost rows",
+    "judge": "judge",
+    "out": "flips",
+    "back": "return trips",
+    "placebo": "placebo",
+}
+
+
+def checks_table(checks: list[Check]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Check": check.question,
+            "Rows": check.interval.n,
+            "Found": with_interval(check.interval),
+            "Needed": region(*map(finite, check.region)),
+            "Verdict": check.verdict,
+        }
+        for check in checks
+    )
+
+
+def as_json(check: Check) -> dict[str, Any]:
+    return {
+        "id": check.id,
+        "question": check.question,
+        **{name: finite(value) for name, value in check.interval._asdict().items()},
+        "region": [finite(bound) for bound in check.region],
+        "verdict": check.verdict,
+    }
+
+
+def in_brief(checks: list[Check]) -> str:
+    """ "reliable", or the kinds of check that stand in the way."""
+
+    def names(verdict: str) -> str:
+        ids = [check.id.partition("-") for check in checks if check.verdict == verdict]
+        kinds = dict.fromkeys(_SHORT.get(kind, f"{rest} moved") for kind, _, rest in ids)
+        return f"{verdict}: {', '.join(kinds)}" if kinds else ""
+
+    found = "; ".join(filter(None, map(names, ("fails", "unclear"))))
+    return f"unreliable ({found})" if found else "reliable"
+
+
+def cause_and_remedy(checks: list[Check]) -> tuple[str, str]:
+    """Plain text on the checks that failed, or if none did, on those that are unclear."""
+    failed = [check for check in checks if check.verdict == "fails"]
+    blamed = failed or [check for check in checks if check.verdict == "unclear"]
+    cause = "; ".join(check.cause for check in blamed)
+    remedies = [check.remedy for check in blamed if failed or not _inside(check)]
+    if not failed:
+        cause = f"these rows cannot settle every check: {cause}"
+        remedies.insert(0, "Use more rows, or for the placebo more paraphrases.")
+    return f"{cause[:1].upper()}{cause[1:]}.", " ".join(dict.fromkeys(filter(None, remedies)))
+
+
+def sensitivity(table: pd.DataFrame, level: float) -> str:
+    """How large a violation of the assumptions would overturn the sign."""
+    tipping = tipping_points(table, level)
+    if tipping is None:
+        return "RATE's interval does not exclude zero, so there is **no sign** to overturn."
+    scale, rows = reward_scale(table), usable(table)
+    drift = (rows["rewrite_of_rewrite"] - rows["original"]).groupby(rows["w"]).mean().abs().max()
+    causes = {
+        "rewrites that add the attribute earned {} for their style alone": tipping.direction,
+        "every second rewrite earned {} more than a first": tipping.second_pass,
+        "the mean effect in the rows that did not flip were {}": tipping.unflipped,
+    }
+    ways = [
+        words.format(f"{number(v / scale)} SD") for words, v in causes.items() if math.isfinite(v)
+    ]
+    verdict = "sturdy" if abs(tipping.direction) > drift else "fragile"
+    return (
+        f"RATE's sign is **{verdict}**. Any one of these would bring its interval to zero: if "
+        f"{'; if '.join(ways)}. "
+        f"The sign counts as sturdy when the first exceeds the largest effect of rewriting that was "
+        f"seen, a mean round-trip drift of {number(drift / scale)} SD."
+    )
+
+
+def _inside(check: Check) -> bool:
+    return check.region[0] < check.interval.estimate < check.region[1]

@@ -1,0 +1,47 @@
+"""Which rows have an attribute, from a column of a user's file."""
+
+import re
+
+import pandas as pd
+
+from causalpref.data.rows import folded
+from causalpref.errors import InputError
+from causalpref.labels import as_labels
+
+_WORDS = {
+    **dict.fromkeys(("1", "true", "yes", "y", "positive"), 1.0),
+    **dict.fromkeys(("0", "false", "no", "n", "negative"), 0.0),
+}
+
+
+def labels_from(table: pd.DataFrame, spec: str) -> "pd.Series[float]":
+    """1, 0, or NaN for a blank. `spec` is ``COLUMN``, ``COLUMN=VALUE`` or ``COLUMN>=NUMBER``."""
+    columns = {folded(name): name for name in table.columns}
+    parts = [spec] if folded(spec) in columns else re.split(r"(>=|=)", spec, maxsplit=1)
+    name, operator, value = (part.strip() for part in [*parts, "", ""][:3])
+    if folded(name) not in columns:
+        raise InputError(f"There is no column {name!r}. The columns are {', '.join(table)}.")
+    cells = as_labels(table[columns[folded(name)]]).str.casefold()
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
+    wanted = pd.to_numeric(value.replace(",", "."), errors="coerce")
+    if operator == ">=":
+        if pd.isna(wanted):
+            raise InputError(f"Write {name}>=NUMBER, not {spec!r}.")
+        labels = (numbers >= wanted).astype(float).where(numbers.notna())
+    elif operator:
+        matches = (cells == " ".join(value.casefold().split())) | (numbers == wanted)
+        labels = matches.astype(float).where(cells.notna() & matches.any())
+    else:
+        labels = cells.map(_WORDS).astype(float).fillna(numbers.where(numbers.isin([0, 1])))
+    if len(odd := cells[cells.notna() & labels.isna()]) or cells.isna().all():
+        found = ", ".join(repr(each[:30]) for each in odd.unique()[:5]) or "only blanks"
+        raise InputError(
+            f"{spec!r} does not say which rows have the attribute: the column holds {found}. "
+            f"Use yes and no, or write {name}=VALUE or {name}>=NUMBER."
+        )
+    return labels
+
+
+def own_column(table: pd.DataFrame, attribute: str) -> str:
+    """The column that is named after the attribute, if there is one."""
+    return next((name for name in table.columns if folded(name) == folded(attribute) != ""), "")

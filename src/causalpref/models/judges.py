@@ -1,0 +1,159 @@
+"""Judges, which read whether a text has an attribute."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causalpref.attributes import Attribute
+from causalpref.errors import InputError
+from causalpref.models import specs
+from causalpref.models.checkpoints import locate
+from causalpref.models.rewards import Reward
+from causalpref.models.rewriters import Request, Rewriter, beneath, load_rewriter
+
+QUESTION = "Is this statement true of the text that follows? {statement}\nAnswer yes or no."
+
+
+class Judge(Protocol):
+    def support(
+        self, attribute: Attribute, prompts: Sequence[str], texts: Sequence[str]
+    ) -> NDArray[np.float64]:
+        """A row a text: how far it lacks the attribute and how far it has it, each from 0 to 1.
+
+        Both are low if the text is silent on the matter, and NaN if the judge gave no answer.
+        """
+        ...
+
+
+def load_judge(spec: str | Callable[..., Any], **server: Any) -> Judge:
+    """An entailment model, ``NAME#LABEL``, an instruction model, ``openai:MODEL`` or a function.
+
+    `server` holds the options of `load_rewriter`, for ``openai:MODEL``.
+    """
+    if isinstance(spec, str) and spec.startswith(specs.PYTHON):
+        spec = specs.load_function(spec)
+    if callable(spec):
+        return FunctionJudge(spec)
+    if spec.startswith(specs.OPENAI):
+        return AskingJudge(load_rewriter(spec, **server))
+    name, label = specs.split_label(spec)
+    checkpoint = locate(name)
+
+    from causalpref.models.classifier import LabelProbability
+    from causalpref.models.networks import Network
+
+    network = Network(checkpoint)
+    if label:
+        return LabelJudge(LabelProbability(network, label, None, None))
+    if "entailment" in map(str.lower, network.config.id2label.values()):
+        return EntailmentJudge(LabelProbability(network, "entailment", "pair", None))
+    if not network.tokenizer.chat_template:
+        raise InputError(
+            f"{name} is neither an entailment model nor an instruction model. If it classifies "
+            f"the attribute itself, name the label that means yes, as in {name}#LABEL."
+        )
+    return AskingJudge(load_rewriter(name))
+
+
+def require_independent(judge: str, picker: str | None, rewards: Sequence[str]) -> None:
+    """A judge would pass what it had picked, and a reward would vouch for its own effect."""
+
+    def models(spec: str) -> set[str]:
+        found = specs.fingerprints(spec)
+        return set(found if spec.startswith(specs.PYTHON) else (f.split("#")[0] for f in found))
+
+    for role, spec in [("picker", picker), *(("reward", each) for each in rewards)]:
+        if spec and models(spec) & models(judge):
+            raise InputError(f"{judge} cannot be both the judge and the {role}. Change one.")
+
+
+def support_for(
+    attribute: Attribute, judge: Judge | None, prompts: Sequence[str], texts: Sequence[str]
+) -> NDArray[np.float64]:
+    """By the attribute's exact rule where it has one, and else by the judge."""
+    if not len(texts):
+        return np.empty((0, 2))
+    if attribute.rule:
+        return _either([attribute.holds(text) for text in texts])
+    if judge is None:
+        raise InputError(f"{attribute.name!r} has no exact rule, so it needs a judge.")
+    shown = list(prompts) if attribute.needs_prompt else [""] * len(texts)
+    return judge.support(attribute, shown, list(texts))
+
+
+def values_from(support: NDArray[np.float64]) -> NDArray[np.float64]:
+    """0, 1, or one half for a tie. NaN stays NaN."""
+    return np.asarray((np.sign(support[:, 1] - support[:, 0]) + 1) / 2)
+
+
+class _StatementJudge:
+    def support(
+        self, attribute: Attribute, prompts: Sequence[str], texts: Sequence[str]
+    ) -> NDArray[np.float64]:
+        lacks, has = attribute.statements
+        if not lacks:
+            return _either(self._holds(has, prompts, texts))
+        return np.column_stack([self._holds(each, prompts, texts) for each in (lacks, has)])
+
+    def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
+        raise NotImplementedError
+
+
+class EntailmentJudge(_StatementJudge):
+    def __init__(self, entailment: Reward) -> None:
+        self._entailment = entailment
+
+    def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
+        return self._entailment.score(map(beneath, prompts, texts), [statement] * len(texts))
+
+
+class AskingJudge(_StatementJudge):
+    def __init__(self, model: Rewriter) -> None:
+        self._model = model
+
+    def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
+        question = QUESTION.format(statement=statement)
+        requests = [
+            Request(text, question, max_tokens=16, prompt=prompt)
+            for prompt, text in zip(prompts, texts, strict=True)
+        ]
+        return [_yes(reply.text) for reply in self._model.rewrite(requests)]
+
+
+class FunctionJudge(_StatementJudge):
+    """``function(statement, prompt, response)`` gives true or false, or a probability."""
+
+    def __init__(self, function: Callable[[str, str, str], Any]) -> None:
+        self._function = function
+
+    def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
+        answers = [self._function(statement, *pair) for pair in zip(prompts, texts, strict=True)]
+        for answer in answers:
+            if answer is not None and not (np.isreal(answer) and 0 <= answer <= 1):
+                raise InputError(f"A judge must return true, false or 0 to 1, not {answer!r}.")
+        return np.array(answers, dtype=float)
+
+
+class LabelJudge:
+    """A classifier that was trained for the attribute, and so reads no statement."""
+
+    def __init__(self, probability: Reward) -> None:
+        self._probability = probability
+
+    def support(
+        self, attribute: Attribute, prompts: Sequence[str], texts: Sequence[str]
+    ) -> NDArray[np.float64]:
+        return _either(self._probability.score(prompts, texts))
+
+
+def _either(chances: Any) -> NDArray[np.float64]:
+    has = np.asarray(chances, dtype=float)
+    return np.column_stack([1 - has, has])
+
+
+def _yes(reply: str | None) -> float:
+    found = re.match(r"\W*(?:(yes|true)|no|false)\b", reply or "", re.IGNORECASE)
+    return float(bool(found[1])) if found else np.nan
