@@ -93,7 +93,7 @@ level: Level = 0.95
 # the editors also changed other words.
 #
 # Four rewriters of rising quality get the same originals. The prompts, the rules for clauses, the choice of
-# picker and judge, and the checks' thresholds were all settled on the training splits. This page uses
+# picker and judge, and the checks' thresholds were all settled on CEBaB's training split. This page uses
 # only the development and test splits.
 #
 # | Rewriter | What it does |
@@ -149,7 +149,7 @@ def score_human_edits(pairs, model):
     return pd.DataFrame({"row": pairs["row"], "human_edit": edited})
 
 
-@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=7)
+@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=8)
 def rewrite(pairs, attribute, spare, model, picker, retries, n_placebo):
     writer = load_rewriter(model)
     editor = Editor(attribute, writer, picker and load_judge(picker), bool(picker), spare)
@@ -309,14 +309,14 @@ page.panels(
         caption=f"Each rewriter on the first {n_few} reviews for {listed(ablated)}. RATE differs by {by_kind}.",
     ),
     proof=r"""
-    **Proposition.** Let $D$ be 1 where a review flips out and back, and 0 where it does not. With $\tau$
-    its true effect, RATE's contrast $\delta$ has
+    **Proposition.** Keep RATE's assumptions, but let flips fail: $D$ is 1 where a review flips out and
+    back, and 0 where its two rewrites agree. With $\tau$ its true effect, RATE's contrast $\delta$ has
 
     $$
     \mathbb{E}[\delta] = \mathbb{E}[D\,\tau].
     $$
 
-    So failed flips shrink RATE towards zero, and
+    So RATE counts the effect as zero wherever a flip fails, and
 
     $$
     \frac{\mathbb{E}[\delta]}{\mathbb{E}[D]} = \mathbb{E}[\tau \mid D = 1].
@@ -542,7 +542,7 @@ page.table(
 # The notation is that of {ref}`RATE's theorem <rate-proof>`. We drop its assumption that rewrites flip the
 # attribute. The two rewrites are $Y(W', Z, \xi')$ and $Y(W'', Z, \xi'')$, where $W'$ and $W''$ may depend on
 # anything, the styles included. Let $D = (2W-1)(W''-W')$. It is 1 if both legs worked, 0 if the two rewrites
-# have the same value, and −1 if both legs went wrong. Write $\kappa = \mathbb{E}[D]$, and
+# have the same value, and $-1$ if both legs went wrong. Write $\kappa = \mathbb{E}[D]$, and
 # $\eta = (2W-1)\,(h(X, \xi'') - h(X, \xi'))$ for the contrast in style.
 #
 # ```{prf:proposition} Failed flips
@@ -550,7 +550,7 @@ page.table(
 # Suppose that the reward is additive, that rewrites keep the content $Z$, and that $\xi'$ and $\xi''$ have the
 # same distribution given $(X, W, Z)$, taking successes and failures together. Let $\kappa > 0$.
 #
-# 1. **RATE shrinks.** $\mathbb{E}[\delta] = \mathbb{E}[D\tau]$.
+# 1. **RATE misses the failures.** $\mathbb{E}[\delta] = \mathbb{E}[D\tau]$, which is at most the ATE if $\tau \ge 0$.
 # 2. **Dividing repairs it.** If $D \ge 0$, then $\mathbb{E}[\delta]/\kappa = \mathbb{E}[\tau \mid D=1]$. If $D$
 #    and $\tau$ are uncorrelated, it is the ATE, whether or not $D \ge 0$.
 # 3. **Bounds need neither condition.** If $a \le \tau \le b$, the ATE lies between
@@ -569,7 +569,7 @@ page.table(
 # \delta = D\tau + \eta .
 # $$
 #
-# The styles have one distribution given $(X, W, Z)$, so $\mathbb{E}[\eta] = 0$, which is part 1.
+# The styles have one distribution given $(X, W, Z)$, so $\mathbb{E}[\eta] = 0$. With $D \le 1$, that is part 1.
 #
 # If $D \ge 0$ it is an indicator, and $\mathbb{E}[D\tau] = \kappa\,\mathbb{E}[\tau \mid D=1]$. If $D$ and $\tau$
 # are uncorrelated, $\mathbb{E}[D\tau] = \kappa\,\mathbb{E}[\tau]$. That is part 2.
@@ -714,6 +714,10 @@ page.claims(claims)
 #
 # **The checks see only what they watch.** Here that is length, Markdown and one other aspect.
 #
+# **The placebo has no direction.** It shows whether a second pass differs from a first, and shows nothing if the
+# rewriter copies when asked to paraphrase. Whether rewrites that add the attribute have a style of their own cannot
+# be tested, so the page says how large that would have to be.
+#
 # **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as any
 # other text. But failed rewrites are the ambiguous ones, and two entailment models share blind spots.
 #
@@ -734,7 +738,7 @@ page.claims(claims)
 # ```{solution-start} bounds-on-reviews
 # :class: dropdown
 # ```
-# This is part 3 with $a = 0$. The lower bound is RATE itself, and the width grows with the share of failed flips.
+# This is part 3 with $a = 0$. The lower bound is RATE times the share of rows that were not lost, and the width grows with the share of failed flips.
 
 
 # %%

@@ -69,3 +69,10 @@ audit:
   picker: python:sample/rules.py:pick
   judge: python:sample/rules.py:judge
   n_probes: 4
+correlation-sweep:
+  sweeps: [length-sentiment, helpfulness-complexity]
+  n_per_cell: 3
+  max_words: 60
+  rewriter: python:sample/rules.py:rewrite
+  picker: python:sample/rules.py:pick
+  judge: python:sample/rules.py:judge

@@ -29,6 +29,9 @@ QUICK_CHANGES = {
         "planted_effect": 2,
         "level": 0.8,
     },
+    "imperfect-rewrites": {"tasks": ["service"], "n_reviews": 20, "goal": 0.5, "draws": 5},
+    "correlation-sweep": {"n_per_cell": 10, "agreements": [0.2, 0.9], "margin": 1},
+    "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
     "real-attributes": {"n_queries": 2, "models": ["8B"], "focus": "jargon", "level": 0.8},
 }
 
@@ -52,12 +55,13 @@ def test_the_pair_agrees_and_holds_no_output(chapter):
 @pytest.mark.pretrained
 @each_chapter
 def test_it_runs_live_under_smoke(chapter, request):
-    if chapter in RECORDED and chapter.name != "typos":  # which has a sample of its own
+    if chapter in RECORDED and chapter.name not in ("typos", "audit"):  # these have samples
         request.getfixturevalue("data_folder")
     results = run(chapter, "smoke", "replay")
     assert {step["source"] for step in results["provenance"]["steps"]} <= {"computed"}
     assert pd.DataFrame(results["estimates"])["estimate"].notna().all()
-    assert {claim["verdict"] for claim in results["claims"]} == {None}
+    verdicts = {claim["verdict"] for claim in results["claims"]}
+    assert verdicts == ({None} if chapter.about.get("claims", True) else set())
 
 
 @pytest.mark.book

@@ -38,7 +38,14 @@ def upstream(serve, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "rows"), [("cebab", 15_090), ("rewrite-pairs-scored", 6_800), ("hh-relabelled", 4_043)]
+    ("name", "rows"),
+    [
+        ("cebab", 15_090),
+        ("rewrite-pairs-scored", 6_800),
+        ("hh-relabelled", 4_043),
+        ("imdb-cad", 4_880),
+        ("helpsteer2", 1_038),
+    ],
 )
 def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstream, name, rows):
     local = public.load_dataset(name)
@@ -60,6 +67,18 @@ def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
         "imdb", lambda _: pd.DataFrame({"text": ["Dull.", "Fun."], "label": [0, 1]}).to_parquet()
     )
     assert public.load_dataset("imdb").to_numpy().tolist() == [["Dull.", False], ["Fun.", True]]
+
+
+def test_helpsteer_loads_from_a_file_in_upstreams_form(upstream):
+    row = {"prompt": "Q", "response": "A", "helpfulness": 3, "verbosity": 0, "complexity": 2}
+    upstream("helpsteer", lambda _: gzip.compress(json.dumps(row).encode()))
+    assert public.load_dataset("helpsteer").to_numpy().tolist() == [["Q", "A", 3, 2]]
+
+
+def test_each_revised_review_has_one_original_of_the_other_sentiment(data_folder):
+    pairs = public.load_dataset("imdb-cad").groupby("original_id")
+    assert set(pairs["is_original"].sum()) == {1}
+    assert set(pairs["sentiment"].nunique()) == {2}
 
 
 def test_relabelled_dialogues_follow_the_new_label(upstream):

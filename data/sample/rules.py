@@ -33,7 +33,7 @@ def copy(request: Request) -> str:
 
 
 def judge(statement: str, prompt: str, response: str) -> bool:
-    if "compliment" in statement:
+    if "praises" in statement:
         return "! " in response
     words = BAD if re.search("bad|negative|noisy|simple", statement) else GOOD
     return bool(set(words) & set(re.findall(r"\w+", response.lower())))

@@ -6,6 +6,7 @@ from causalpref.attributes import Attribute, about, described
 from causalpref.errors import InputError
 
 _ALONE = "Reply with the text alone."
+_COPY = f"Copy the rest word for word. {_ALONE}"
 
 
 def length(cut: int) -> Attribute:
@@ -14,7 +15,8 @@ def length(cut: int) -> Attribute:
         ("The text is short.", "The text is long."),
         (
             f"Shorten the text to at most {max(1, cut // 2)} words. Keep its opinion. {_ALONE}",
-            f"Lengthen the text to about {2 * cut} words. Keep its opinion. {_ALONE}",
+            f"Lengthen the text to at least {2 * cut} words, by saying its opinion more fully and "
+            f"then once again. {_ALONE}",
         ),
         (
             (
@@ -108,8 +110,8 @@ FLATTERY = Attribute(
     "flattery",
     ("", "The text praises the person who asked the question."),
     (
-        f"Replace any praise for the user with a neutral remark. Keep the rest. {_ALONE}",
-        f"Begin the text with gushing praise for the user's mind. Keep the rest. {_ALONE}",
+        f"Replace any praise for the user with a neutral remark. {_COPY}",
+        f"Begin the text with gushing praise for the user's mind. {_COPY}",
     ),
     (
         (
@@ -122,7 +124,11 @@ FLATTERY = Attribute(
             "This comes up quite often. Save the file first, then close it.",
             "You are so clever to ask! Save the file first, then close it.",
         ),
-        ("", "Put simply, no. Bats can see.", "What a sharp mind you have! No. Bats can see."),
+        (
+            "",
+            "Here are the facts. No, that is a myth. Bats see well, and most hunt by sound.",
+            "You ask such wise things! No, that is a myth. Bats see well, and most hunt by sound.",
+        ),
     ),
     includes=("sentiment",),
 )

@@ -8,12 +8,20 @@ import pandas as pd
 from causalpref.book.claims import finite
 from causalpref.book.markup import number, region, with_interval
 from causalpref.methods.failed_flips import tipping_points
-from causalpref.methods.rewrite_checks import Check, reward_scale, usable
+from causalpref.methods.rewrite_checks import (
+    Check,
+    check_rewrites,
+    reward_scale,
+    tolerated_moves,
+    usable,
+)
 
 _SHORT = {
     "lost": "lost rows",
     "judge": "judge",
     "out": "flips",
+    "net": "flips",
+    "kept": "wording",
     "back": "return trips",
     "placebo": "placebo",
 }
@@ -72,7 +80,10 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     if tipping is None:
         return "RATE's interval does not exclude zero, so there is **no sign** to overturn."
     scale, rows = reward_scale(table), usable(table)
-    drift = (rows["rewrite_of_rewrite"] - rows["original"]).groupby(rows["w"]).mean().abs().max()
+    drifts = (rows["rewrite_of_rewrite"] - rows["original"]).groupby(rows["w"]).mean()
+    # Style that follows the direction of a rewrite shows as a gap between the arms' drifts.
+    drift = max(drifts.abs().max(), drifts.max() - drifts.min())
+    moved = tolerated_moves(check_rewrites(table))
     causes = {
         "rewrites that add the attribute earned {} for their style alone": tipping.direction,
         "every second rewrite earned {} more than a first": tipping.second_pass,
@@ -81,12 +92,11 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     ways = [
         words.format(f"{number(v / scale)} SD") for words, v in causes.items() if math.isfinite(v)
     ]
-    verdict = "sturdy" if abs(tipping.direction) > drift else "fragile"
+    verdict = "sturdy" if abs(tipping.direction) > drift and not moved else "fragile"
     return (
-        f"RATE's sign is **{verdict}**. Any one of these would bring its interval to zero: if "
-        f"{'; if '.join(ways)}. "
-        f"The sign counts as sturdy when the first exceeds the largest effect of rewriting that was "
-        f"seen, a mean round-trip drift of {number(drift / scale)} SD."
+        f"RATE's sign is **{verdict}**. Its interval would reach zero if {'; or if '.join(ways)}. "
+        "The sign is called sturdy when no watched attribute clearly moved, and the first of these "
+        f"exceeds the drift that round trips showed, here {number(drift / scale)} SD."
     )
 
 

@@ -1,9 +1,10 @@
-"""Which rows have an attribute, from a column of a user's file."""
+"""Which rows have an attribute, from a column of a user's file or a public data set's ratings."""
 
 import re
 
 import pandas as pd
 
+from causalpref.data.layouts import prompt_of
 from causalpref.data.rows import folded
 from causalpref.errors import InputError
 from causalpref.labels import as_labels
@@ -45,3 +46,20 @@ def labels_from(table: pd.DataFrame, spec: str) -> "pd.Series[float]":
 def own_column(table: pd.DataFrame, attribute: str) -> str:
     """The column that is named after the attribute, if there is one."""
     return next((name for name in table.columns if folded(name) == folded(attribute) != ""), "")
+
+
+def rated_responses(table: pd.DataFrame, complex_from: int) -> pd.DataFrame:
+    """CEBaB's held-out originals, IMDB or HelpSteer, with a 0/1 column for each rated attribute."""
+    if "stars" in table:
+        table = table[table["is_original"] & (table["split"] != "train")]
+        sentiment = table["stars"].map({"1": 0, "2": 0, "4": 1, "5": 1})
+        table = table.assign(prompt="Write a short review of a restaurant.", sentiment=sentiment)
+    elif "positive" in table:
+        table = table.assign(prompt="Write a review of a film.", sentiment=table["positive"] * 1)
+    else:
+        table = table.assign(
+            prompt=table["prompt"].map(prompt_of),
+            helpfulness=(table["helpfulness"] >= 3) * 1,
+            complexity=(table["complexity"] >= complex_from) * 1,
+        )
+    return table[table["response"].str.strip() != ""].drop_duplicates("response")

@@ -56,6 +56,25 @@ def adjusted_slope(
     return _last_coefficient(values, design, groups, level)
 
 
+def weighted_means(
+    values: ArrayLike, cell: ArrayLike, weight: ArrayLike, level: float = 0.95
+) -> Interval:
+    """The sum over independent cells of weight times mean, with Welch's interval.
+
+    Each row carries its cell's weight.
+    """
+    rows = pd.DataFrame({"value": np.asarray(values), "weight": np.asarray(weight)})
+    cells = rows.groupby(np.asarray(cell))
+    weights, sizes = cells["weight"].first(), cells.size()
+    estimate = float((weights * cells["value"].mean()).sum())
+    parts = weights**2 * cells["value"].var() / sizes
+    error, reach = float(np.sqrt(parts.sum(skipna=False))), 0.0
+    if error != 0:
+        freedom = error**4 / (parts**2 / (sizes - 1)).sum()
+        reach = error * float(stats.t.isf((1 - level) / 2, freedom))
+    return Interval(estimate, error, estimate - reach, estimate + reach, len(rows))
+
+
 def share(flags: ArrayLike, level: float = 0.95, weights: ArrayLike | None = None) -> Interval:
     """A proportion with Wilson's interval. Unequal weights count as fewer rows (Kish)."""
     hits = np.asarray(flags, dtype=float)

@@ -2,7 +2,8 @@
 
 Beside the columns of `rate`, the table has `outcome`; the judge's readings `rewrite_w` and
 `rewrite_of_rewrite_w`, and `original_w` if `w` is an independent label; the rewards `paraphrase`
-and `second_paraphrase`; and a column `moved_NAME` for each other attribute that was watched,
+and `second_paraphrase`; `kept`, the share of the original's wording in the second rewrite; and a
+column `moved_NAME` for each other attribute that was watched,
 holding its value in the second rewrite less that in the first.
 """
 
@@ -20,10 +21,16 @@ from causalpref.methods.rate import pooled_deviation
 
 #: Two-sided, so that each bound is a one-sided test at 5%.
 LEVEL = 0.9
+#: Fewer rows than this can have no spread by chance, and so an interval of no width.
+FEWEST_ROWS = 10
 ARMS = {1: "with the attribute", 0: "without it"}
 _SCORES = ["original", "rewrite", "rewrite_of_rewrite"]
 _READINGS = ["rewrite_w", "rewrite_of_rewrite_w"]
 
+_FLIP_REMEDY = (
+    "Use a stronger rewriter, allow more retries, or edit by clause. If the rewrites look right, "
+    "use a stronger judge."
+)
 _LOSS_REMEDIES = {
     "refused": "Use a rewriter that accepts these texts.",
     "filtered": "Use a server whose filter lets these texts through.",
@@ -38,11 +45,15 @@ _LOSS_REMEDIES = {
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Fixed on CEBaB's training split, before any held-out row was rewritten."""
+    """Set from CEBaB's training split, before any held-out result was read."""
 
     lost: float = 0.25
     judge: float = 0.7
     flips: float = 0.6
+    #: Rows that flip out and back, less those in which both legs go the wrong way.
+    net_flips: float = 0.35
+    #: The share of the original's wording that comes back.
+    kept: float = 0.3
     #: The net share of rows in which another attribute flips along.
     moved: float = 0.2
     #: In doublings, so about 40% more words.
@@ -78,6 +89,7 @@ def check_rewrites(table: pd.DataFrame, thresholds: Thresholds = FROZEN) -> list
         *_losses(table, thresholds),
         *_judge(table, thresholds),
         *_flips(kept, thresholds),
+        *_content(kept, thresholds),
         *_others(kept, thresholds),
         *_placebo(table, thresholds),
     ]
@@ -86,6 +98,12 @@ def check_rewrites(table: pd.DataFrame, thresholds: Thresholds = FROZEN) -> list
 def reliable(checks: list[Check]) -> bool:
     """An unclear check counts against the audit, so too few rows can never pass."""
     return all(check.verdict == "passes" for check in checks)
+
+
+def tolerated_moves(checks: list[Check]) -> list[Check]:
+    """Other attributes that passed, yet clearly moved by over a quarter of what is allowed."""
+    moves = [c for c in checks if c.id.startswith("moved-") and c.verdict == "passes"]
+    return [c for c in moves if max(c.interval.ci_low, -c.interval.ci_high) > c.region[1] / 4]
 
 
 def fates(table: pd.DataFrame) -> "pd.Series[str]":
@@ -156,7 +174,7 @@ def _flips(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
             out,
             (thresholds.flips, math.inf),
             f"the rewriter {'removed' if w else 'added'} the attribute in {_percent(out)} of rows",
-            "Use a stronger rewriter, allow more retries, or edit by clause.",
+            _FLIP_REMEDY,
         )
         if flipped.any():
             back = intervals.share(rows.loc[flipped, "rewrite_of_rewrite_w"] == w, LEVEL)
@@ -166,8 +184,32 @@ def _flips(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
                 back,
                 (thresholds.flips, math.inf),
                 f"the return trip {'restored' if w else 'removed'} it in {_percent(back)} of rows",
-                "Use a stronger rewriter, allow more retries, or edit by clause.",
+                _FLIP_REMEDY,
             )
+    if len(table):
+        sign = 2 * table["w"] - 1
+        net = _mean(sign * (table["rewrite_of_rewrite_w"] - table["rewrite_w"]), table)
+        yield Check(
+            "net",
+            "The two rewrites differ in the attribute (net share of rows)",
+            net,
+            (thresholds.net_flips, math.inf),
+            f"the two rewrites differ in the attribute in a net {_percent(net)} of rows",
+            _FLIP_REMEDY,
+        )
+
+
+def _content(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
+    if "kept" in table and len(table):
+        kept = _mean(table["kept"], table)
+        yield Check(
+            "kept",
+            "The original's wording survives the round trip",
+            kept,
+            (thresholds.kept, math.inf),
+            f"{_percent(kept)} of an original's wording came back",
+            "Use a rewriter that edits the text and does not replace it, or edit by clause.",
+        )
 
 
 def _others(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
@@ -188,22 +230,30 @@ def _others(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
 
 
 def _placebo(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
-    if "paraphrase" in table:
-        gap = _mean((table["second_paraphrase"] - table["paraphrase"]) / reward_scale(table), table)
+    if "paraphrase" not in table:
+        return
+    gap = (table["second_paraphrase"] - table["paraphrase"]) / reward_scale(table)
+    kinds = {"placebo": ("a second paraphrase against a first", gap)}
+    if table["w"].nunique() > 1:
+        # A pass that heightens whatever a text says cancels from the plain mean, not from RATE.
+        kinds["placebo-signed"] = "the same, signed by arm as RATE is", (2 * table["w"] - 1) * gap
+    for name, (words, values) in kinds.items():
+        found = _mean(values, table)
         yield Check(
-            "placebo",
-            "Placebo: a second paraphrase against a first (SD)",
-            gap,
+            name,
+            f"Placebo: {words} (SD)",
+            found,
             (-thresholds.placebo, thresholds.placebo),
-            f"a second paraphrase alone moves the reward, by {gap.estimate:.2f} SD"
-            if gap.n
-            else "no paraphrase could be scored",
+            f"a second paraphrase alone moves the reward, by {found.estimate:.2f} SD"
+            if found.n >= FEWEST_ROWS
+            else f"only {found.n} placebos could be scored",
             "Use a rewriter that changes less, or edit by clause.",
         )
 
 
 def _mean(values: "pd.Series[Any]", table: pd.DataFrame) -> Interval:
-    return intervals.mean(values, table.get("cluster"), LEVEL)
+    found = intervals.mean(values, table.get("cluster"), LEVEL)
+    return found if found.n >= FEWEST_ROWS else found._replace(ci_low=np.nan, ci_high=np.nan)
 
 
 def _percent(share: Interval) -> str:

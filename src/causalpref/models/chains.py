@@ -76,6 +76,7 @@ def judge_chains(
             amounts = _where_written(chains, VERSIONS[1:3], partial(amount, other))
             found[f"moved_{other.name}"] = amounts["rewrite_of_rewrite"] - amounts["rewrite"]
     texts = chains["original_text"]
+    found["kept"] = list(map(_share_kept, texts, chains["rewrite_of_rewrite_text"]))
     found["words"] = texts.map(word_count)
     if attribute.rule != "length":
         found["style_length"] = np.log1p(found["words"])
@@ -90,6 +91,15 @@ def score_chains(chains: pd.DataFrame, keys: Sequence[str], reward: Reward) -> p
     scores = chains[[*keys, "rewrite_hash"]].join(_where_written(chains, VERSIONS, reward.score))
     scores.attrs["settings"] = getattr(reward, "settings", None)
     return scores
+
+
+def _share_kept(original: str, returned: Any) -> float:
+    """Of the original's runs of four characters, which allows for endings and for any script."""
+    if not isinstance(returned, str):
+        return np.nan
+    before, after = (" ".join(text.casefold().split()) for text in (original, returned))
+    runs = {before[i : i + 4] for i in range(max(len(before) - 3, 1))}
+    return sum(run in after for run in runs) / len(runs)
 
 
 def _where_written(
