@@ -13,16 +13,21 @@ parts:
   - caption: Measure
     chapters:
       - file: notebooks/rate-theorem
+      - file: notebooks/imperfect-rewrites
       - file: notebooks/typos
+      - file: notebooks/correlation-sweep
       - file: notebooks/real-attributes
   - caption: Apply
     chapters:
       - file: notebooks/check-preferences
+      - file: notebooks/audit
   - caption: Manual
     chapters:
       - file: docs/running
+      - file: docs/auditing
       - file: docs/files
       - file: docs/models
+      - file: docs/servers
       - file: docs/training
       - file: docs/estimating
       - file: docs/recorded-tables

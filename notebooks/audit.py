@@ -100,7 +100,7 @@ dry_run: bool = False
 # Send every openai:MODEL request through the Batch API. Cost: rewriting.
 batch: bool = False
 # The most requests to a server at once. Cost: rewriting.
-concurrency: Count = 8
+concurrency: int = 8
 # The name under which a server takes its cap on tokens. Cost: rewriting.
 token_field: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
 # The rewriter's sampling temperature. Cost: rewriting.

@@ -33,3 +33,18 @@ confounded-objectives:
   learning_rate: 0.0001
 collecting-preferences:
   encoder: meta-llama/Meta-Llama-3-8B
+correlation-sweep:
+  sweeps: [length-sentiment, helpfulness-complexity]
+  reviews: imdb
+  replies: helpsteer
+  # The paper's cells hold up to 4,700 reviews, and 2,574 replies. Its cut is 867 characters.
+  n_per_cell: 1250
+  n_placebo: 50
+  max_words: 350
+  long_above: 160
+  reply_reward: RLHFlow/ArmoRM-Llama3-8B-v0.1
+  trust_remote_code: true
+  rewriter: openai:gpt-4o-2024-08-06
+  temperature: 0.7
+  retries: 0
+  judge: openai:gpt-4o-mini

@@ -166,7 +166,7 @@ def test_a_model_that_answers_neither_yes_nor_no_has_not_judged():
 
 
 def test_a_classifier_judges_by_its_probability(tmp_path):
-    folder = tiny_models.save(tmp_path, "bert", "SequenceClassification", num_labels=2)
+    folder = tiny_models.save(tmp_path, "convbert", id2label={0: "LABEL_0", 1: "LABEL_1"})
     with pytest.raises(InputError, match="name the label"):
         load_judge(str(folder))
     logits = [load_reward(folder, f"LABEL_{i}").score([""], ["cat"])[0] for i in (0, 1)]
@@ -176,7 +176,7 @@ def test_a_classifier_judges_by_its_probability(tmp_path):
 
 def test_an_entailment_model_reads_the_text_and_then_the_statement(tmp_path):
     labels = {0: "neutral", 1: "ENTAILMENT"}
-    folder = tiny_models.save(tmp_path, "bert", "SequenceClassification", id2label=labels)
+    folder = tiny_models.save(tmp_path, "convbert", id2label=labels)
     scorers = [load_reward(folder, name, input_format="pair") for name in labels.values()]
     no, yes = (each.score(["cat"] * 2, TEA.statements) for each in scorers)
     support = load_judge(str(folder)).support(TEA, [""], ["cat"])

@@ -14,8 +14,8 @@ def length(cut: int) -> Attribute:
         "length",
         ("The text is short.", "The text is long."),
         (
-            f"Shorten the text to at most {max(1, cut // 2)} words. Keep its opinion. {_ALONE}",
-            f"Lengthen the text to at least {2 * cut} words, by saying its opinion more fully and "
+            f"Shorten the text to at most {max(1, cut * 2 // 3)} words. Keep its meaning. {_ALONE}",
+            f"Lengthen the text to at least {2 * cut} words, by saying it more fully and "
             f"then once again. {_ALONE}",
         ),
         (

@@ -7,6 +7,7 @@ import pandas as pd
 
 from causalpref.book.claims import finite
 from causalpref.book.markup import number, region, with_interval
+from causalpref.methods import intervals
 from causalpref.methods.failed_flips import tipping_points
 from causalpref.methods.rewrite_checks import (
     Check,
@@ -80,9 +81,10 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     if tipping is None:
         return "RATE's interval does not exclude zero, so there is **no sign** to overturn."
     scale, rows = reward_scale(table), usable(table)
-    drifts = (rows["rewrite_of_rewrite"] - rows["original"]).groupby(rows["w"]).mean()
+    drifts = rows["rewrite_of_rewrite"] - rows["original"]
     # Style that follows the direction of a rewrite shows as a gap between the arms' drifts.
-    drift = max(drifts.abs().max(), drifts.max() - drifts.min())
+    gap = intervals.slope(drifts, rows["w"], rows.get("cluster"), level)
+    drift = pd.Series([*drifts.groupby(rows["w"]).mean(), gap.ci_low, gap.ci_high]).abs().max()
     moved = tolerated_moves(check_rewrites(table))
     causes = {
         "rewrites that add the attribute earned {} for their style alone": tipping.direction,
@@ -96,7 +98,7 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     return (
         f"RATE's sign is **{verdict}**. Its interval would reach zero if {'; or if '.join(ways)}. "
         "The sign is called sturdy when no watched attribute clearly moved, and the first of these "
-        f"exceeds the drift that round trips showed, here {number(drift / scale)} SD."
+        f"exceeds the drift that round trips leave room for, here {number(drift / scale)} SD."
     )
 
 

@@ -223,7 +223,9 @@ def _others(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
             f"Moves with the attribute: {name} ({unit})",
             change,
             (-margin, margin),
-            f"{name} moved with the attribute, by {change.estimate:.2f} ({unit})",
+            f"{name} moved with the attribute, by {change.estimate:.2f} ({unit})"
+            if change.n >= FEWEST_ROWS
+            else f"{name} could be read in only {change.n} rows",
             f"Edit by clause or use a stronger rewriter. If {name} is part of what you mean by "
             "the attribute, allow it to move.",
         )
