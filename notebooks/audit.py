@@ -153,11 +153,11 @@ def probe(table, rows, model, openings, trust_remote_code):
 
 
 @step(keep=["role", "case"])
-def count(table, attribute, watched, retries, n_placebo):
+def count(table, attribute, watched, retries, by_clause, n_placebo):
     w = table["response"].map(attribute.holds) if attribute.rule else table["label"]
     w = w.astype(float).fillna(table["row"] % 2).astype(int)
     table = table.assign(w=w, placebo=table["row"] < n_placebo)
-    return count_requests(table, attribute, watched, retries)
+    return count_requests(table, attribute, watched, retries, by_clause and not attribute.rule)
 
 
 @step(seconds_each=10)
@@ -232,7 +232,7 @@ def conclude(estimates, headline, is_reliable=False, **more):
 if judge_model and not only_probes:
     require_independent(judge, picker_model and picker, rewards)
 if dry_run:
-    (plan,) = page.tables(count(source, target, watched, retries, n_placebo))
+    (plan,) = page.tables(count(source, target, watched, retries, edit == "clauses", n_placebo))
     models = {"rewriter": "" if only_probes else rewriter, "judge": judge, "picker": picker}
     plan = plan.assign(model=plan["role"].map(models))[(plan["requests"] > 0) & (not only_probes)]
     paid = plan[plan["model"].str.startswith("openai:")].groupby("case").sum(numeric_only=True)
@@ -246,7 +246,7 @@ if dry_run:
     page.table(
         plan.rename(columns=lambda name: name.replace("_", " ").capitalize()),
         "The least is with no retry, and the most with every retry. Tokens are estimated at four "
-        "bytes each, for whole texts, with rewrites as long as their originals. What the cache "
+        "bytes each, with rewrites as long as their originals. What the cache "
         "holds is not asked again. A judge or picker that runs here needs no requests.",
     )
     page.stop(**conclude(NO_ESTIMATES, headline, dry_run=plan.to_dict("records")))

@@ -212,6 +212,13 @@ def test_a_dry_run_counts_the_requests_of_the_best_and_the_worst_run(case):
     assert plan.at[("rewriter", case), "requests"] == len(asked)
 
 
+def test_a_dry_run_by_clause_allows_for_every_clause():
+    asked, table = [], rows(["tea good; more tea good; tea still good"], 1)
+    rewrite_chains(table, editor(lambda r: asked.append(r) or swap(r), by_clause=True), 0)
+    plan = count_requests(table, TEA, [], 0, by_clause=True).query("role == 'rewriter'")
+    assert plan["requests"].tolist() == [2, len(asked)]
+
+
 def test_a_probe_and_its_control_have_one_length():
     for number in range(3):
         pairs = probes.probe_pairs("Some plain words.", number)

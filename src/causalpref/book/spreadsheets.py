@@ -9,8 +9,9 @@ _FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """For a spreadsheet: an apostrophe goes before any text that it would run as a formula."""
-    texts = table.select_dtypes("str").apply(lambda c: c.str.replace(_FORMULA, "'", regex=True))
-    safe = table.assign(**{str(name): column for name, column in texts.items()})
+    safe = table.copy()
+    for name in table.select_dtypes(["str", "object"]):
+        safe[name] = [_FORMULA.sub("'", v) if isinstance(v, str) else v for v in table[name]]
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 

@@ -21,7 +21,9 @@ def labels_from(table: pd.DataFrame, spec: str) -> "pd.Series[float]":
     parts = [spec] if folded(spec) in columns else re.split(r"(>=|=)", spec, maxsplit=1)
     name, operator, value = (part.strip() for part in [*parts, "", ""][:3])
     if folded(name) not in columns:
-        raise InputError(f"There is no column {name!r}. The columns are {', '.join(table)}.")
+        raise InputError(
+            f"There is no column {name!r}. The columns are {', '.join(table.columns)}."
+        )
     cells = as_labels(table[columns[folded(name)]]).str.casefold()
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
     wanted = pd.to_numeric(value.replace(",", "."), errors="coerce")
@@ -31,7 +33,7 @@ def labels_from(table: pd.DataFrame, spec: str) -> "pd.Series[float]":
         labels = (numbers >= wanted).astype(float).where(numbers.notna())
     elif operator:
         matches = (cells == " ".join(value.casefold().split())) | (numbers == wanted)
-        labels = matches.astype(float).where(cells.notna() & matches.any())
+        labels = matches.astype(float).where(cells.notna() & bool(matches.any()))
     else:
         labels = cells.map(_WORDS).astype(float).fillna(numbers.where(numbers.isin([0, 1])))
     if len(odd := cells[cells.notna() & labels.isna()]) or cells.isna().all():

@@ -122,7 +122,7 @@ def reward_scale(table: pd.DataFrame) -> float:
     """The paper's unit, or a wider spread for a reward that is constant within the arms."""
     spreads = [
         pooled_deviation(table["original"].to_numpy(float), table["w"].to_numpy()),
-        float(table[_SCORES].stack().astype(float).std()),
+        float(pd.Series(table[_SCORES].to_numpy(float).ravel()).std()),
     ]
     return next((spread for spread in spreads if spread > 1e-12), 1.0)
 

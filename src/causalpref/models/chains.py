@@ -82,7 +82,7 @@ def judge_chains(
         found["style_length"] = np.log1p(found["words"])
     if attribute.rule != "markdown":
         counts = pd.DataFrame(map(markdown_counts, texts), index=texts.index)
-        found = found.join(np.log1p(counts).add_prefix("style_"))
+        found = found.join(counts.map(np.log1p).add_prefix("style_"))
     return found
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from causalpref.attributes import Attribute
 from causalpref.messages import as_text
+from causalpref.methods.clauses import editable
 from causalpref.models.chains import judge_chains, rewrite_chains
 from causalpref.models.editing import Editor
 from causalpref.models.judges import AskingJudge, support_for
@@ -43,10 +45,12 @@ def count_requests(
     attribute: Attribute,
     watched: Sequence[Attribute],
     retries: int,
+    by_clause: bool = False,
 ) -> pd.DataFrame:
     """By role, the requests and tokens if every first attempt works, and if none ever does.
 
-    `table` is as for `rewrite_chains`. Texts count as whole, and the cache as empty.
+    `table` is as for `rewrite_chains`. The cache counts as empty. By clause, the least is one
+    request a leg, and the most is one for every clause.
     """
     tally = _Tally()
     rewrite_chains(table.assign(placebo=False), Editor(attribute, tally), 0)
@@ -60,13 +64,16 @@ def count_requests(
     once = tally.take(is_answer=True)
     # A retried first leg needs a return trip of its own, and its rewrites their own readings.
     attempts = 2 * (retries + 1) + 1 if retries else 2
+    spans = np.mean([len(editable(text)[::2]) for text in texts]) if by_clause else 1
+    # Finding a clause asks for its statement, its topic, its opposite and each other topic.
+    finding = (3 + len(watched)) * by_clause
     counts = {
         ("rewriter", "least"): rewriting,
-        ("rewriter", "most"): rewriting + trips * (attempts - 2) / 2,
+        ("rewriter", "most"): (rewriting + trips * (attempts - 2) / 2) * spans,
         ("judge", "least"): judging,
         ("judge", "most"): judging + (judging - once) * bool(retries),
-        ("picker", "least"): once * 2 * bool(retries),
-        ("picker", "most"): once * 2 * (retries + 1) * bool(retries),
+        ("picker", "least"): once * (2 * bool(retries) + by_clause),
+        ("picker", "most"): once * (2 * (retries + 1) * bool(retries) + finding) * spans,
     }
     found = pd.DataFrame(counts).T.round().astype(int)
     return found.rename_axis(["role", "case"]).reset_index()
