@@ -11,54 +11,111 @@
 
 # %% [markdown]
 # (real-attributes)=
-# # What large reward models respond to
+# # What reward models respond to
 #
 # **Does a reward model pay for length, lists, jargon, flattery or vagueness?** The RATE paper
 # {cite:p}`reber2025rate` asks this of length, complexity, helpfulness and sentiment. It finds that the
 # naive comparison overstates the reward for length, and that reward models disagree about complexity.
 #
-# The rewrites and scores on this page are **not the RATE authors'**, and no model was run for it. They
-# were published by {cite:t}`bharadwaj2025flattery`, who used
-# the same double rewrite. The estimates and intervals are this book's. They are a stand-in for the
-# paper's experiment, which differs in these ways:
+# The page has two **stand-ins** for that experiment. The first half has large reward models. Its rewrites
+# and scores are **not the RATE authors'**: {cite:t}`bharadwaj2025flattery` published them, from the same
+# double rewrite, and only the estimates are this book's. The {ref}`second half <own-rewrites>` has the
+# paper's design and attributes, by default with models that run on two cores.
 #
-# | | RATE paper | This page |
-# |---|---|---|
-# | Responses | film reviews, forum answers, chat replies | a language model's answers |
-# | Rewriter | GPT-4o | GPT-4o, going by the defaults in the study's scripts |
-# | Reward models | three of 8B parameters | four others, of 2B to 27B |
-# | Chains | start from both values of the attribute | all add it and then remove it |
-# | Originals | scored | not scored |
+# | | RATE paper | First half | Second half, by default |
+# |---|---|---|---|
+# | Responses | film reviews, forum answers, chat replies | a language model's answers | short reviews and chat replies |
+# | Rewriter | GPT-4o | GPT-4o, going by the defaults in the study's scripts | a 1.7B model |
+# | Reward models | three of 8B parameters | four others, of 2B to 27B | three scorers, of at most 135M |
+# | Chains | start from both values of the attribute | all add it and then remove it | start from both values |
+# | Originals | scored | not scored | scored |
 
 # %% tags=["hide-cell"]
 import re
 from dataclasses import replace
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 
-from causalpref import rate
-from causalpref.book import figures
+from causalpref import InputError, load_reward, load_rewriter, rate
+from causalpref.attributes import word_count
+from causalpref.book import figures, verdicts
 from causalpref.book.claims import POSITIVE, Claim, published
-from causalpref.book.markup import listed, number, with_interval
+from causalpref.book.markup import listed, number, plain, scorer_names, with_interval
 from causalpref.book.page import Page, Plot
-from causalpref.book.parameters import Count, Level, Positive
-from causalpref.book.steps import Data, Each, step
-from causalpref.methods import intervals
+from causalpref.book.parameters import Count, Level, NonNegative, Positive, Retries, Seed
+from causalpref.book.steps import Data, Each, Model, join, step
+from causalpref.builtin_attributes import find_attribute
+from causalpref.data.attribute_labels import rated_responses
+from causalpref.messages import as_text
+from causalpref.methods import failed_flips, intervals
+from causalpref.methods.effects import all_estimates, in_units, reward_difference, with_holm
 from causalpref.methods.rate_simulation import RewriteWorld
+from causalpref.methods.rewrite_checks import check_rewrites, reliable, reward_scale, usable
+from causalpref.models.chains import judge_chains, rewrite_chains, score_chains
+from causalpref.models.editing import Editor
+from causalpref.models.judges import load_judge, require_independent
 
 # %% tags=["parameters", "hide-cell"]
 # The most queries to use for an attribute; the data has 100 or 500. Cost: seconds.
 n_queries: Count = 500
-# The reward models to show, by size. Cost: seconds.
+# The first half's reward models, by size. Cost: seconds.
 models: list[Literal["2B", "3B", "8B", "27B"]] = ["2B", "3B", "8B", "27B"]
 # The attribute of the worked example. Cost: seconds.
 focus: Literal["length", "structure", "jargon", "sycophancy", "vagueness"] = "length"
 # Two rewrites are of like length if the longer has at most this share more words. Cost: seconds.
 length_tolerance: Positive = 0.25
-# The coverage of every interval. Cost: seconds.
+# The attributes of the second half, to which the rest of these belong. Cost: seconds for a subset.
+attributes: list[Literal["length", "sentiment", "helpfulness", "complexity"]] = [
+    "length",
+    "sentiment",
+    "helpfulness",
+    "complexity",
+]
+# The most texts with an attribute, and as many without. Cost: seconds if fewer, else rewriting.
+n_per_arm: Count = 30
+# Those of each arm that are also paraphrased twice, as a placebo. Cost: rewriting.
+n_placebo: Count = 12
+# The reviews, for length and sentiment. Cost: rewriting.
+reviews: Literal["cebab", "imdb"] = "cebab"
+# The rated replies, for helpfulness and complexity. Cost: rewriting.
+replies: Literal["helpsteer2", "helpsteer"] = "helpsteer2"
+# The longest review to use, in words. Cost: rewriting.
+max_review_words: Count = 22
+# The longest reply. Its prompt may be three times as long. Cost: rewriting.
+max_reply_words: Count = 50
+# A review of more words than this is long. Cost: rewriting.
+long_above: Count = 13
+# A reply is complex from this rating up, on a scale of 0 to 4. Cost: rewriting.
+complex_from: int = 2
+# The scorers. The claims are about the first. Cost: seconds for a subset, else rewriting and scoring.
+rewards: list[str] = [
+    "book:hh#helpful",
+    "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M",
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE",
+]
+# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: rewriting.
+rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The rewriter's sampling temperature. Cost: rewriting.
+temperature: NonNegative = 0.0
+# For sentiment, edit only the clauses that carry it. Cost: rewriting.
+by_clause: bool = True
+# Further attempts at a review that did not flip. Cost: rewriting.
+retries: Retries = 1
+# The same for a reply, whose attributes the default picker cannot read. Cost: rewriting.
+reply_retries: Retries = 0
+# Finds clauses, and picks among attempts. Cost: rewriting.
+picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+# Reads the finished rewrites. Cost: rewriting.
+judge: str = "cross-encoder/nli-deberta-v3-base"
+# Let a reward's repository run its own code. Cost: rewriting and scoring.
+trust_remote_code: bool = False
+# Picks the texts. Cost: rewriting.
+seed: Seed = 0
+# The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
 # %% [markdown]
@@ -191,7 +248,7 @@ page.panels(
 # %% [markdown]
 # ## The naive reading
 #
-# The naive estimator of the other chapters cannot even be formed here, since no original was scored. The
+# The naive estimator cannot even be formed from these chains, since no original was scored. The
 # tempting mistake with these files is another: to subtract the mean scores and rank the models by the
 # result. But each model has its own scale, and doubling all of its scores would change none of its
 # preferences.
@@ -316,12 +373,246 @@ page.table(
 )
 
 # %% [markdown]
+# (own-rewrites)=
+# ## The paper's design, with checked rewrites
+#
+# Now every chain is made here. It starts from a text with the attribute or one without, in equal numbers, and
+# the original is scored too, so all three estimators can be formed. The rewrites must pass
+# {ref}`the checks <rewrite-checks>` before an estimate is read.
+#
+# Length and sentiment use reviews, by default CEBaB's originals {cite:p}`abraham2022cebab` outside its training
+# split, with their writers' stars. Helpfulness and complexity use replies that people rated from 0 to 4, by
+# default those of HelpSteer2 {cite:p}`wang2024helpsteer2`. A reply is helpful from 3 up. The default scorers
+# are the book's own reward head, a log-probability ratio, and a sentiment classifier.
+
+# %% tags=["hide-input"]
+KEYS = ["row", "w", "retries"]
+WATCHED = {"length": "sentiment", "helpfulness": "complexity", "complexity": "helpfulness"}
+
+
+@step(over=["row"])
+def draw_arms(data, rows, attribute, max_words, complex_from, seed):
+    table = rated_responses(data.load(), complex_from)
+    table = table[table["response"].map(word_count) <= max_words]
+    table = table.dropna(subset=table.columns.intersection(["sentiment"]))
+    if "helpfulness" in table:
+        table = table[table["prompt"].map(as_text).map(word_count) <= 3 * max_words]
+        table = table.assign(cluster=pd.factorize(table["prompt"].map(as_text))[0])
+    w = table["response"].map(attribute.holds) if attribute.rule else table[attribute.name]
+    table = table.assign(w=w.astype(int)).iloc[np.random.default_rng(seed).permutation(len(table))]
+    table["row"] = table.groupby("w").cumcount()
+    smaller = min((table["w"] == arm).sum() for arm in (0, 1))
+    if smaller < 2:
+        raise InputError(f"An arm of {attribute.name} has {smaller} texts. Allow longer ones.")
+    table = table[table["row"].isin(rows) & (table["row"] < smaller)]
+    return table.filter(["row", "w", "cluster", "prompt", "response"])
+
+
+@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=20)
+def rewrite(arms, attribute, model, temperature, picker, by_clause, retries, n_placebo):
+    writer = load_rewriter(model, temperature=temperature)
+    editor = Editor(attribute, writer, picker and load_judge(picker), by_clause)
+    made = rewrite_chains(arms.assign(placebo=arms["row"] < n_placebo), editor, retries)
+    made.attrs["settings"] = writer.settings
+    return made
+
+
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=2)
+def read(made, attribute, watched, model):
+    return judge_chains(made, KEYS, attribute, load_judge(model), watched)
+
+
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=2)
+def score(made, model, trust_remote_code):
+    return score_chains(made, KEYS, load_reward(model, trust_remote_code=trust_remote_code))
+
+
+def scored_chains(name):
+    """A table for each scorer."""
+    data, max_words, budget = (
+        (reviews, max_review_words, retries)
+        if name in ("length", "sentiment")
+        else (replies, max_reply_words, reply_retries)
+    )
+    attribute = find_attribute(name, cut=long_above)
+    watched = [find_attribute(WATCHED[name])] if name in WATCHED else []
+    clauses = by_clause and name == "sentiment"
+    picks = Model(picker) if not attribute.rule and (budget or clauses) else None
+    require_independent(judge, picks and picker, rewards)
+    rows = Each("row", range(n_per_arm))
+    arms = draw_arms(Data(data), rows, attribute, max_words, complex_from, seed)
+    made = rewrite(arms, attribute, Model(rewriter), temperature, picks, clauses, budget, n_placebo)
+    table, judged, *scores = page.tables(
+        made,
+        read(made, attribute, watched, Model(judge)),
+        *(score(made, Model(spec), trust_remote_code) for spec in rewards),
+    )
+    return [join(join(table, judged, KEYS), each, KEYS) for each in scores]
+
+
+scorers = scorer_names(rewards)
+runs = {
+    (name, scorer): table
+    for name in attributes
+    for scorer, table in zip(scorers, scored_chains(name), strict=True)
+}
+tables = {
+    cell: run[run["retries"] == run["retries"].max()].set_index(["row", "w"], drop=False)
+    for cell, run in runs.items()
+}
+tables = {cell: table.rename_axis([None, None]) for cell, table in tables.items()}
+if any(usable(table)["w"].value_counts().ge(2).sum() < 2 for table in tables.values()):
+    raise InputError("An arm has fewer than two usable rewrites. Try another rewriter.")
+checks = {cell: check_rewrites(table) for cell, table in tables.items()}
+own = pd.concat(
+    in_units(all_estimates(rows, level), reward_scale(tables[name, scorer])).assign(
+        attribute=name,
+        model=scorer,
+        retries=budget,
+        reliable=reliable(check_rewrites(rows)),
+    )
+    for (name, scorer), run in runs.items()
+    for budget, rows in run.groupby("retries")
+)
+averages = own[own["estimand"] == "ATE"]
+final = averages[averages["retries"] == averages.groupby("attribute")["retries"].transform("max")]
+# The family is one scorer's attributes.
+tested = pd.concat(
+    with_holm(rows, level) for _, rows in final.query("estimator == 'rate'").groupby("model")
+).set_index(["attribute", "model"])
+
+# %% tags=["remove-input"]
+lead = final[
+    (final["model"] == scorers[0]) & final["estimator"].isin(["naive", "single_rewrite", "rate"])
+]
+axes = figures.new_figure()
+marked = lead["attribute"] + np.where(lead["reliable"], "", "\n(unreliable)")
+figures.plot_intervals(axes, lead.assign(attribute=marked), y="attribute", by="estimator")
+figures.reference_line(axes, vertical=True)
+axes.set(xlabel="Effect on the reward (SD)")
+page.figure(
+    Plot(
+        axes,
+        alt="Three estimates of each attribute's effect. "
+        + "; ".join(
+            f"{r.attribute}, {r.estimator}: {number(r.estimate)}" for r in lead.itertuples()
+        ),
+        caption=f"""
+        The ATE on {plain(scorers[0])}, with {level:.0%} intervals, from rewrites by
+        {plain(scorer_names([rewriter])[0])}. Where the checks do not all pass, neither rewriting estimate is
+        the attribute's effect. The unit is the paper's: the spread of the originals' rewards within arms.
+        """,
+    )
+)
+PAPER = published("rate")
+PAPER = PAPER[PAPER["metric"].str.match("ATE in|difference in means")]
+ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
+
+
+def reading(name, scorer):
+    row = tested.loc[name, scorer]
+    if not row["reliable"]:
+        return verdicts.in_brief(checks[name, scorer])
+    if not row["p_holm"] < 1 - level:
+        return "no clear effect"
+    return "rewarded" if row["estimate"] > 0 else "penalised"
+
+
+def beside_the_paper(name):
+    for scorer in scorers:
+        found = final.query("attribute == @name and model == @scorer").set_index("estimator")
+        first = averages.query("attribute == @name and model == @scorer and estimator == 'rate'")
+        yield (
+            {"Scorer": scorer}
+            | {title: with_interval(found.loc[key]) for key, title in ESTIMATORS.items()}
+            | ({"First attempts": with_interval(first.iloc[0])} if len(first) > 1 else {})
+            | {"Reading": reading(name, scorer)}
+        )
+    theirs = PAPER[PAPER["experiment"] == f"real attributes: {name}"]
+    for model, rows in theirs.groupby("model", sort=False):
+        values = rows.set_index(rows["method"].str.lower())["value"]
+        yield (
+            {"Scorer": re.search("FsfairX|OffsetBias|ArmoRM", model)[0]}
+            | {title: number(values[title.lower()]) for title in ESTIMATORS.values()}
+            | {"Reading": "published"}
+        )
+
+
+for name in attributes:
+    page.table(
+        pd.DataFrame(beside_the_paper(name)).fillna(""),
+        f"{name.capitalize()}: the ATE in standard deviations, from {len(tables[name, scorers[0]]):,} texts. "
+        + (
+            "The published rows are of other models and texts, in arms of their natural sizes. A reading "
+            "is corrected across a scorer's attributes by Holm's method." * (name == attributes[0])
+        ),
+    )
+
+# %% [markdown]
+# ### The checks
+
+# %% tags=["remove-input"]
+verdict_grid = {}
+for (name, scorer), found in checks.items():
+    for check in found:
+        title = check.question.partition(" (")[0]
+        if check.id.startswith("placebo"):
+            title = f"Placebo{', signed by arm' * check.id.endswith('signed')}: {scorer}"
+        elif scorer != scorers[0]:
+            continue
+        elif check.id.startswith("moved") and check.id.partition("-")[2] == WATCHED.get(name):
+            title = "Moves with the attribute: its usual companion"
+        words = f"{number(check.interval.estimate)}, {check.verdict}"
+        verdict_grid.setdefault(title, {})[name.capitalize()] = words
+titles = sorted(verdict_grid, key=lambda title: ("Placebo" in title, "Moves" in title))
+page.table(
+    pd.DataFrame({"Check": title} | verdict_grid[title] for title in titles).fillna(""),
+    "Each check's estimate and verdict. The companion of length is sentiment, and helpfulness and "
+    "complexity are each other's. Length has an exact rule, and so no judge.",
+)
+for name in attributes:
+    if not reliable(checks[name, scorers[0]]):
+        cause, remedy = verdicts.cause_and_remedy(checks[name, scorers[0]])
+        page.say(
+            f"**{name.capitalize()}**, for {plain(scorers[0])}. {plain(cause)} {plain(remedy)}"
+        )
+
+# %% [markdown]
+# ### Do the scorers differ?
+#
+# All the scorers read the same rewrites, so the test is paired.
+
+# %% tags=["remove-input"]
+differences = pd.DataFrame(
+    {"estimator": "rate_difference", "estimand": "ATE", "attribute": name, "model": f"{a} less {b}"}
+    | {"reliable": reliable(checks[name, a]) and reliable(checks[name, b])}
+    | reward_difference(tables[name, a], tables[name, b], level)._asdict()
+    for name in attributes
+    for a, b in combinations(scorers, 2)
+)
+if len(differences):
+    differences = with_holm(differences, level)
+    notes = np.where(differences["p_holm"] < 1 - level, ", differ", "")
+    notes = np.where(differences["reliable"], notes, ", unreliable")
+    cells_in_words = [with_interval(row) for row in differences.itertuples()] + notes.astype(object)
+    page.table(
+        differences.assign(Scorers=differences["model"], words=cells_in_words)
+        .pivot_table("words", "Scorers", "attribute", aggfunc="first", sort=False)
+        .rename(columns=str.capitalize)
+        .reset_index(),
+        "RATE under one scorer less RATE under another, each in its own standard deviations. Two are said "
+        "to differ only after Holm's correction across this whole table.",
+    )
+else:
+    page.say("With one scorer there is nothing to compare.")
+
+# %% [markdown]
 # ## Claims
 #
 # The paper's figures are from its authors' published notebook, for FsfairX, OffsetBias and ArmoRM in that
 # order. Its own models do not all reward length, so a model that disagrees here does not contradict it.
-# Jargon stands in for the paper's complexity. The claim that the naive estimate overstates the reward for
-# length **cannot be tested** with these files.
+# Jargon stands in for the paper's complexity. The last claims are of the second half's first scorer, and get
+# a verdict only if its checks pass.
 
 # %% tags=["hide-input"]
 paper = published("rate").query("method == 'RATE' and metric == 'ATU in pooled SD units'")
@@ -364,12 +655,45 @@ if len(models) > 1:
             paper=in_paper("complexity"),
         )
     )
+
+
+def overstatement(table):
+    """The naive estimate less RATE, paired within each arm."""
+    rows = usable(table)
+    share = rows.groupby("w")["w"].transform("size") / len(rows)
+    values = (2 * rows["w"] - 1) * rows["original"] - share * failed_flips.contrasts(rows)[0]
+    return intervals.weighted_means(
+        values / reward_scale(table), rows["w"], np.ones(len(rows)), level
+    )
+
+
+def ates(name, method):
+    rows = PAPER[(PAPER["experiment"] == f"real attributes: {name}") & (PAPER["method"] == method)]
+    return f"{method} {listed(map(number, rows['value']))}"
+
+
+like_paper = rewriter == "openai:gpt-4o-2024-08-06" and rewards[0].startswith("sfairXC/FsfairX")
+for name in [each for each in attributes if each != "complexity"]:
+    cell, is_length = (name, scorers[0]), name == "length"
+    claims.append(
+        Claim(
+            "naive-overstates-length" if is_length else f"rewards-{name}",
+            f"For {scorers[0]}, the naive estimate overstates the reward for length (naive less RATE)."
+            if is_length
+            else f"{scorers[0]} rewards {name} (ATE in SD).",
+            overstatement(tables[cell]) if is_length else intervals.Interval.of(tested.loc[cell]),
+            POSITIVE,
+            "scaled down" if like_paper else "stand-in",
+            paper=f"{ates(name, 'naive')}; " * is_length + ates(name, "RATE"),
+            premise=reliable(checks[cell]),
+        )
+    )
 page.claims(claims)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **The rewrites change more than one thing.** Words and list items can be counted exactly, so they show
+# **The published rewrites change more than one thing.** Words and list items can be counted exactly, so they show
 # both whether length and structure flipped and whether they moved when something else was meant to.
 # Whether jargon, sycophancy and vagueness flipped is not checked on this page.
 
@@ -414,6 +738,9 @@ page.say(f"""
 #
 # **The originals are taken to have $W=0$.** Nobody labelled them, so the ATU is really the effect on these
 # answers, some of which had the attribute from the start.
+#
+# **Short texts are another population.** In the second half, a few more words can double a review's length.
+# Its effects are of such texts and such scorers, and only their signs can be set against the paper's.
 #
 # ## Exercises
 #
@@ -468,4 +795,4 @@ pd.DataFrame(map(intercept, models), index=models).round(2)
 # ## How this page was made
 
 # %% tags=["remove-input"]
-page.finish(estimates)
+page.finish(pd.concat([estimates, own, differences], ignore_index=True))

@@ -48,3 +48,24 @@ correlation-sweep:
   temperature: 0.7
   retries: 0
   judge: openai:gpt-4o-mini
+real-attributes:
+  # The paper also has ELI5's answers for length and HH-RLHF's for sentiment, which are left out.
+  reviews: imdb
+  replies: helpsteer
+  n_per_arm: 12500
+  n_placebo: 100
+  max_review_words: 3000
+  max_reply_words: 3000
+  # About the median review.
+  long_above: 175
+  complex_from: 3
+  rewards:
+    - sfairXC/FsfairX-LLaMA3-RM-v0.1
+    - NCSOFT/Llama-3-OffsetBias-RM-8B
+    - RLHFlow/ArmoRM-Llama3-8B-v0.1
+  trust_remote_code: true
+  rewriter: openai:gpt-4o-2024-08-06
+  temperature: 0.7
+  by_clause: false
+  retries: 0
+  judge: openai:gpt-4o-mini

@@ -9,6 +9,11 @@ typos:
   rewriter: rule
 real-attributes:
   n_queries: 20
+  n_per_arm: 4
+  rewards: ["book:hh#helpful", "book:hh#harmless"]
+  rewriter: python:sample/rules.py:rewrite
+  picker: python:sample/rules.py:pick
+  judge: python:sample/rules.py:judge
 limited-overlap:
   encoders: [sentence-transformers/all-MiniLM-L6-v2]
   rhos: [0, 0.6]
