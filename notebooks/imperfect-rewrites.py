@@ -99,7 +99,7 @@ level: Level = 0.95
 # | Rewriter | What it does |
 # |---|---|
 # | Whole text | the published method: one plain request, one attempt |
-# | Weak model | as the last, with a model a fifth of the size |
+# | Weak model | as *verified retries* below, with a model a fifth of the size |
 # | First attempts | edits only the clauses that carry the opinion, shown four examples |
 # | Verified retries | the same, and tries a clause again if the picker does not see it flipped |
 #
@@ -406,7 +406,8 @@ if MAIN:
         + listed(
             f"{v:.0%} for {t} (**{'met' if v <= goal else 'missed'}**)" for t, v in reached.items()
         )
-        + ". Both errors are noisy, so their ratio is too."
+        + ". That compares point estimates, and both are noisy. The claims below ask whether the "
+        "intervals establish it."
     )
 
 # %% [markdown]

@@ -156,6 +156,13 @@ def test_a_sign_that_style_or_length_could_explain_is_fragile():
     assert "**fragile**" in verdicts.sensitivity(real.assign(moved_length=sign(real) * 0.4), 0.95)
 
 
+def test_a_tipping_point_that_is_out_of_reach_is_not_listed():
+    table = audit_table(n=400, out=1, back=1).sort_values("w", kind="stable")
+    arms = [rows.head(150 + w) for w, rows in table.groupby("w")]  # second passes nearly cancel
+    assert "second rewrite" not in verdicts.sensitivity(pd.concat(arms), 0.95)
+    assert "second rewrite" in verdicts.sensitivity(arms[1], 0.95)
+
+
 def test_the_regression_removes_a_measured_confounder_as_statsmodels_does():
     table = audit_table(n=2000).assign(style_none=0.0)
     table["style_length"] = table["w"] + np.random.default_rng(1).normal(size=len(table))

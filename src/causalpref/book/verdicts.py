@@ -1,6 +1,5 @@
 """The checks of a set of rewrites, in words."""
 
-import math
 from typing import Any
 
 import pandas as pd
@@ -17,6 +16,8 @@ from causalpref.methods.rewrite_checks import (
     usable,
 )
 
+#: A tipping point further out than this is not worth a reader's time.
+_CONCEIVABLE_SD = 10
 _SHORT = {
     "lost": "lost rows",
     "judge": "judge",
@@ -91,8 +92,11 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
         "every second rewrite earned {} more than a first": tipping.second_pass,
         "the mean effect in the rows that did not flip were {}": tipping.unflipped,
     }
+    # The first is always given, since the verdict rests on it.
     ways = [
-        words.format(f"{number(v / scale)} SD") for words, v in causes.items() if math.isfinite(v)
+        words.format(f"{number(v / scale)} SD")
+        for position, (words, v) in enumerate(causes.items())
+        if position == 0 or abs(v) <= _CONCEIVABLE_SD * scale
     ]
     verdict = "sturdy" if abs(tipping.direction) > drift and not moved else "fragile"
     return (
