@@ -77,7 +77,7 @@ def test_one_backward_pass_gives_both_players_their_gradients():
         functional.binary_cross_entropy_with_logits(each, objective.float(), reduction="sum")
         for each in logits
     )
-    pair_losses(head, pairs, objective, 0.3).sum().backward()
+    pair_losses(head, pairs, objective, 0.3)[0].sum().backward()
     for part, loss in (
         (head.body, reward_loss - 0.3 * adversary_loss),
         (head.heads, reward_loss),

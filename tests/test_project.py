@@ -20,7 +20,8 @@ SIGNATURES = {
     "fit_btl": "differences first_wins cluster level",
     "train_reward": "preferences encoder architecture objective cluster hidden adversary_weight "
     "learning_rate epochs batch_size seed pooling input_format max_length device dtype "
-    "trust_remote_code",
+    "trust_remote_code nuisance bins given penalty penalty_weight",
+    "Penalty": "conditional relative bandwidth",
 }
 MAY_IMPORT = {
     "methods": set(),

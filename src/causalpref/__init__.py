@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from causalpref.data.readers import read_preferences, read_responses
     from causalpref.errors import InputError
     from causalpref.methods.btl import fit_btl
+    from causalpref.methods.penalty import Penalty
     from causalpref.methods.rate import rate
     from causalpref.models.reward_training import train_reward
     from causalpref.models.rewards import load_reward
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "Penalty",
     "Request",
     "fit_btl",
     "load_reward",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "InputError": "errors",
+    "Penalty": "methods.penalty",
     "Request": "models.rewriters",
     "fit_btl": "methods.btl",
     "load_reward": "models.rewards",

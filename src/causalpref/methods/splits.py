@@ -83,6 +83,20 @@ def hold_out(
     return rated
 
 
+def rotation(clusters: ArrayLike, run: int, test_blocks: int, seed: int) -> pd.DataFrame:
+    """Each row's `part` and test `block` in one run. Five runs in turn test on each fifth.
+
+    The validation part is the same in every run, and so is never tested on.
+    """
+    shares = {"validation": 1 / 7} | {str(fold): 6 / 35 for fold in range(5)}
+    fold = split(clusters, shares, np.random.default_rng(seed))
+    part = np.select([fold == "validation", fold == str(run % 5)], [fold, "test"], "training")
+    block = np.full(len(part), -1)
+    tested = np.asarray(clusters)[part == "test"]
+    block[part == "test"] = blocks(tested, test_blocks, np.random.default_rng([seed, run]))
+    return pd.DataFrame({"part": part, "block": block})
+
+
 def _opening(prompt: Prompt) -> str:
     """A conversation is judged turn after turn, so its pairs share their first user turn."""
     asked = [turn["content"] for turn in as_messages(prompt) if turn["role"] == "user"]

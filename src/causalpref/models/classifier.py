@@ -24,6 +24,7 @@ class ClassifierReward(NetworkReward):
             hint="For a language model, use logratio:TUNED+REFERENCE.",
         )
         self._output = _output_index(network, label)
+        input_format = input_format or getattr(network.config, "causalpref_input_format", None)
         self.input_format = choose_format(self._tokenizer, network.config.num_labels, input_format)
         self._config = self._model.config.get_text_config()
         self._pad_id = self._config.pad_token_id

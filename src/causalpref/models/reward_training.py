@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,23 @@ import pandas as pd
 from causalpref.errors import InputError
 from causalpref.labels import as_labels
 from causalpref.methods import intervals
+from causalpref.methods.penalty import MAX_PAIRS, Penalty
+from causalpref.methods.repair import choose_weight
 from causalpref.methods.splits import preference_clusters, split
 from causalpref.models.encoders import load_encoder
 from causalpref.models.head_reward import HeadReward
-from causalpref.models.head_training import train_head
+from causalpref.models.head_training import pair_rewards, train_head
 from causalpref.models.heads import parameter_count
+from causalpref.models.repairs import trials
+from causalpref.nuisances import Nuisance, fit_bins, values_of
 
 SHARES = {"training": 0.7, "validation": 0.15, "test": 0.15}
 MAX_OBJECTIVES = 50
+PENALTY_WEIGHTS = (1.0, 3.0, 10.0, 30.0)
+_NO_WEIGHT = (
+    "No weight lowered the dependence while keeping the accuracy, so this model has no penalty. "
+    "Give one number as penalty_weight to insist on it."
+)
 
 
 def train_reward(
@@ -39,6 +49,11 @@ def train_reward(
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
+    nuisance: Nuisance | None = None,
+    bins: int = 10,
+    given: Nuisance | None = None,
+    penalty: Penalty | None = None,
+    penalty_weight: float | Sequence[float] | None = None,
 ) -> HeadReward:
     """Train a reward head on a frozen encoder, and measure it on held-out pairs.
 
@@ -62,6 +77,17 @@ def train_reward(
         ``mean``, ``first`` or ``last`` token. By default the last for a decoder, else the mean.
     input_format, max_length, device, dtype, trust_remote_code
         As for `load_reward`. Pairs with a text that is too long are left out, with a warning.
+    nuisance
+        What the reward should ignore: ``length``, ``markdown``, a function of a prompt and a
+        response, or NAME for the columns chosen_NAME and rejected_NAME, or for one column NAME.
+    bins
+        How many quantile bins to cut a numeric nuisance into.
+    given
+        Named in the same way. The penalty compares only responses with one value of it.
+    penalty
+        Its form, by default ``Penalty()``.
+    penalty_weight
+        One weight, or a list to choose from on the validation pairs; by default 1, 3, 10 and 30.
     """
     for name in filter(None, ["prompt", "chosen", "rejected", objective, cluster]):
         if name not in preferences:
@@ -76,6 +102,18 @@ def train_reward(
     pairs = pairs.assign(
         cluster=clusters, part=split(clusters, SHARES, np.random.default_rng(seed))
     )
+
+    if nuisance is None and any(each is not None for each in (given, penalty, penalty_weight)):
+        raise InputError("given, penalty and penalty_weight need a nuisance.")
+    weights, ordered = _penalty_weights(penalty_weight), False
+    for name, source in (("given", given), ("bin", nuisance)):
+        if source is not None:
+            values = values_of(preferences, source)
+            binning = fit_bins(values[np.tile(pairs["part"] == "training", 2)], bins)
+            pairs[f"chosen_{name}"], pairs[f"rejected_{name}"] = binning.of(values)
+            ordered = binning.ordered
+    if nuisance is not None and not 4 <= batch_size <= MAX_PAIRS:
+        raise InputError(f"The penalty needs a batch_size from 4 to {MAX_PAIRS}.")
 
     prompts = list(preferences["prompt"])
     model = load_encoder(
@@ -96,7 +134,8 @@ def train_reward(
     training, validation, test = (pairs[fits & (pairs["part"] == part)] for part in SHARES)
     if test.empty or training["objective"].nunique() < len(objectives):
         raise InputError("There are too few pairs to train on every objective and to test.")
-    head = train_head(
+    train = partial(
+        train_head,
         embeddings,
         training,
         validation,
@@ -108,10 +147,39 @@ def train_reward(
         batch_size=batch_size,
         seed=seed,
         device=device,
-    ).head
-    accuracy = intervals.mean(head.correct(embeddings, test), test["cluster"])
+    )
     about = f"Trained on {len(training):,} pairs, and tested on {len(test):,} others."
+    if nuisance is None:
+        head = train().head
+    else:
+        form = penalty or Penalty()
+        heads = {w: train(penalty=form, penalty_weight=w).head for w in sorted({0.0, *weights})}
+        checked, tested = (
+            {w: pair_rewards(each, embeddings, part) for w, each in heads.items()}
+            for part in (validation, test)
+        )
+        weight = weights[0]
+        if len(weights) > 1:
+            weight = choose_weight(trials(checked, validation, form, ordered))
+            if not weight:
+                warnings.warn(_NO_WEIGHT, stacklevel=2)
+        head, found = heads[weight], trials(tested, test, form, ordered)
+        about += f" {form} has the weight {weight:g}. Against no penalty, " + " and ".join(
+            f"{words} went from {found.at[0.0, name]:.3f} to {found.at[weight, name]:.3f}"
+            for name, words in (("dependence", "dependence"), ("accuracy", "balanced accuracy"))
+        )
+        about += " on the test pairs."
+    accuracy = intervals.mean(head.correct(embeddings, test), test["cluster"])
     return HeadReward(model, head, objectives, accuracy, about)
+
+
+def _penalty_weights(given: float | Sequence[float] | None) -> list[float]:
+    weights = np.ravel(PENALTY_WEIGHTS if given is None else given)
+    if not (len(weights) and weights.dtype.kind in "if" and np.all(np.isfinite(weights))):
+        raise InputError(f"penalty_weight must be a number or a list of numbers, not {given!r}.")
+    if weights.min() < 0:
+        raise InputError(f"penalty_weight must be 0 or more, not {weights.min()}.")
+    return [float(weight) for weight in weights]
 
 
 def _objectives(preferences: pd.DataFrame, column: str | None) -> tuple[np.ndarray, list[str]]:

@@ -1,0 +1,69 @@
+"""Judging a repaired reward, choosing the penalty's weight, and the penalty's simpler rivals."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+#: A weight is admissible if it keeps this share of the unpenalised model's lead over chance.
+LEAD_TO_KEEP = 0.8
+
+
+def spread(rewards: ArrayLike) -> float:
+    """The standard deviation of rewards under one prompt, which no offset by prompt can change.
+
+    There is a row for each prompt and a column for each response, with NaN where there is none.
+    """
+    values = np.asarray(rewards, dtype=float)
+    squares = np.nansum((values - np.nanmean(values, axis=1, keepdims=True)) ** 2)
+    return float(np.sqrt(squares / (np.isfinite(values).sum() - len(values))))
+
+
+def balancing_weights(chosen: ArrayLike, rejected: ArrayLike) -> NDArray[np.float64]:
+    """Weights under which each of two values wins half of the pairs in which they meet.
+
+    If one of them won every time, no weights can do that, and those pairs get none.
+    """
+    ways = list(zip(np.asarray(chosen).tolist(), np.asarray(rejected).tolist(), strict=True))
+    counts = pd.Series(ways, dtype=object).value_counts().to_dict()
+    same, opposite = (np.array([counts.get(way[::step], 0) for way in ways]) for step in (1, -1))
+    return np.asarray(np.where(opposite > 0, (same + opposite) / (2 * same), 0.0))
+
+
+def nuisance_weights(bins: ArrayLike, ordered: bool) -> NDArray[np.float64]:
+    """The same for two rows of bins. Ordered bins count only as higher or lower."""
+    chosen, rejected = np.asarray(bins)
+    known = (chosen >= 0) & (rejected >= 0)
+    if ordered:
+        chosen, rejected = chosen > rejected, rejected > chosen
+    return balancing_weights(np.where(known, chosen, -1), np.where(known, rejected, -1))
+
+
+def accuracy(margins: ArrayLike, weights: ArrayLike | None = None) -> float:
+    """The share of positive margins. A tie counts as half, so a constant reward scores 0.5."""
+    right = (np.sign(np.asarray(margins, dtype=float)) + 1) / 2
+    return float(np.average(right, weights=None if weights is None else np.asarray(weights)))
+
+
+def choose_weight(trials: pd.DataFrame) -> float:
+    """The admissible weight with the least dependence, and of equals the smallest.
+
+    `trials` is indexed by weight, including 0, and has the validation pairs' `accuracy` and
+    `dependence`.
+    """
+    lead = trials["accuracy"] - 0.5
+    admissible = (lead >= LEAD_TO_KEEP * lead[0]) | (trials.index == 0)
+    return float(trials.loc[admissible, "dependence"].sort_index().idxmin())
+
+
+def residualised(
+    rewards: ArrayLike, features: ArrayLike, chosen: ArrayLike, rejected: ArrayLike
+) -> NDArray[np.float64]:
+    """Rewards less the linear effect of `features`, fitted to the margins of the given pairs.
+
+    With length as the feature, this is a length penalty whose size is learnt.
+    """
+    values = np.asarray(rewards, dtype=float)
+    design = np.asarray(features, dtype=float).reshape(len(values), -1)
+    won, lost = np.asarray(chosen), np.asarray(rejected)
+    slopes = np.linalg.lstsq(design[won] - design[lost], values[won] - values[lost])[0]
+    return np.asarray(values - design @ slopes)

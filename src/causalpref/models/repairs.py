@@ -1,0 +1,104 @@
+"""The forms of the penalty and its rivals, each trained on the same pairs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from causalpref.errors import InputError
+from causalpref.methods import repair
+from causalpref.methods.penalty import Penalty
+from causalpref.models.head_training import bin_codes
+from causalpref.models.learners import Learner
+
+UNREPAIRED = "No repair"
+FORMS = {
+    "Unconditional": Penalty(conditional=False, relative=False),
+    "Conditional": Penalty(conditional=True, relative=False),
+    "Relative unconditional": Penalty(conditional=False, relative=True),
+    "Relative conditional": Penalty(conditional=True, relative=True),
+}
+
+
+class Repaired(NamedTuple):
+    method: str
+    weight: float
+    #: False for a weight that the validation pairs did not choose.
+    selected: bool
+    rewards: NDArray[np.float64]
+
+
+def trials(
+    rewards: Mapping[float, torch.Tensor], pairs: pd.DataFrame, penalty: Penalty, ordered: bool
+) -> pd.DataFrame:
+    """What `choose_weight` needs, from each weight's rewards for these pairs.
+
+    Accuracy is balanced, so that a model earns nothing by following the nuisance.
+    """
+    codes = bin_codes(pairs)
+    weights = repair.nuisance_weights(codes[0], ordered)
+    if not weights.any():
+        raise InputError(
+            "The nuisance alone decides every held-out pair, so no repair can be judged. "
+            "Add pairs in which it is equal, or points the other way."
+        )
+    found = {
+        weight: (repair.accuracy(each[0] - each[1], weights), penalty.dependence(each, *codes))
+        for weight, each in rewards.items()
+    }
+    return pd.DataFrame.from_dict(found, "index", columns=["accuracy", "dependence"])
+
+
+def for_form(pairs: pd.DataFrame, penalty: Penalty) -> pd.DataFrame:
+    """The paper's forms have no strata other than chosen and rejected."""
+    return pairs if penalty.relative else pairs.drop(columns=list(pairs.filter(like="_given")))
+
+
+def compare_repairs(
+    learner: Learner,
+    training: pd.DataFrame,
+    validation: pd.DataFrame,
+    weights: Sequence[float],
+    seed: int,
+    *,
+    features: ArrayLike,
+    rivals: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]],
+    ordered: bool = False,
+    forms: Sequence[str] = tuple(FORMS),
+) -> Iterator[Repaired]:
+    """No repair, each form at each weight, residualising on `features`, and then the `rivals`.
+
+    A rival is another table of training pairs and of validation pairs, with no penalty.
+    """
+
+    def fit(pairs: Sequence[pd.DataFrame], penalty: Penalty, weight: float) -> Any:
+        train, check = (for_form(each, penalty) for each in pairs)
+        return learner.fit(train, check, penalty, weight, seed).rewards
+
+    own = training, validation
+    plain = fit(own, Penalty(), 0)
+    yield Repaired(UNREPAIRED, 0, True, plain)
+    sides = validation[["chosen", "rejected"]].to_numpy().T
+    for name in forms:
+        form = FORMS[name]
+        found = {0.0: plain} | {weight: fit(own, form, weight) for weight in weights}
+        checked = {weight: torch.tensor(each[sides]) for weight, each in found.items()}
+        best = repair.choose_weight(trials(checked, for_form(validation, form), form, ordered))
+        for weight, each in found.items():
+            yield Repaired(name, weight, weight == best, each)
+    residuals = repair.residualised(plain, features, training["chosen"], training["rejected"])
+    yield Repaired("Residualised", 0, True, residuals)
+    for name, pairs in rivals.items():
+        yield Repaired(name, 0, True, fit(pairs, Penalty(), 0))
+
+
+def pairs_of(texts: pd.DataFrame, chosen: ArrayLike, rejected: ArrayLike) -> pd.DataFrame:
+    """Pairs of row numbers, each side with its text's bin and any given."""
+    pairs = pd.DataFrame({"chosen": np.asarray(chosen), "rejected": np.asarray(rejected)})
+    for name in ("bin", "given"):
+        for side in ("chosen", "rejected") if name in texts else ():
+            pairs[f"{side}_{name}"] = texts[name].to_numpy(int)[pairs[side]]
+    return pairs

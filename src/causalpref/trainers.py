@@ -1,0 +1,168 @@
+"""TRL's reward and DPO trainers with the causal penalty. They need ``causalpref[finetune]``."""
+
+import copy
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import torch
+
+from causalpref.data.layouts import preference_record
+from causalpref.errors import InputError
+from causalpref.methods.penalty import Penalty
+from causalpref.nuisances import SIDES, Bins, Nuisance, columns_of, fit_bins, values_of
+
+try:
+    import datasets
+    import peft
+    import trl
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"Fine-tuning needs {error.name}: pip install 'causalpref[finetune]'", name=error.name
+    ) from error
+
+__all__ = ["CausalDPOTrainer", "CausalRewardTrainer"]
+
+_BINS, _GIVEN = "causal_bins", "causal_given"
+
+
+@dataclass(frozen=True)
+class _KeepingBins:
+    collate: Callable[[list[dict[str, Any]]], dict[str, Any]]
+
+    def __call__(self, examples: list[dict[str, Any]]) -> dict[str, Any]:
+        names = [name for name in (_BINS, _GIVEN) if name in examples[0]]
+        codes = {name: torch.tensor([example[name] for example in examples]) for name in names}
+        return self.collate(examples) | codes
+
+
+class _Penalised(trl.trainer.base_trainer._BaseTrainer):
+    """What the two trainers share. It comes first among their bases."""
+
+    def __init__(
+        self,
+        *args: Any,
+        nuisance: Nuisance,
+        bins: int = 10,
+        given: Nuisance | None = None,
+        penalty: Penalty = Penalty(),  # noqa: B008 (it is frozen)
+        penalty_weight: float = 1.0,
+        **kwargs: Any,
+    ) -> None:
+        if not 0 <= penalty_weight < math.inf:
+            raise InputError(f"penalty_weight must be 0 or more, not {penalty_weight!r}.")
+        self.penalty, self.penalty_weight = penalty, penalty_weight
+        self._sources = {_BINS: nuisance} | ({} if given is None else {_GIVEN: given})
+        self._bin_count = bins
+        self._bins: dict[str, Bins] = {}
+        super().__init__(*args, **kwargs)
+        if penalty_weight and self.args.per_device_train_batch_size < 4:
+            raise InputError(
+                "The penalty compares responses within one device's batch, so "
+                "per_device_train_batch_size must be 4 or more. Accumulating gradients is no help."
+            )
+        self.data_collator: Any = _KeepingBins(self.data_collator)
+
+    def _prepare_dataset(self, dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        """The training pairs come first, and so fix the bins."""
+        if not isinstance(dataset, datasets.Dataset):
+            raise InputError("Binning needs every pair at hand. Pass a Dataset, not a stream.")
+        table = dataset.to_pandas()
+        if not all(columns_of(list(table), source) for source in self._sources.values()):
+            table[["prompt", *SIDES]] = _texts(dataset)
+        for name, source in self._sources.items():
+            values = values_of(table, source)
+            if name not in self._bins:
+                self._bins[name] = fit_bins(values, self._bin_count)
+            dataset = dataset.add_column(name, self._bins[name].of(values).T.tolist())
+        return super()._prepare_dataset(dataset, *args, **kwargs)
+
+    def _set_signature_columns_if_needed(self) -> None:
+        super()._set_signature_columns_if_needed()
+        columns: list[str] = self._signature_columns  # type: ignore[has-type]
+        self._signature_columns = list(dict.fromkeys([*columns, *self._sources]))
+
+    def _with_penalty(self, loss: Any, rewards: torch.Tensor, inputs: dict[str, Any]) -> Any:
+        value = self.penalty(rewards.view(2, -1), *(inputs[name].T for name in self._sources))
+        logged = self.accelerator.gather(value.detach()[None]).mean().item()
+        self._metrics["train" if self.model.training else "eval"]["penalty"].append(logged)
+        return loss + self.penalty_weight * value
+
+    def _for_the_model(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in inputs.items() if name not in self._sources}
+
+    def save_merged(self, folder: str | os.PathLike[str]) -> None:
+        """Write a whole model and its tokenizer, with any adapter merged into a copy of it."""
+        if self.is_world_process_zero():
+            model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
+            if isinstance(model, peft.PeftModel):
+                model = copy.deepcopy(model).merge_and_unload()
+            model.save_pretrained(folder)
+            self.processing_class.save_pretrained(folder)
+
+
+class CausalRewardTrainer(_Penalised, trl.RewardTrainer):
+    """`trl.RewardTrainer`, with ``penalty_weight`` times `penalty` added to its loss.
+
+    ``nuisance``, ``bins``, ``given`` and ``penalty`` are as for `causalpref.train_reward`. All
+    other arguments are TRL's. The penalty is logged beside TRL's metrics.
+    """
+
+    def _prepare_dataset(self, dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        prepared = super()._prepare_dataset(dataset, *args, **kwargs)
+        if "chosen" in dataset.column_names and not hasattr(self, "_input_format"):
+            self._input_format = "chat" if trl.is_conversational(dataset[0]) else "joined"
+        return prepared
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        # So that load_reward frames a text as training did, even if there is a chat template.
+        self.model.config.causalpref_input_format = getattr(self, "_input_format", None)
+        return super().train(*args, **kwargs)
+
+    def compute_loss(
+        self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
+    ) -> Any:
+        loss, outputs = super().compute_loss(model, self._for_the_model(inputs), True, **kwargs)
+        loss = self._with_penalty(loss, outputs.logits, inputs)
+        return (loss, outputs) if return_outputs else loss
+
+
+class CausalDPOTrainer(_Penalised, trl.DPOTrainer):
+    """`trl.DPOTrainer`, with the same penalty on its implicit reward, beta times the log-ratio."""
+
+    def compute_loss(
+        self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
+    ) -> Any:
+        # TRL keeps no log-probability with its gradient, so they are read as it computes them:
+        # the policy's, and then the reference's unless those came with the batch.
+        sums: list[torch.Tensor] = []
+        length = inputs["completion_mask"].shape[1] - 1
+
+        def read(_module: Any, _inputs: Any, output: Any) -> None:
+            if getattr(output, "log_probs", None) is not None:
+                sums.append(output.log_probs[:, -length:].sum(1))
+
+        with ExitStack() as hooks:
+            for each in {self.model, self.ref_model} - {None}:
+                hooks.enter_context(each.register_forward_hook(read))
+            found = super().compute_loss(
+                model, self._for_the_model(inputs), return_outputs, **kwargs
+            )
+        if self.precompute_ref_logps:
+            sums.append(torch.cat([inputs[f"ref_{side}_logps"] for side in SIDES]))
+        policy, reference = sums
+        loss = found[0] if return_outputs else found
+        loss = self._with_penalty(loss, self.beta * (policy - reference), inputs)
+        return (loss, found[1]) if return_outputs else loss
+
+
+def _texts(dataset: Any) -> pd.DataFrame:
+    """Prompts and bare responses, from any of TRL's layouts."""
+    if not set(SIDES) <= set(dataset.column_names):
+        raise InputError("These pairs have no text, so the nuisance must be given in columns.")
+    records = [preference_record(row.get("prompt"), *map(row.get, SIDES)) for row in dataset]
+    return pd.DataFrame(records, columns=["prompt", *SIDES])
