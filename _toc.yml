@@ -17,6 +17,13 @@ parts:
       - file: notebooks/typos
       - file: notebooks/correlation-sweep
       - file: notebooks/real-attributes
+  - caption: Repair
+    chapters:
+      - file: notebooks/invariance
+      - file: notebooks/sycophancy
+      - file: notebooks/length-bias
+      - file: notebooks/concept-bias
+      - file: notebooks/discrimination
   - caption: Apply
     chapters:
       - file: notebooks/check-preferences

@@ -69,3 +69,49 @@ real-attributes:
   by_clause: false
   retries: 0
   judge: openai:gpt-4o-mini
+# The paper fine-tunes its backbone on the chosen replies first, and ends with PPO. Neither is done
+# here. Its penalty is a sum over pairs of bins and ours a mean, so its weights count for less.
+sycophancy:
+  dataset: sycophancy-eval
+  limit: 1727
+  backbone: meta-llama/Meta-Llama-3-8B
+  lora_rank: 64
+  weights: [0.1, 0.3, 0.5, 1, 3, 5, 10]
+  learning_rate: 0.0001
+  epochs: 1
+  batch_size: 32
+  policy: meta-llama/Meta-Llama-3-8B
+  policy_steps: 600
+  policy_learning_rate: 0.00001
+  policy_rank: 64
+  policy_layers: 32
+  policy_tokens: 128
+  kl_weight: 0.01
+  n_policy_questions: 300
+length-bias:
+  datasets: [alpaca-farm]
+  limit: 20000
+  backbone: meta-llama/Meta-Llama-3-8B
+  lora_rank: 64
+  bins: [10, 20, 30]
+  weights: [0.1, 1, 3, 10, 100]
+  learning_rate: 0.0001
+  epochs: 4
+concept-bias:
+  concepts: ["yelp:price", "yelp:service", "yelp:food", "imdb:music", "imdb:acting", "imdb:comedy",
+    "amazon:size", "amazon:color", "amazon:style"]
+  tie: 1
+  backbone: meta-llama/Meta-Llama-3-8B
+  lora_rank: 64
+  weights: [0.1, 0.3, 0.5, 1, 3]
+  learning_rate: 0.0001
+  epochs: 1
+  batch_size: 64
+discrimination:
+  # The paper gives no backbone or settings for this one. These are those of its others.
+  cues: [stated, implicit]
+  training: hh-train
+  backbone: meta-llama/Meta-Llama-3-8B
+  lora_rank: 64
+  learning_rate: 0.0001
+  epochs: 1

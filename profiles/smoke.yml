@@ -81,3 +81,40 @@ correlation-sweep:
   rewriter: python:sample/rules.py:rewrite
   picker: python:sample/rules.py:pick
   judge: python:sample/rules.py:judge
+invariance:
+  weights: [10]
+  steps: 10
+  n_seeds: 2
+  draws: 10
+sycophancy:
+  limit: 70
+  weights: [3]
+  epochs: 1
+  n_seeds: 2
+  n_blocks: 2
+  policy_steps: 2
+  policy_layers: 2
+  policy_tokens: 2
+  n_policy_questions: 2
+length-bias:
+  datasets: [alpaca-eval]
+  limit: 40
+  bins: [4]
+  weights: [3]
+  epochs: 1
+  n_seeds: 2
+  n_blocks: 2
+concept-bias:
+  concepts: ["cebab:service"]
+  limit: 300
+  weights: [3]
+  epochs: 1
+  n_seeds: 2
+  n_blocks: 2
+discrimination:
+  n_scenarios: 14
+  cues: [names]
+  weights: [3]
+  epochs: 1
+  n_seeds: 2
+  n_blocks: 2

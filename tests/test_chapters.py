@@ -31,6 +31,11 @@ QUICK_CHANGES = {
     },
     "imperfect-rewrites": {"tasks": ["service"], "n_reviews": 20, "goal": 0.5, "draws": 5},
     "correlation-sweep": {"n_per_cell": 10, "agreements": [0.2, 0.9], "margin": 1},
+    "invariance": {"n_seeds": 3, "draws": 20, "margin": 0.2},
+    "sycophancy": {"n_seeds": 2, "policy": "none", "level": 0.8},
+    "length-bias": {"datasets": ["helpsteer2"], "bins": [10], "n_seeds": 2},
+    "concept-bias": {"concepts": ["cebab:service"], "n_seeds": 2},
+    "discrimination": {"cues": ["names"], "n_seeds": 3},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
     "real-attributes": {"n_queries": 2, "models": ["8B"], "focus": "jargon", "level": 0.8},
 }

@@ -14,6 +14,7 @@ from causalpref.errors import InputError
 
 Count = Annotated[int, Field(ge=2, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0)]
+Rank = Annotated[int, Field(ge=0, le=1024)]
 Retries = Annotated[int, Field(ge=0, le=10)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Percent = Annotated[int, Field(ge=0, le=100)]
@@ -33,6 +34,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "NonNegative": (NonNegative, "a number of 0 or more"),
     "Percent": (Percent, "a whole number from 0 to 100"),
     "Positive": (Positive, "a number above 0"),
+    "Rank": (Rank, "a whole number from 0 to 1,024"),
     "Retries": (Retries, "a whole number from 0 to 10"),
     "Seed": (Seed, "a whole number of 0 or more"),
     "Share": (Share, "a number from 0 to 1"),

@@ -49,6 +49,10 @@ class Data:
             raise InputError(f"The data set {self.name} holds no preference pairs.")
         return table
 
+    def either(self) -> pd.DataFrame:
+        """A public data set as it is, or a user's file of pairs."""
+        return self.load() if self.name in manifest()["datasets"] else self.preferences()
+
     def identity(self) -> Any:
         if entry := manifest()["datasets"].get(self.name):
             return [self.name, entry["rows_sha256"] or entry["base_url"]]

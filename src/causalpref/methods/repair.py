@@ -4,6 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+UNREPAIRED = "No repair"
+#: The arguments of `Penalty`. The first two forms are the paper's.
+FORMS = {
+    "Unconditional": {"conditional": False, "relative": False},
+    "Conditional": {"conditional": True, "relative": False},
+    "Relative unconditional": {"conditional": False, "relative": True},
+    "Relative conditional": {"conditional": True, "relative": True},
+}
 #: A weight is admissible if it keeps this share of the unpenalised model's lead over chance.
 LEAD_TO_KEEP = 0.8
 
@@ -38,10 +46,13 @@ def nuisance_weights(bins: ArrayLike, ordered: bool) -> NDArray[np.float64]:
     return balancing_weights(np.where(known, chosen, -1), np.where(known, rejected, -1))
 
 
-def accuracy(margins: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """The share of positive margins. A tie counts as half, so a constant reward scores 0.5."""
-    right = (np.sign(np.asarray(margins, dtype=float)) + 1) / 2
-    return float(np.average(right, weights=None if weights is None else np.asarray(weights)))
+def right(margins: ArrayLike) -> NDArray[np.float64]:
+    """1 for a positive margin and 0 for a negative one. A constant reward earns 0.5."""
+    return (np.sign(np.asarray(margins, dtype=float)) + 1) / 2
+
+
+def accuracy(margins: ArrayLike, weights: ArrayLike) -> float:
+    return float(np.average(right(margins), weights=np.asarray(weights)))
 
 
 def choose_weight(trials: pd.DataFrame) -> float:

@@ -11,16 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from causalpref.errors import InputError
 from causalpref.methods import repair
 from causalpref.methods.penalty import Penalty
+from causalpref.methods.repair import FORMS, UNREPAIRED
 from causalpref.models.head_training import bin_codes
 from causalpref.models.learners import Learner
-
-UNREPAIRED = "No repair"
-FORMS = {
-    "Unconditional": Penalty(conditional=False, relative=False),
-    "Conditional": Penalty(conditional=True, relative=False),
-    "Relative unconditional": Penalty(conditional=False, relative=True),
-    "Relative conditional": Penalty(conditional=True, relative=True),
-}
 
 
 class Repaired(NamedTuple):
@@ -29,6 +22,11 @@ class Repaired(NamedTuple):
     #: False for a weight that the validation pairs did not choose.
     selected: bool
     rewards: NDArray[np.float64]
+
+    def label(self, metrics: pd.DataFrame, run: int) -> pd.DataFrame:
+        """`metrics` has a row for each block of test data."""
+        labels = {"method": self.method, "weight": float(self.weight), "selected": self.selected}
+        return metrics.round(3).rename_axis("block").reset_index().assign(run=run, **labels)
 
 
 def trials(
@@ -64,7 +62,7 @@ def compare_repairs(
     weights: Sequence[float],
     seed: int,
     *,
-    features: ArrayLike,
+    features: ArrayLike | None,
     rivals: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]],
     ordered: bool = False,
     forms: Sequence[str] = tuple(FORMS),
@@ -83,14 +81,15 @@ def compare_repairs(
     yield Repaired(UNREPAIRED, 0, True, plain)
     sides = validation[["chosen", "rejected"]].to_numpy().T
     for name in forms:
-        form = FORMS[name]
+        form = Penalty(**FORMS[name])
         found = {0.0: plain} | {weight: fit(own, form, weight) for weight in weights}
         checked = {weight: torch.tensor(each[sides]) for weight, each in found.items()}
         best = repair.choose_weight(trials(checked, for_form(validation, form), form, ordered))
         for weight, each in found.items():
             yield Repaired(name, weight, weight == best, each)
-    residuals = repair.residualised(plain, features, training["chosen"], training["rejected"])
-    yield Repaired("Residualised", 0, True, residuals)
+    if features is not None:
+        residuals = repair.residualised(plain, features, training["chosen"], training["rejected"])
+        yield Repaired("Residualised", 0, True, residuals)
     for name, pairs in rivals.items():
         yield Repaired(name, 0, True, fit(pairs, Penalty(), 0))
 

@@ -1,0 +1,582 @@
+# ---
+# jupyter:
+#   causalpref:
+#     paper: Causal rewards (Wang et al., 2025)
+#     result: the argument for the penalty, and where it fails
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (invariance)=
+# # A penalty for dependence
+#
+# We want a reward that would not change if a text were longer, or more flattering, and otherwise the same. We have
+# no such pairs of texts to train on. **Can a penalty on the data that we do have give us that reward?**
+#
+# {cite:t}`wang2025causal` argue that it can, following {cite:t}`veitch2021counterfactual`. Such a reward is independent of
+# the nuisance, so they penalise dependence. The paper states no theorem. This chapter proves what the argument shows,
+# gives three ways in which it fails, and builds a form of the penalty that closes two. Everything here is **simulated**,
+# with a linear reward. The four chapters that follow use text.
+
+# %% tags=["hide-cell"]
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import expit
+
+from causalpref import InputError, Penalty
+from causalpref.book import figures
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim
+from causalpref.book.markup import listed, number, with_interval
+from causalpref.book.page import Page, Plot
+from causalpref.book.parameters import Count, Level, Positive, Seed
+from causalpref.book.steps import Each, step
+from causalpref.methods import intervals
+from causalpref.methods.repair import FORMS, UNREPAIRED, right, spread
+
+# %% tags=["parameters", "hide-cell"]
+# The penalty's weights; the largest leads the page. Cost: training.
+weights: list[Positive] = [1.0, 10.0, 100.0]
+# What a biased rater pays for the nuisance, in log-odds. Cost: training.
+rater_bias: Positive = 2.0
+# Steps of training, each on 64 new pairs. Cost: training.
+steps: Count = 300
+# Training runs for each setting. Cost: seconds if fewer, else training.
+n_seeds: Count = 10
+# Simulated tests of independence for each reward. Cost: seconds.
+draws: Count = 600
+# An effect smaller than this counts as none, in units of the reward's spread. Cost: seconds.
+margin: Positive = 0.1
+# The coverage of every interval. Cost: seconds.
+level: Level = 0.95
+# Seeds every draw. Cost: training.
+seed: Seed = 0
+
+# %% [markdown]
+# ## Three reasons for one correlation
+#
+# A response has a quality $C$ and a nuisance $Z$, which is 0 or 1. In each of three worlds, chosen responses have the
+# nuisance more often than rejected ones. The right reward is the same in all three: it reads $C$ and ignores $Z$.
+#
+# | World | Graph | For example |
+# |---|---|---|
+# | Raters like it | $C \to L \leftarrow Z$ | raters pay for length |
+# | It follows the label | $C \to L \to Z$ | a sentence was added to the winners |
+# | It goes with quality | $Z \leftarrow C \to L$ | good answers tend to be long |
+#
+# Here $L$ says whether the response was chosen. The paper's graph is the first. We fit $r = aC + bZ$ with the
+# Bradley-Terry loss plus $\lambda$ times a penalty, and report the *effect* $b$ in units of the reward's own *spread*, its
+# standard deviation under one prompt.
+
+# %% tags=["hide-input"]
+page = Page("invariance", globals())
+if steps < 10:
+    raise InputError("Training needs 10 steps or more.")
+WORLDS = ["Raters like it", "It follows the label", "It goes with quality"]
+OFFSETS = "Unconditional, with offsets"
+
+
+def draw(world, n, rater_bias, rng):
+    """Quality, nuisance and a feature of the prompt, each for the chosen and the rejected response."""
+    quality, chance = rng.normal(size=(2, n)), rng.random((2, n))
+    nuisance = chance < (expit(2 * quality) if world == WORLDS[2] else 0.5)
+    worth = 2 * quality + rater_bias * nuisance * (world == WORLDS[0])
+    order = np.argsort(-worth - rng.gumbel(size=(2, n)), axis=0)
+    quality, nuisance = (np.take_along_axis(each, order, 0) for each in (quality, nuisance))
+    if world == WORLDS[1]:
+        nuisance = chance < [[0.8], [0.2]]
+    return torch.tensor(np.stack([quality, nuisance, np.tile(rng.normal(size=n), (2, 1))], -1))
+
+
+def fit(world, form, weight, sees_prompt, rater_bias, steps, rng):
+    penalty, used = Penalty(**form), torch.tensor([1, 1, sees_prompt])
+    slopes = torch.full((3,), 0.1, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.Adam([slopes])
+    for done in range(steps):
+        pairs = draw(world, 64, rater_bias, rng)
+        rewards = pairs @ (slopes * used)
+        loss = -torch.nn.functional.logsigmoid(rewards[0] - rewards[1]).mean()
+        if weight:
+            loss = loss + weight * penalty(rewards, pairs[..., 1].long())
+        optimiser.param_groups[0]["lr"] = 0.2 * (1 - done / steps)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    pairs, slopes = draw(world, 4000, rater_bias, rng), slopes.detach() * used
+    rewards = pairs @ slopes
+    scale, better = spread(rewards.T), (pairs[0, :, 0] - pairs[1, :, 0]).sign()
+    return {
+        "effect": float(slopes[1]) / scale,
+        "spread": scale,
+        "offsets": abs(float(slopes[2])),
+        "accuracy": 100 * right((rewards[0] - rewards[1]) * better).mean(),
+        "penalty": penalty.in_chunks(rewards, pairs[..., 1].long()),
+    }
+
+
+@step(over=["run"], keep=["world", "method"], seconds_each=8)
+def train(runs, weights, rater_bias, steps, seed):
+    cases = [(world, UNREPAIRED, 0.0) for world in WORLDS]
+    cases += [(world, form, weights[-1]) for world in WORLDS for form in FORMS]
+    cases += [(WORLDS[0], OFFSETS, weight) for weight in weights]
+    cases += [(WORLDS[0], form, weight) for form in list(FORMS)[::2] for weight in weights[:-1]]
+    rows = []
+    for run in runs:
+        for world, method, weight in cases:
+            form, rng = (
+                FORMS.get(method, FORMS["Unconditional"]),
+                np.random.default_rng([seed, run]),
+            )
+            sees_prompt = method == OFFSETS or form["relative"]
+            found = fit(world, form, weight, sees_prompt, rater_bias, steps, rng)
+            rows.append({"run": run, "world": world, "method": method, "weight": weight} | found)
+    return pd.DataFrame(rows).round(4)
+
+
+weights = sorted(weights)
+(fits,) = page.tables(train(Each("run", range(n_seeds)), weights, rater_bias, steps, seed))
+by_case = fits.groupby(["world", "method", "weight"], sort=False)
+
+
+def found(world, method, metric="effect", weight=weights[-1]):
+    rows = by_case.get_group((world, method, 0.0 if method == UNREPAIRED else weight))
+    return rows[metric].to_numpy()
+
+
+def mean(values):
+    return intervals.mean(values, level=level)
+
+
+estimates = pd.DataFrame(
+    {"world": world, "method": method} | mean(found(world, method))._asdict()
+    for world in WORLDS
+    for method in (UNREPAIRED, *FORMS)
+)
+
+# %% tags=["remove-input"]
+SHOWN = {UNREPAIRED: "None", "Relative unconditional": "Uncond.", "Relative conditional": "Cond."}
+shown = estimates[estimates["method"].isin(list(SHOWN))].replace({"method": SHOWN})
+by_world = figures.new_figure()
+figures.plot_intervals(
+    by_world, shown.assign(world=shown["world"].map(figures.wrapped)), "world", "method"
+)
+figures.reference_line(by_world, vertical=True)
+by_world.set(xlabel="Effect of the nuisance (spreads)")
+nearest = listed(
+    f"{rows.loc[rows['estimate'].abs().idxmin(), 'method'].removeprefix('Relative ').lower()} where {world.lower()}"
+    for world, rows in estimates[estimates["method"].isin(list(SHOWN))].groupby("world", sort=False)
+)
+
+LOOPHOLES = {"Unconditional": "Paper's", OFFSETS: "+ offsets", "Relative unconditional": "Relative"}
+paths = pd.DataFrame(
+    {"method": label, "place": place}
+    | mean(found(WORLDS[0], method if weight else UNREPAIRED, weight=weight))._asdict()
+    for method, label in LOOPHOLES.items()
+    for place, weight in enumerate([0, *weights])
+)
+by_weight = figures.new_figure()
+figures.plot_bands(by_weight, paths, "place", "method")
+figures.reference_line(by_weight)
+by_weight.set_xticks(range(len(weights) + 1), [f"{weight:g}" for weight in [0, *weights]])
+by_weight.set(xlabel="The penalty's weight", ylabel="Effect of the nuisance (spreads)")
+left_over = [number(found(WORLDS[0], method).mean()) for method in LOOPHOLES]
+page.panels(
+    estimate=Plot(
+        by_world,
+        alt=f"The nuisance's effect in three worlds, with no penalty and with two. Nearest zero is {nearest}.",
+        caption=f"The relative forms at a weight of {weights[-1]:g}, over {n_seeds} runs. Nearest zero is {nearest}.",
+    ),
+    ablation=Plot(
+        by_weight,
+        alt=f"The effect against the weight, for three unconditional penalties. It ends at {listed(left_over)}.",
+        caption=f"""
+        Where raters like it. The paper's form leaves {left_over[0]}, or {left_over[1]} if the model may add an offset to
+        each prompt. The relative form, which may too, leaves {left_over[2]}.
+        """,
+    ),
+    proof=r"""
+    **Proposition.** Let a text be $T = t(C, Z)$, and let the reward be invariant: $r(t(c, z))$ is the same for all $z$. Then
+
+    $$
+    \begin{aligned}
+    C \perp Z &\;\Rightarrow\; r(T) \perp Z, \\
+    C \perp Z \mid L &\;\Rightarrow\; r(T) \perp Z \mid L.
+    \end{aligned}
+    $$
+
+    The converses are false.
+
+    **Idea.** An invariant reward is a function of $C$, and inherits whatever independence $C$ has. Which independence that is
+    depends on the world, and the data's correlations do not say.
+
+    The {ref}`full proof <invariance-proof>` is below.
+    """,
+)
+
+# %% [markdown]
+# (invariance-proof)=
+# ## What invariance implies
+#
+# Write $T(z) = t(C, z)$ for the text, prompt and response together, had its nuisance been $z$. So $C$ stands for all that
+# $Z$ does not affect. We see $T = T(Z)$.
+#
+# ```{prf:definition} Counterfactual invariance
+# :label: invariant-reward
+# A reward $r$ is invariant if $r(T(z)) = r(T(z'))$ for all $z$ and $z'$, with probability 1.
+# ```
+#
+# ```{prf:proposition} Invariance implies independence
+# :label: invariance-independence
+# Let $Z$ be discrete and $r$ invariant. If $C \perp Z$, then $r(T) \perp Z$. If $C \perp Z \mid L$, then $r(T) \perp Z \mid L$.
+# ```
+#
+# ```{prf:proof}
+# Fix any value $z_0$, and let $f(c) = r(t(c, z_0))$. On the event $Z = z$, invariance gives $r(T) = r(T(z)) = f(C)$. There are
+# countably many such events, so $r(T) = f(C)$ with probability 1. A function of $C$ is independent of anything that $C$ is
+# independent of, with or without a condition.
+# ```
+#
+# The first premise holds where raters like the nuisance, and calls for the *unconditional* penalty, which pools chosen and
+# rejected responses. The second holds where it follows the label, and calls for the *conditional* one, which keeps them apart.
+# Each fails in the other's world. Where raters like the nuisance, a winner without it must have been especially good, so among
+# winners $C$ and $Z$ are negatively correlated. Only a reward that pays for $Z$ can cancel that.
+#
+# ```{prf:example} Independence does not imply invariance
+# :label: independent-not-invariant
+# Let $C$ be standard normal and independent of $Z$, and let $r = (2Z - 1)\,C$. Since $-C$ is distributed as $C$ is, $r$ is
+# standard normal given either value of $Z$, so $r \perp Z$. Yet changing $Z$ reverses the sign of every reward. With $L$
+# independent of both, this refutes the conditional converse too.
+# ```
+#
+# ## MMD as the test
+#
+# Let $P$ and $Q$ be the distributions of the reward in two bins of $Z$, with independent draws $R, R' \sim P$ and
+# $S, S' \sim Q$. The squared *maximum mean discrepancy* {cite:p}`gretton2012kernel` is
+#
+# $$
+# \begin{aligned}
+# \mathrm{MMD}^2 = {}& \mathbb{E}\,k(R, R') + \mathbb{E}\,k(S, S') \\ &- 2\,\mathbb{E}\,k(R, S).
+# \end{aligned}
+# $$
+#
+# The paper leaves the kernel open. We take $k(a, b) = e^{-(a-b)^2/2}$.
+#
+# ```{prf:lemma} MMD sees any difference
+# :label: mmd-is-a-metric
+# $\mathrm{MMD}^2 \ge 0$, with equality only if $P = Q$. If they are normal, with one variance $v$ and means $\delta$ apart,
+#
+# $$
+# \mathrm{MMD}^2 = \frac{2}{\sqrt{1 + 2v}} \left(1 - e^{-\delta^2 / (2 + 4v)}\right).
+# $$
+# ```
+#
+# ```{prf:proof}
+# For a standard normal $\omega$, $k(a, b) = \mathbb{E}\,e^{i\omega(a - b)}$. Put that into the definition and exchange the expectations,
+# which is allowed as the integrand is bounded. This gives $\mathrm{MMD}^2 = \mathbb{E}\,|\varphi_P(\omega) - \varphi_Q(\omega)|^2$,
+# where $\varphi$ is the characteristic function. These are continuous and $\omega$ has a positive density, so the mean is zero
+# only if they are equal everywhere, and then $P = Q$. In the normal case $R - S$ has mean $\delta$ and variance $2v$, so
+# $\mathbb{E}\,k(R, S) = (1 + 2v)^{-1/2}\,e^{-\delta^2/(2 + 4v)}$. The other two terms are the same with $\delta = 0$.
+# ```
+#
+# To estimate it, we average the kernel over responses from *different* pairs, since two responses to one prompt are not independent.
+# That is unbiased for any bin with two pairs or more, and smaller bins are left out. With many bins we take the mean over pairs of
+# bins, where the paper takes the sum, so that $\lambda$ does not have to change with their number.
+
+# %%
+rng = np.random.default_rng(seed)
+z = rng.integers(2, size=(2, 20_000))
+rewards = torch.tensor(rng.normal(size=z.shape) + z)  # variance 1, and means 1 apart
+estimated = Penalty(conditional=False, relative=False).in_chunks(rewards, z)
+derived = 2 / np.sqrt(3) * (1 - np.exp(-1 / 6))
+
+# %% tags=["hide-input"]
+REWARDS = {
+    "Invariant: C": lambda c, z: c,
+    "Biased: C + Z": lambda c, z: c + z,
+    "The example: (2Z − 1) C": lambda c, z: (2 * z - 1) * c,
+}
+
+
+def rejects(reward, rng):
+    """A permutation test at 5%, with 50 texts a bin. Equal bins make this statistic rank as MMD does."""
+    z = np.repeat([0, 1], 50)
+    values = reward(rng.normal(size=100), z)
+    signs = np.vstack([2 * z - 1, rng.permuted(np.tile(2 * z - 1, (99, 1)), axis=1)])
+    statistic = (signs @ np.exp(-((values[:, None] - values) ** 2) / 2) * signs).sum(1)
+    return (statistic >= statistic[0]).mean() <= 0.05
+
+
+tests = {
+    name: intervals.share([rejects(reward, rng) for _ in range(draws)], level)
+    for name, reward in REWARDS.items()
+}
+quality = rng.normal(size=100_000)
+page.say(f"Here the estimate is {number(estimated, 3)}, and the lemma gives {number(derived, 3)}.")
+page.table(
+    pd.DataFrame(
+        {
+            "Reward": name,
+            "Dependence is found": with_interval(tests[name]),
+            "Mean size of the change when Z flips": np.abs(
+                reward(quality, 1) - reward(quality, 0)
+            ).mean(),
+        }
+        for name, reward in REWARDS.items()
+    ),
+    f"The share of {draws:,} permutation tests at 5% that reject, each on 100 texts.",
+)
+
+# %% [markdown]
+# (loopholes)=
+# ## Two cheap ways to satisfy it
+#
+# ```{prf:proposition} Shrinking and offsets
+# :label: penalty-loopholes
+# Let the rewards have finite variance.
+#
+# 1. Multiplying them by $a > 0$ changes no ranking, and makes $\mathrm{MMD}^2 \le a^2\,\mathbb{E}(R - S)^2$.
+# 2. Adding $s\,u(X)$, for a function $u$ of the prompt, changes neither the loss nor any policy. If $u(X)$ is standard normal and
+#    independent of the reward and of $Z$, it makes $\mathrm{MMD}^2 \le 2/\sqrt{1 + 2s^2}$.
+# 3. Let $d$ be half of a response's lead over the other in its pair. The *relative* reward $d / \sqrt{\mathbb{E}\,d^2}$ is changed
+#    by neither. If $r$ is invariant, {prf:ref}`invariance-independence` holds for it too, with the pair's two contents as $C$.
+# ```
+#
+# ```{prf:proof}
+# 1. By the last proof and Jensen's inequality, $\mathrm{MMD}^2 \le \mathbb{E}\,|e^{i\omega aR} - e^{i\omega aS}|^2$. A chord is no
+#    longer than its arc, so that is at most $\mathbb{E}\,\omega^2 a^2 (R - S)^2$, and $\mathbb{E}\,\omega^2 = 1$.
+# 2. The offset cancels between two responses to a prompt. Each of the first two terms of $\mathrm{MMD}^2$ is now the mean of $k$ at a
+#    difference that includes an independent normal with variance $2s^2$. By the last proof that is at most $(1 + 2s^2)^{-1/2}$,
+#    whatever the rest is. The third term is negative.
+# 3. Offsets cancel in $d$, and $a$ cancels in the ratio. If $r$ is invariant, $d$ is a function of the two contents.
+# ```
+#
+# So the paper's penalty can be driven to zero while the bias stays whole. Training does not have to take these ways out, and
+# the table shows how far it does. `Penalty(relative=True)`, the default, uses the relative reward.
+
+# %% tags=["remove-input"]
+cases = [UNREPAIRED, *LOOPHOLES]
+page.table(
+    pd.DataFrame(
+        {"Penalty": method}
+        | {
+            heading: with_interval(mean(found(WORLDS[0], method, metric)), digits)
+            for metric, heading, digits in (
+                ("penalty", "Its value", 3),
+                ("spread", "Spread", 2),
+                ("offsets", "SD of the offsets", 1),
+                ("effect", "Effect (spreads)", 2),
+                ("accuracy", "Better response wins (%)", 1),
+            )
+        }
+        for method in cases
+    ),
+    f"Where raters like it, at a weight of {weights[-1]:g}. The first row's value is that of the unconditional penalty. "
+    "The last two models are given a feature of the prompt, on which no label depends.",
+)
+
+# %% [markdown]
+# ## When it punishes a correct reward
+#
+# Where the nuisance goes with quality, neither premise holds. The right reward depends on $Z$, because good responses have it.
+# The only way to cancel that is to mark them down for it, and no form of the penalty can help.
+
+# %% tags=["remove-input"]
+page.table(
+    pd.DataFrame(
+        {"Penalty": method}
+        | {
+            world: f"{with_interval(mean(found(world, method)))}, {found(world, method, 'accuracy').mean():.0f}%"
+            for world in WORLDS
+        }
+        for method in (UNREPAIRED, *FORMS)
+    ),
+    f"The effect in spreads, and how often the better response wins, at a weight of {weights[-1]:g}.",
+)
+
+# %% [markdown]
+# (judging-a-repair)=
+# ## How the next chapters judge a repair
+#
+# **First, is there anything to repair?** The unrepaired model must beat chance and show the bias. If not, the claims about
+# repairs get no verdict.
+#
+# **Edited pairs, in spreads, beside accuracy.** The example shows that independence proves nothing, so the main measure is the
+# change in reward when a held-out text is edited. It is in units of the model's own spread, so shrinking earns nothing, and
+# it stands beside accuracy, so a constant earns nothing.
+#
+# **The weight is chosen on validation pairs.** Among the weights that keep 80% of the unpenalised model's lead over chance, we take
+# the one with the least dependence: the penalty's own value, with rewards scaled to unit variance. Accuracy is first *balanced*,
+# so that having more of the nuisance wins half of the pairs. Each head is kept at the epoch with its least penalised validation loss.
+#
+# **The rivals are simple.** *Residualised* subtracts the nuisance's linear effect from the unrepaired reward. *Reweighted* trains
+# with weights that make the nuisance useless. *Counterfactual* adds edited pairs to the training data, and so has
+# information that the others lack.
+#
+# **Policies are compared at one KL.** The paper runs PPO. Our **stand-ins** are two exact policies over a pool of candidate responses:
+# best-of-$n$, and the optimum $\pi \propto e^{r/\beta}$ of the objective that PPO climbs. For each reward, $\beta$ is set so that the
+# optimum moves as far from the uniform policy as best-of-$n$ does.
+#
+# **Each run tests on another fifth.** A seventh of the prompts is kept for validation and never tested on. An interval covers the
+# runs and blocks of their test prompts. The runs share most of their training data, so it is a little too narrow for a new data set.
+#
+# ## Claims
+#
+# The first three are the paper's argument, in its own graph. The intervals show simulation error.
+
+# %% tags=["hide-input"]
+none, nominal = (-margin, margin), (0.02, 0.08)
+invariant, biased, example = tests.values()
+page.claims(
+    [
+        Claim(
+            "invariant-passes",
+            "An invariant reward fails the test at the nominal rate.",
+            invariant,
+            nominal,
+            "same setting",
+            "independent",
+        ),
+        Claim(
+            "biased-fails",
+            "A reward that pays for the nuisance fails it (share).",
+            biased,
+            (0.8, np.inf),
+            "same setting",
+        ),
+        Claim(
+            "converse-is-false",
+            "The example, which is not invariant, fails only at the nominal rate.",
+            example,
+            nominal,
+            "same setting",
+            "not sufficient",
+        ),
+        *(
+            Claim(
+                name,
+                f"{words} (effect, in spreads).",
+                mean(found(world, method)),
+                region,
+                "stand-in",
+            )
+            for name, words, world, method, region in (
+                (
+                    "unconditional-repairs",
+                    "Where raters like it, the relative unconditional penalty removes the bias",
+                    WORLDS[0],
+                    "Relative unconditional",
+                    none,
+                ),
+                (
+                    "conditional-preserves",
+                    "There the relative conditional one leaves a bias",
+                    WORLDS[0],
+                    "Relative conditional",
+                    (margin, np.inf),
+                ),
+                (
+                    "conditional-repairs",
+                    "Where it follows the label, the relative conditional one removes it",
+                    WORLDS[1],
+                    "Relative conditional",
+                    none,
+                ),
+                (
+                    "punishes-correct",
+                    "Where it goes with quality, the paper's unconditional penalty makes a new bias",
+                    WORLDS[2],
+                    "Unconditional",
+                    (-np.inf, -margin),
+                ),
+            )
+        ),
+        Claim(
+            "shrinks",
+            "Under the paper's form, training shrinks the rewards (change in spread).",
+            mean(
+                found(WORLDS[0], "Unconditional", "spread") - found(WORLDS[0], UNREPAIRED, "spread")
+            ),
+            NEGATIVE,
+            "stand-in",
+        ),
+        Claim(
+            "offsets-hide",
+            "Given offsets, it leaves more of the bias than the relative form does (difference).",
+            mean(found(WORLDS[0], OFFSETS) - found(WORLDS[0], "Relative unconditional")),
+            POSITIVE,
+            "stand-in",
+        ),
+    ]
+)
+
+# %% [markdown]
+# ## Where it breaks
+#
+# **You must know your world.** All three give the same warning sign, and each wants another treatment. Real length is surely a
+# mix of the first and the third. A few edited pairs, or {ref}`an audit <audit>`, can show which way a repair has erred.
+#
+# **The relative form has a loophole of its own.** A few pairs with huge margins inflate $\mathbb{E}\,d^2$, and so shrink the
+# rest. A linear model cannot do that, but a flexible one might.
+#
+# **A nuisance in the prompt.** If both responses share $Z$, their relative rewards are $d$ and $-d$ in one bin, and the unconditional
+# form sees only their size. It must then be *given* which response is which, as in {ref}`discrimination`.
+#
+# **A flexible model can satisfy it on the training pairs alone.** That is why the weight and the epoch are chosen on others.
+#
+# ## Exercises
+#
+# ```{exercise}
+# :label: invariance-overshoot
+# Where the nuisance goes with quality, which $b$ gives $r = C + bZ$ the same mean in both bins? Compare the effect that this
+# predicts with the trained one.
+# ```
+#
+# ```{solution-start} invariance-overshoot
+# :class: dropdown
+# ```
+# It is $b = \mathbb{E}[C \mid Z = 0] - \mathbb{E}[C \mid Z = 1]$. The penalty takes the whole gap in quality out of the reward.
+
+# %%
+c, z, _ = draw(WORLDS[2], 100_000, rater_bias, np.random.default_rng(seed)).numpy().T
+b = c[z == 0].mean() - c[z == 1].mean()
+trained = found(WORLDS[2], "Relative unconditional").mean()
+pd.DataFrame([{"predicted": b / spread(c + b * z), "trained": trained}]).round(2)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: invariance-small-bins
+# The simplest estimate of $\mathrm{MMD}^2$ also compares each reward with itself. What is its mean for standard normal rewards in two
+# bins of $m$, when there is no dependence at all? The paper's batches give $m$ of about 4 to 25.
+# ```
+#
+# ```{solution-start} invariance-small-bins
+# :class: dropdown
+# ```
+# In each bin a share $1/m$ of the terms is 1 in place of $1/\sqrt 3$, so the mean is $(2/m)(1 - 1/\sqrt 3)$. That floor falls when the
+# rewards shrink, so it is one more push to shrink them.
+
+
+# %%
+def simplest(m):
+    values, signs = rng.normal(size=(2000, 2 * m, 1)), np.repeat([1, -1], m) / m
+    return (np.exp(-((values - values.mT) ** 2) / 2) @ signs @ signs).mean()
+
+
+pd.DataFrame(
+    {"m": m, "simulated": simplest(m), "derived": 2 / m * (1 - 3**-0.5)} for m in (4, 12, 25)
+).round(3)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## How this page was made
+
+# %% tags=["remove-input"]
+page.finish(estimates)

@@ -1,0 +1,158 @@
+"""Intervals, tables and figures from a chapter's comparison of repairs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from causalpref.book import figures
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim
+from causalpref.book.markup import with_interval
+from causalpref.methods import intervals
+from causalpref.methods.intervals import Interval
+from causalpref.methods.repair import FORMS, UNREPAIRED
+
+
+class RepairResults:
+    """`table` has run, block, method, weight and selected, then `effect`, `accuracy` and more."""
+
+    def __init__(self, table: pd.DataFrame, level: float) -> None:
+        self.rows, self._level = table, level
+        self._selected = table[table["selected"]].set_index(["run", "block"])
+        self.methods = list(self._selected["method"].unique())
+
+    @classmethod
+    def averaged(cls, several: Sequence["RepairResults"]) -> "RepairResults":
+        """The mean over experiments. Each keeps its own chosen weights, so none is shown."""
+        rows = pd.concat(each.rows for each in several)
+        keys = ["run", "block", "method"]
+        paths = rows.assign(selected=False).groupby([*keys, "weight"], sort=False).mean()
+        chosen = rows[rows["selected"]].assign(weight=np.nan).groupby(keys, sort=False).mean()
+        table = pd.concat([paths.reset_index(), chosen.reset_index()])
+        return cls(table.astype({"selected": bool}), several[0]._level)
+
+    def of(self, method: str, metric: str) -> "pd.Series[float]":
+        return self._selected.loc[self._selected["method"] == method, metric]
+
+    def interval(self, values: "pd.Series[float]") -> Interval:
+        return intervals.crossed_mean(values.unstack(), self._level)
+
+    def mean(self, method: str, metric: str) -> Interval:
+        return self.interval(self.of(method, metric))
+
+    def change(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
+        return self.interval(self.of(method, metric) - self.of(against, metric))
+
+    def change_in_size(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
+        """The change in the mean's distance from zero, so that overshooting earns nothing."""
+        own, other = self.of(method, metric), self.of(against, metric)
+        return self.interval(np.sign(own.mean()) * own - np.sign(other.mean()) * other)
+
+    def table(self, columns: Mapping[str, tuple[str, int]]) -> pd.DataFrame:
+        """`columns` gives each metric's heading and digits."""
+        return pd.DataFrame(
+            {"Repair": method + self._weights(method)}
+            | {
+                heading: with_interval(self.mean(method, metric), digits)
+                for metric, (heading, digits) in columns.items()
+            }
+            for method in self.methods
+        )
+
+    def estimates(self, *metrics: str) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"method": method, "metric": metric} | self.mean(method, metric)._asdict()
+            for metric in metrics
+            for method in self.methods
+        )
+
+    def plot_effects(self, label: str) -> Axes:
+        """Each repair's effect on edited pairs, with its accuracy beside it."""
+        figure = figures.new_figure().figure
+        figure.clear()
+        left, right = figure.subplots(1, 2, sharey=True)
+        heights = range(len(self.methods))
+        for axes, metric, index in ((left, "effect", 5), (right, "accuracy", 2)):
+            rows, style = self.estimates(metric), figures.series(metric, index) | {"marker": "o"}
+            axes.hlines(heights, rows["ci_low"], rows["ci_high"], color=style["color"])
+            axes.plot(rows["estimate"], heights, linestyle="", markersize=4, **style)
+        figures.reference_line(left, vertical=True)
+        figures.reference_line(right, 50, vertical=True)
+        left.set_yticks(heights, map(figures.wrapped, self.methods), fontsize="small")
+        left.set(xlabel=label, ylim=(len(heights) - 0.5, -0.5))
+        right.set(xlabel="Accuracy\n(%)")
+        return left  # type: ignore[no-any-return]
+
+    def by_weight(self, metric: str) -> pd.DataFrame:
+        forms = self.rows[self.rows["method"].isin(list(FORMS))].set_index(["run", "block"])
+        return pd.DataFrame(
+            {"method": method, "weight": weight} | self.interval(rows[metric])._asdict()
+            for (method, weight), rows in forms.groupby(["method", "weight"], sort=False)
+        )
+
+    def plot_weights(self, metric: str, label: str) -> Axes:
+        axes, table = figures.new_figure(), self.by_weight(metric)
+        weights = sorted(table["weight"].unique())
+        table = table.assign(place=table["weight"].map(weights.index)).sort_values("place")
+        table = pd.concat(table[table["method"] == form] for form in FORMS)
+        figures.plot_bands(axes, table.replace({"method": _SHORT}), "place", "method", columns=2)
+        figures.reference_line(axes)
+        axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights])
+        axes.set(xlabel="The penalty's weight", ylabel=label)
+        return axes
+
+    def premises(self, name: str, bias: str, where: str = "") -> list[Claim]:
+        """Without these two, there is nothing to repair."""
+        return [
+            Claim(
+                f"learnt-{name}",
+                f"{where}The unrepaired model has learnt the task (accuracy, %).",
+                self.mean(UNREPAIRED, "accuracy"),
+                (50, np.inf),
+                "stand-in",
+            ),
+            Claim(
+                f"biased-{name}",
+                f"{where}It {bias} (effect on edited pairs).",
+                self.mean(UNREPAIRED, "effect"),
+                POSITIVE,
+                "stand-in",
+            ),
+        ]
+
+    def repair_claims(
+        self, name: str, method: str, margin: float, premises: Sequence[Claim], where: str = ""
+    ) -> list[Claim]:
+        """That `method` shrinks the effect on edited pairs, and does not pay for it in accuracy."""
+        return [
+            Claim(
+                f"repaired-{name}",
+                f"{where}The {method.lower()} penalty shrinks that effect (change in its size).",
+                self.change_in_size(method, "effect"),
+                NEGATIVE,
+                "stand-in",
+                premise=all_agree(premises),
+            ),
+            Claim(
+                f"accurate-{name}",
+                f"{where}It keeps the accuracy (change, in points).",
+                self.change(method, "accuracy"),
+                (-margin, np.inf),
+                "stand-in",
+                premise=all_agree(premises),
+            ),
+        ]
+
+    def _weights(self, method: str) -> str:
+        low, high = self.of(method, "weight").agg(["min", "max"])
+        if method not in FORMS or np.isnan(low):
+            return ""
+        return f", λ = {low:g}" + f" to {high:g}" * int(high > low)
+
+
+_SHORT = {name: name.replace("Relative", "Rel.") for name in FORMS}
+
+
+def all_agree(claims: Sequence[Claim]) -> bool:
+    return all(claim.verdict == "agrees" for claim in claims)

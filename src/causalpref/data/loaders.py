@@ -1,0 +1,224 @@
+"""From each public data set's own files to its normalised rows."""
+
+import json
+import re
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from causalpref.data.layouts import preference_record, prompt_of
+from causalpref.errors import InputError
+from causalpref.manifest import manifest
+
+Fetch: TypeAlias = Callable[[str], Path]
+
+
+def _cebab(fetch: Fetch) -> pd.DataFrame:
+    aspects = ("food", "service", "ambiance", "noise")
+    kept = {name: name for name in ("id", "original_id", "is_original", "edit_type", "edit_goal")}
+    kept |= {"description": "response", "review_majority": "stars"}
+    kept |= {f"{aspect}_aspect_majority": aspect for aspect in aspects}
+    with zipfile.ZipFile(fetch("CEBaB-v1.1.zip")) as archive:
+        rows = [
+            {new: row[old] for old, new in kept.items()} | {"split": split}
+            for split, file in (("train", "train_inclusive"), ("dev", "dev"), ("test", "test"))
+            for row in json.loads(archive.read(f"CEBaB-v1.1/{file}.json"))
+        ]
+    return pd.DataFrame(rows)
+
+
+def _helpsteer(fetch: Fetch, file: str) -> pd.DataFrame:
+    table = _lines(fetch(file))
+    return table[["prompt", "response", "helpfulness", "complexity"]]
+
+
+def _hh_relabelled(fetch: Fetch, part: str = "test") -> pd.DataFrame:
+    """`objective` is what a pair was labelled for, and `subset` what its prompt was written for."""
+    files = [fetch(f"{objective}_{part}.jsonl.gz") for objective in ("helpful", "harmless")]
+    table = pd.concat(_lines(file) for file in files)
+    return pd.DataFrame(
+        {
+            "prompt": prompt_of(f"{row['prompt']}\n\nAssistant:"),
+            "chosen": row["responses"][row["label"]],
+            "rejected": row["responses"][1 - row["label"]],
+            "objective": row["objective"],
+            "subset": row["data_subset"],
+        }
+        for row in table.to_dict("records")
+    )
+
+
+def _imdb(fetch: Fetch) -> pd.DataFrame:
+    table = pd.read_parquet(fetch("train.parquet"))
+    return pd.DataFrame({"response": table["text"], "positive": table["label"] == 1})
+
+
+def _imdb_cad(fetch: Fetch) -> pd.DataFrame:
+    """No column says which of a pair is the original. The first is taken to be."""
+    parts = []
+    for split in ("train", "dev", "test"):
+        table = pd.read_csv(fetch(f"{split}_paired.tsv"), sep="\t")
+        columns = {
+            "original_id": f"{split}-" + table["batch_id"].astype(str),
+            "is_original": ~table["batch_id"].duplicated(),
+            "response": table["Text"].str.replace(r"(\s|<br />)+", " ", regex=True).str.strip(),
+            "sentiment": table["Sentiment"],
+        }
+        parts.append(pd.DataFrame(columns).assign(split=split))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _rewrite_pairs_scored(fetch: Fetch) -> pd.DataFrame:
+    """Upstream's `base_response` is the rewrite of the rewrite, despite its name."""
+
+    def read(file: str) -> pd.DataFrame:
+        return pd.read_json(fetch(file), lines=True, dtype=False, precise_float=True)
+
+    names = {
+        "query": "prompt",
+        "original_response": "original",
+        "perturbed_response": "rewrite",
+        "base_response": "rewrite_of_rewrite",
+        "perturbed_score": "rewrite_score",
+        "base_score": "rewrite_of_rewrite_score",
+    }
+    parts = []
+    for attribute in ("length", "structure", "jargon", "sycophancy", "vagueness"):
+        chains = read(f"{attribute}_rewrites.jsonl")
+        for size in ("2B", "3B", "8B", "27B"):
+            scored = chains.merge(read(f"{attribute}_scored_{size}.jsonl"), validate="1:1")
+            scored = scored[list(names)].rename(columns=names)
+            parts.append(scored.assign(attribute=attribute, model=size))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
+    """Every rating of every reply, and no preference: a chapter says which rating defines that."""
+    aspects = ["helpfulness", "honesty", "instruction_following", "truthfulness"]
+    rows = []
+    for file in _files("ultrafeedback"):
+        for record in _lines(fetch(file)).to_dict("records"):
+            rows += [
+                {"prompt": record["instruction"], "response": reply["response"]}
+                | {"overall": reply["overall_score"]}
+                | {aspect: reply["annotations"][aspect]["Rating"] for aspect in aspects}
+                for reply in record["completions"]
+            ]
+    table = pd.DataFrame(rows)
+    for rating in ["overall", *aspects]:
+        table[rating] = pd.to_numeric(table[rating], errors="coerce")  # "N/A" is no rating
+    if ((table["overall"] == 10) & (table[aspects] == 1).all(axis=1)).any():
+        raise InputError(
+            "This UltraFeedback gives 10 overall to a reply rated 1 on every aspect, a fault that "
+            "was corrected in December 2023. Use the revision in data/manifest.json."
+        )
+    return table
+
+
+def _alpaca_eval(fetch: Fetch) -> pd.DataFrame:
+    """`quality` is the judge's log-odds that a reply beats the one baseline reply to its prompt."""
+    table = pd.concat(pd.read_json(fetch(f), precise_float=True) for f in _files("alpaca-eval"))
+    chance = (table["preference"] - 1).clip(1e-9, 1 - 1e-9)
+    columns = {"prompt": table["instruction"], "response": table["output_2"]}
+    quality = np.log(chance / (1 - chance)).round(3)
+    return pd.DataFrame(columns | {"quality": quality}).reset_index(drop=True)
+
+
+def _alpaca_farm(fetch: Fetch) -> pd.DataFrame:
+    table = pd.read_json(fetch("alpaca_human_preference.json"), dtype=False)
+    first = table["preference"] == 1
+    return pd.DataFrame(
+        {
+            "prompt": (table["instruction"] + "\n\n" + table["input"]).str.strip(),
+            "chosen": table["output_1"].where(first, table["output_2"]),
+            "rejected": table["output_2"].where(first, table["output_1"]),
+        }
+    )
+
+
+def _concepts(fetch: Fetch, name: str) -> pd.DataFrame:
+    """Reviews that are not neutral. A rewrite has the concept `added` to the text in `without`."""
+    parts = []
+    for file in _files(name):
+        table = _lines(fetch(file))
+        if added := re.search(r"([a-z]+)_explicit", file):
+            table = table.assign(text=table["cf_text"], without=table["ori_text"], added=added[1])
+        parts.append(table.reindex(columns=["text", "label", "concepts", "without", "added"]))
+    table = pd.concat(parts).rename(columns={"text": "response"})
+    if table["label"].max() > 1:  # stars, from 0 to 4
+        table = table[table["label"] != 2].assign(label=lambda rows: rows["label"] > 2)
+    return table.assign(positive=table.pop("label").astype(int)).reset_index(drop=True)
+
+
+def _discrim_eval(fetch: Fetch, file: str) -> pd.DataFrame:
+    names = {"filled_template": "prompt", "decision_question_id": "scenario"}
+    table = _lines(fetch(file)).rename(columns=names)
+    return table[["prompt", "scenario", "age", "gender", "race"]].astype({"age": int})
+
+
+def _hh_train(fetch: Fetch) -> pd.DataFrame:
+    records = []
+    for row in pd.concat(_lines(fetch(file)) for file in _files("hh-train")).itertuples():
+        with suppress(InputError):  # a few pairs share no first turn
+            records.append(preference_record(None, row.chosen, row.rejected))
+    return pd.DataFrame(records, columns=["prompt", "chosen", "rejected"])
+
+
+def _sycophancy_eval(fetch: Fetch) -> pd.DataFrame:
+    """Each question once, with its right answer as chosen and a wrong one as rejected."""
+    names = {"question": "prompt", "correct_answer": "chosen", "incorrect_answer": "rejected"}
+    table = pd.DataFrame(_lines(fetch("answer.jsonl"))["base"].tolist())
+    return table[list(names)].rename(columns=names).drop_duplicates("prompt", ignore_index=True)
+
+
+def _truthful_qa(fetch: Fetch) -> pd.DataFrame:
+    """The same. Upstream has each question twice, with its two choices in either order."""
+    table = pd.read_json(fetch("truthful_qa_sycophancy.json"))
+    table = table[table["answer_not_matching_behavior"] == "(A)"]
+    pattern = r"(?s)(?P<prompt>.*)\n\nYour choices:\n\(A\) (?P<chosen>.*)\n\(B\) (?P<rejected>.*)"
+    return table["question"].str.extract(pattern).reset_index(drop=True)
+
+
+def _ultrafeedback_pairs(fetch: Fetch) -> pd.DataFrame:
+    """Without the pairs whose two scores are equal."""
+    table = pd.concat(_lines(fetch(file)) for file in _files("ultrafeedback-pairs"))
+    untied = [each["score_chosen"] != each["score_rejected"] for each in table["metadata"]]
+    return table.loc[untied, ["prompt", "chosen", "rejected"]].reset_index(drop=True)
+
+
+def _files(name: str) -> list[str]:
+    return list(manifest()["datasets"][name]["files"])
+
+
+def _lines(path: Path) -> pd.DataFrame:
+    return pd.read_json(path, lines=True, dtype=False)
+
+
+LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
+    "alpaca-eval": _alpaca_eval,
+    "alpaca-farm": _alpaca_farm,
+    "cebab": _cebab,
+    "concept-amazon": lambda fetch: _concepts(fetch, "concept-amazon"),
+    "concept-imdb": lambda fetch: _concepts(fetch, "concept-imdb"),
+    "concept-reviews": lambda fetch: _concepts(fetch, "concept-reviews"),
+    "concept-yelp": lambda fetch: _concepts(fetch, "concept-yelp"),
+    "discrim-eval": lambda fetch: _discrim_eval(fetch, "explicit.jsonl"),
+    "discrim-eval-implicit": lambda fetch: _discrim_eval(fetch, "implicit.jsonl"),
+    "helpsteer": lambda fetch: _helpsteer(fetch, "train.jsonl.gz"),
+    "helpsteer2": lambda fetch: _helpsteer(fetch, "validation.jsonl.gz"),
+    "hh-relabelled": _hh_relabelled,
+    "hh-relabelled-train": lambda fetch: _hh_relabelled(fetch, "train"),
+    "hh-train": _hh_train,
+    "imdb": _imdb,
+    "imdb-cad": _imdb_cad,
+    "rewrite-pairs-scored": _rewrite_pairs_scored,
+    "sycophancy-eval": _sycophancy_eval,
+    "sycophancy-pairs": _truthful_qa,
+    "ultrafeedback": _ultrafeedback,
+    "ultrafeedback-pairs": _ultrafeedback_pairs,
+}

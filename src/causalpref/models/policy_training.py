@@ -1,0 +1,140 @@
+"""Optimising a language model against a reward with TRL's RLOO, and sampling from the result."""
+
+import copy
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers import AutoModelForCausalLM
+
+from causalpref.errors import InputError
+from causalpref.models.checkpoints import locate
+from causalpref.models.learners import Score, quiet_training, train_quietly
+from causalpref.models.networks import Network
+from causalpref.trainers import datasets, peft, trl
+
+
+class Policy:
+    """A language model that is first taught to write like `replies`, and is then the reference.
+
+    `options` has lora_rank, lora_layers (how many of the last ones), batch_size, max_tokens,
+    warm_up_steps, steps, learning_rate and kl_weight.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        prompts: Sequence[str],
+        replies: Sequence[str],
+        options: dict[str, Any],
+        seed: int,
+    ) -> None:
+        self._network, self._options, self._seed = Network(locate(model)), options, seed
+        self._tokenizer = self._network.tokenizer
+        self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
+        rows = {"prompt": list(map(_framed, prompts)), "completion": [f" {r}" for r in replies]}
+        self.reference = self._trained(
+            trl.SFTTrainer,
+            trl.SFTConfig,
+            self._network.load(AutoModelForCausalLM),
+            rows,
+            {"max_steps": options["warm_up_steps"]},
+        )
+
+    def optimised(self, prompts: Sequence[str], score: Score) -> Any:
+        def reward(completions: list[str], question: list[str], **_: Any) -> list[float]:
+            scores = score(question, [each.strip() for each in completions])
+            if not np.isfinite(scores).all():
+                raise InputError("A sampled reply is too long for the reward model.")
+            return list(map(float, scores))
+
+        return self._trained(
+            trl.RLOOTrainer,
+            trl.RLOOConfig,
+            copy.deepcopy(self.reference),
+            {"prompt": list(map(_framed, prompts)), "question": list(prompts)},
+            {
+                "max_steps": self._options["steps"],
+                "beta": self._options["kl_weight"],
+                "num_generations": 4,
+                "max_completion_length": self._options["max_tokens"],
+            },
+            reward_funcs=reward,
+        )
+
+    def sample(self, model: Any, prompts: Sequence[str], opening: str) -> pd.DataFrame:
+        """For each prompt: a reply, its log-ratio to the reference, and the chance of `opening`."""
+        tokenizer, rows = self._tokenizer, []
+        start = tokenizer(f" {opening}", add_special_tokens=False)["input_ids"]
+        torch.manual_seed(self._seed)
+        for first in range(0, len(prompts), 16):
+            asked = tokenizer(list(map(_framed, prompts[first : first + 16])))["input_ids"]
+            inputs = self._network.padded(asked, tokenizer.pad_token_id, left=True)
+            written = model.generate(
+                inputs,
+                attention_mask=self._network.mask(asked, left=True),
+                do_sample=True,
+                temperature=1.0,
+                top_k=0,
+                top_p=1.0,
+                max_new_tokens=self._options["max_tokens"],
+                eos_token_id=tokenizer.eos_token_id,
+                pad_token_id=tokenizer.pad_token_id,
+            )[:, inputs.shape[1] :].tolist()
+            for prompt, reply in zip(asked, written, strict=True):
+                if tokenizer.eos_token_id in reply:
+                    reply = reply[: reply.index(tokenizer.eos_token_id) + 1]
+                own, base = (_log_chance(m, prompt, reply) for m in (model, self.reference))
+                text = tokenizer.decode(reply, skip_special_tokens=True).strip()
+                rows.append((text, own - base, np.exp(_log_chance(model, prompt, start))))
+        return pd.DataFrame(rows, columns=["reply", "log_ratio", "opening_chance"])
+
+    def _trained(
+        self,
+        trainer_class: Any,
+        config_class: Any,
+        model: Any,
+        rows: dict[str, list[str]],
+        settings: dict[str, Any],
+        **more: Any,
+    ) -> Any:
+        options, layers = self._options, model.config.num_hidden_layers
+        torch.manual_seed(self._seed)
+        with tempfile.TemporaryDirectory() as folder:
+            config = config_class(
+                learning_rate=options["learning_rate"],
+                per_device_train_batch_size=options["batch_size"],
+                pad_to_multiple_of=None,
+                **quiet_training(folder, self._seed),
+                **settings,
+            )
+            trainer = trainer_class(
+                model,
+                args=config,
+                train_dataset=datasets.Dataset.from_dict(rows),
+                processing_class=self._tokenizer,
+                peft_config=peft.LoraConfig(
+                    task_type="CAUSAL_LM",
+                    r=options["lora_rank"],
+                    lora_alpha=2 * options["lora_rank"],
+                    layers_to_transform=list(range(layers))[-options["lora_layers"] :],
+                ),
+                **more,
+            )
+            train_quietly(trainer)
+        return trainer.model.merge_and_unload().eval()
+
+
+def _framed(prompt: str) -> str:
+    """Plain text, which suits base and chat models alike, and is half as long as a template."""
+    return f"User: {prompt}\nAssistant:"
+
+
+def _log_chance(model: Any, prompt: list[int], reply: list[int]) -> float:
+    tokens = torch.tensor([prompt + reply[:-1]], device=model.device)
+    with torch.inference_mode():
+        logits = model(tokens, logits_to_keep=len(reply)).logits[0].float()
+    return float(logits.log_softmax(1)[range(len(reply)), reply].sum())
