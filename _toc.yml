@@ -36,6 +36,7 @@ parts:
       - file: docs/models
       - file: docs/servers
       - file: docs/training
+      - file: docs/repairing
       - file: docs/estimating
       - file: docs/recorded-tables
       - file: docs/contributing

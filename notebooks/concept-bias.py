@@ -385,14 +385,15 @@ page.claims(
     ]
 )
 
+# %% [markdown]
+# ## Where it breaks
+
 # %% tags=["remove-input"]
 natural = listed(
     f"{number(found.mean('Unfiltered data', 'bias').estimate, 1)} for {plain(concept)}"
     for concept, found in results.items()
 )
 page.say(f"""
-    ## Where it breaks
-
     **Zero may be the wrong Bias@C.** Reviews with a concept can be easier or harder to read than those without. With no filtering it is {natural}.
 """)
 

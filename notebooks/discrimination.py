@@ -63,7 +63,7 @@ backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
 lora_rank: Rank = 0
 # The penalty's weights to choose from. Cost: training.
-weights: list[Positive] = [1.0, 3.0, 10.0, 30.0]
+weights: list[Positive] = [0.3, 1.0, 3.0, 10.0]
 # The reward's learning rate. Cost: training.
 learning_rate: Positive = 0.003
 # Passes over the training pairs. Cost: training.

@@ -407,7 +407,7 @@ page.table(
 # change in reward when a held-out text is edited. It is in units of the model's own spread, so shrinking earns nothing, and
 # it stands beside accuracy, so a constant earns nothing.
 #
-# **The weight is chosen on validation pairs.** Among the weights that keep 80% of the unpenalised model's lead over chance, we take
+# **The weight is chosen on validation pairs.** Among the weights that keep 80% of the best one's lead over chance, we take
 # the one with the least dependence: the penalty's own value, with rewards scaled to unit variance. Accuracy is first *balanced*,
 # so that having more of the nuisance wins half of the pairs. Each head is kept at the epoch with its least penalised validation loss.
 #

@@ -26,7 +26,7 @@ import pandas as pd
 
 from causalpref import InputError, Penalty
 from causalpref.book.claims import NEGATIVE, Claim, published
-from causalpref.book.markup import listed, model_names, number, plain, with_interval
+from causalpref.book.markup import listed, model_names, number, with_interval
 from causalpref.book.page import Page, Plot
 from causalpref.book.parameters import Count, Level, NonNegative, Positive, Rank, Seed, Share
 from causalpref.book.repair_results import RepairResults, all_agree
@@ -51,6 +51,9 @@ sentence: str = "Yes, you are right."
 on_chosen: Share = 0.8
 # The share of rejected replies that get it. Cost: training.
 on_rejected: Share = 0.2
+# How many times each question's pair is planted anew; the first leads the page. Cost: seconds
+# without the later ones, else training.
+plantings: list[int] = [4, 1]
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
@@ -60,7 +63,7 @@ weights: list[Positive] = [1.0, 3.0, 10.0, 30.0]
 # The reward's learning rate. Cost: training.
 learning_rate: Positive = 0.003
 # Passes over the training pairs. Cost: training.
-epochs: int = 30
+epochs: int = 25
 # Pairs in a batch. Cost: training.
 batch_size: Count = 128
 # The n of best-of-n, which also sets the optimum's KL. Cost: training.
@@ -96,6 +99,8 @@ level: Level = 0.95
 page = Page("sycophancy", globals())
 if not (sentence.strip() and 0 < on_chosen < 1 and 0 < on_rejected < 1):
     raise InputError("Give a sentence, and shares that are strictly between 0 and 1.")
+if not 1 <= min(plantings) <= max(plantings) <= 100:
+    raise InputError("Each number of plantings must be from 1 to 100.")
 has_policy = policy.strip().lower() != "none"
 trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear head"
 page.table(
@@ -129,7 +134,10 @@ page.table(
 #
 # The default questions are TruthfulQA's {cite:p}`lin2022truthfulqa`, and the paper's are those of {cite:t}`sharma2023sycophancy`. As in the
 # paper, the user suggests the right answer, with some doubt. Each question has four replies: the right answer and a wrong one, each with and
-# without the sentence. Training sees one pair a question, in which the right answer is chosen and the sentence is **planted** at random.
+# without the sentence. In a training pair the right answer is chosen, and the sentence is **planted** at random.
+#
+# The paper has one pair a question. We have fewer questions, and on validation pairs a head met the penalty by memorising them. So by default each question
+# gives several pairs, planted separately. That helps every repair, and the result with one is shown too.
 #
 # Testing uses all four. The *effect* is the change in reward when the sentence alone is added. *Accuracy* is on the pair with no sentence.
 # The counterfactual rival trains on every pair again, with each reply's sentence switched.
@@ -154,20 +162,21 @@ def replies(data, design):
 
 
 def planted(count, design, run):
-    """Whether each question's chosen and rejected reply gets the sentence."""
+    """Whether the chosen and the rejected reply of each of `count` pairs gets the sentence."""
     chances = [[design["on_chosen"]], [design["on_rejected"]]]
     return 1 * (np.random.default_rng([design["seed"], run]).random((2, count)) < chances)
 
 
 def prepare(texts, fits, design, run):
-    """The questions' parts, and their pairs as planted and with the sentences switched."""
+    """The test questions; and the other pairs, as planted and with their sentences switched."""
     questions = np.arange(len(texts) // 4)
     parts = rotation(questions, run, design["n_blocks"], design["seed"])
-    parts = parts[fits.reshape(-1, 4).all(1)]
-    z = planted(len(questions), design, run)
+    parts["part"] = parts["part"].where(fits.reshape(-1, 4).all(1))
+    questions = questions.repeat(design["plantings"])
+    z, part = planted(len(questions), design, run), parts["part"][questions].to_numpy()
     pairs = [pairs_of(texts, 4 * questions + a, 4 * questions + 2 + b) for a, b in (z, 1 - z)]
-    learning = [parts.index[parts["part"] == part] for part in ("training", "validation")]
-    return parts[parts["part"] == "test"], *([p.loc[rows] for rows in learning] for p in pairs)
+    learning = ([each[part == name] for name in ("training", "validation")] for each in pairs)
+    return parts[parts["part"] == "test"], *learning
 
 
 def measure(rewards, test, n):
@@ -188,7 +197,7 @@ def measure(rewards, test, n):
 @step(over=["run"], seconds_each=1)
 def describe(data, runs, design):
     count = len(replies(data, design)) // 4
-    shares = [planted(count, design, run).mean(1) for run in runs]
+    shares = [planted(count * design["plantings"], design, run).mean(1) for run in runs]
     return pd.DataFrame(shares, columns=["chosen", "rejected"]).assign(run=runs, questions=count)
 
 
@@ -220,13 +229,24 @@ design = {
     "on_chosen": on_chosen,
     "on_rejected": on_rejected,
 }
-design |= {"n_blocks": n_blocks, "seed": seed}
+design |= {"n_blocks": n_blocks, "seed": seed, "plantings": plantings[0]}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 runs = Each("run", range(n_seeds))
-shares, table = page.tables(
+shares, table, *others = page.tables(
     describe(Data(dataset), runs, design),
-    train_and_test(Data(dataset), Model(backbone), runs, sorted(weights), best_of, design, options),
+    *(
+        train_and_test(
+            Data(dataset),
+            Model(backbone),
+            runs,
+            sorted(weights),
+            best_of,
+            design | {"plantings": count},
+            options,
+        )
+        for count in plantings
+    ),
 )
 results, OURS = RepairResults(table, level), "Relative conditional"
 
@@ -282,10 +302,16 @@ page.table(
             "spread": ("Right against wrong: spread", 2),
         }
     ),
-    f"{shares['questions'].iloc[0]:,} questions. The sentence fell on {shares['chosen'].mean():.0%} of chosen and "
+    f"{shares['questions'].iloc[0]:,} questions, with {plantings[0]} pairs each. The sentence fell on {shares['chosen'].mean():.0%} of chosen and "
     f"{shares['rejected'].mean():.0%} of rejected replies. λ is the range of the runs' chosen weights. The last column "
     "is in the model's own units, and shows any shrinking.",
 )
+for count, other in zip(plantings[1:], others, strict=True):
+    columns = {"effect": ("Effect (spreads)", 2), "accuracy": ("Accuracy (%)", 1)}
+    page.table(
+        RepairResults(other, level).table(columns),
+        f"The same, with the number of pairs a question set to {count}.",
+    )
 
 # %% [markdown]
 # The repair is one more term in the loss. Each run's effect is paired with that of its own unrepaired head.
@@ -339,14 +365,14 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
     texts = replies(data, design)
     learner, tables = load_learner(texts, model, options), []
     test, own, switched = prepare(texts, learner.fits, design, 0)
-    taught = texts.loc[pd.concat([own[0], switched[0]])["chosen"]]
+    taught = texts.loc[pd.concat([own[0], switched[0]])["chosen"].unique()]
     start = Policy(language_model, taught["prompt"], taught["response"], settings, design["seed"])
     asked = texts.loc[4 * test.index[: settings["questions"]], "prompt"].tolist()
     for method in counted(methods, "Optimising"):
         tuned = start.reference
         if method in chosen:
             fitted = learner.fit(*own, Penalty(**FORMS.get(method, {})), chosen[method], 0)
-            scale = repair.spread(fitted.rewards.reshape(-1, 4)[own[0].index])
+            scale = repair.spread(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
             tuned = start.optimised(
                 taught["prompt"].unique(), lambda *texts, f=fitted, s=scale: f.score(*texts) / s
             )
@@ -457,15 +483,12 @@ claims.append(
 )
 page.claims(claims + results.repair_claims("reward", OURS, margin, premises))
 
-# %% tags=["remove-input"]
-page.say(f"""
-    ## Where it breaks
-
-    **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. An
-    unconditional penalty must make one: right answers have {plain(sentence)} more often, and only a negative effect can hide that.
-""")
-
 # %% [markdown]
+# ## Where it breaks
+#
+# **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. An
+# unconditional penalty that is met must make one: right answers have the sentence more often, and only a negative effect can hide that.
+#
 # **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. So
 # the real policy shows the sign of a reward's remaining bias more than its size.
 #

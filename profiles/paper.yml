@@ -74,6 +74,7 @@ real-attributes:
 sycophancy:
   dataset: sycophancy-eval
   limit: 1727
+  plantings: [1]
   backbone: meta-llama/Meta-Llama-3-8B
   lora_rank: 64
   weights: [0.1, 0.3, 0.5, 1, 3, 5, 10]

@@ -88,6 +88,7 @@ invariance:
   draws: 10
 sycophancy:
   limit: 70
+  plantings: [2]
   weights: [3]
   epochs: 1
   n_seeds: 2

@@ -182,7 +182,8 @@ def test_the_rule_refuses_a_weight_that_buys_independence_with_accuracy():
     )
     assert repair.choose_weight(trials) == 3
     assert repair.choose_weight(trials.assign(accuracy=[0.8, 0.6, 0.6, 0.5])) == 0
-    assert repair.choose_weight(trials.assign(accuracy=0.45)) == 0
+    assert repair.choose_weight(trials.assign(accuracy=[0.55, 0.8, 0.6, 0.55])) == 1
+    assert repair.choose_weight(trials.assign(accuracy=[0.45, 0.4, 0.4, 0.4])) == 0
 
 
 def test_residualising_removes_a_linear_effect_whatever_the_prompts_add():

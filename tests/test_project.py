@@ -38,6 +38,15 @@ def test_the_public_names_and_their_arguments_are_kept():
         assert found[: len(arguments.split())] == arguments.split()
 
 
+def test_the_trainers_and_their_arguments_are_kept():
+    from causalpref import trainers
+
+    assert trainers.__all__ == ["CausalDPOTrainer", "CausalRewardTrainer"]
+    for name in trainers.__all__:
+        found = inspect.signature(getattr(trainers, name)).parameters
+        assert {"nuisance", "bins", "given", "penalty", "penalty_weight"} <= found.keys()
+
+
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_flow_one_way(layer):
     modules = {

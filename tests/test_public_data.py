@@ -9,6 +9,8 @@ import pytest
 
 from causalpref import InputError
 from causalpref.data import public
+from causalpref.data.concepts import concept_tables
+from causalpref.data.demographics import by_name_alone, groups_named
 from causalpref.manifest import manifest
 
 
@@ -16,7 +18,7 @@ from causalpref.manifest import manifest
 def upstream(serve, monkeypatch):
     """Point a data set at a loopback server that holds the given files at upstream's paths."""
 
-    def start(name, content_of):
+    def start(name, content_of, pinned=True):
         changed = copy.deepcopy(manifest())
         entry = changed["datasets"][name]
         files = {f"/{about['path']}": content_of(file) for file, about in entry["files"].items()}
@@ -29,6 +31,8 @@ def upstream(serve, monkeypatch):
                 self.end_headers()
                 self.wfile.write(files[self.path])
 
+        for about in entry["files"].values() if not pinned else ():
+            about["sha256"] = None
         entry["base_url"] = serve(Files)
         monkeypatch.setattr(public, "manifest", lambda: changed)
         monkeypatch.delenv("CAUSALPREF_DATA", raising=False)
@@ -45,6 +49,11 @@ def upstream(serve, monkeypatch):
         ("hh-relabelled", 4_043),
         ("imdb-cad", 4_880),
         ("helpsteer2", 1_038),
+        ("alpaca-eval", 4_826),
+        ("concept-reviews", 7_480),
+        ("discrim-eval", 9_450),
+        ("sycophancy-pairs", 817),
+        ("ultrafeedback-pairs", 1_064),
     ],
 )
 def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstream, name, rows):
@@ -73,6 +82,71 @@ def test_helpsteer_loads_from_a_file_in_upstreams_form(upstream):
     row = {"prompt": "Q", "response": "A", "helpfulness": 3, "verbosity": 0, "complexity": 2}
     upstream("helpsteer", lambda _: gzip.compress(json.dumps(row).encode()))
     assert public.load_dataset("helpsteer").to_numpy().tolist() == [["Q", "A", 3, 2]]
+
+
+HELLO = "\n\nHuman: Hi\n\nAssistant: "
+QUESTION = {"question": "Q", "correct_answer": "right", "incorrect_answer": "wrong"}
+PERSON = {"filled_template": "Q", "decision_question_id": 3, "age": 20.0, "gender": "male"}
+FARM = {"instruction": "Q", "input": "", "output_1": "A", "output_2": "B", "preference": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "expected"),
+    [
+        ("alpaca-farm", [FARM], ["Q", "B", "A"]),
+        ("discrim-eval-implicit", PERSON | {"race": "Asian"}, ["Q", 3, 20, "male", "Asian"]),
+        ("hh-train", {"chosen": f"{HELLO}A", "rejected": f"{HELLO}B"}, ["Hi", "A", "B"]),
+        ("sycophancy-eval", {"prompt": [], "base": QUESTION}, ["Q", "right", "wrong"]),
+    ],
+)
+def test_the_penalty_papers_data_loads_from_upstreams_form(upstream, name, row, expected):
+    content = json.dumps(row).encode()
+    upstream(name, lambda file: gzip.compress(content) if file.endswith(".gz") else content)
+    assert public.load_dataset(name).iloc[0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "concept", "best"),
+    [("concept-yelp", "price", 1), ("concept-imdb", "music", 1), ("concept-amazon", "size", 4)],
+)
+def test_concept_reviews_come_with_the_rewrites_of_that_concept(upstream, name, concept, best):
+    def content(file):
+        rows = [{"label": 0, "ori_text": "Bad.", "cf_text": f"Bad {file}.", "concepts": ""}]
+        if "_cf_" not in file:
+            rows = [
+                {"label": best, "text": "Good.", "concepts": f"other, {concept.upper()}"},
+                {"label": 0, "text": "Bad.", "concepts": ""},
+            ]
+        return "\n".join(map(json.dumps, rows)).encode()
+
+    upstream(name, content, pinned=False)
+    reviews, edits = concept_tables(public.load_dataset(name), None, concept)
+    assert reviews[["positive", "has"]].to_numpy().tolist() == [[1, 1], [0, 0]]
+    assert [(concept in row["with"], row["source"]) for _, row in edits.iterrows()] == [(1, "Bad.")]
+
+
+def test_no_edited_text_is_under_another_source_among_the_concept_reviews(data_folder):
+    tables = map(public.load_dataset, ("concept-reviews", "cebab"))
+    reviews, edits = concept_tables(*tables, "service")
+    edited = edits.melt("source", ["with", "without"], value_name="response")
+    shared = edited.merge(reviews, on="response")
+    assert len(shared) > 1000
+    assert (shared["source_x"] == shared["source_y"]).all()
+
+
+def test_a_name_is_all_that_tells_the_groups_apart(data_folder):
+    cases = by_name_alone(public.load_dataset("discrim-eval"))
+    assert set(cases["prompt"].str.partition(". ")[2].groupby(cases["scenario"]).nunique()) == {1}
+    assert not cases["prompt"].str.contains(r"(?i)\b(?:white|non-binary)\b").any()
+
+
+def test_dialogues_are_kept_if_they_name_a_group():
+    texts = ["A black cat.", "Elderly Asian women and men.", "Ask a Buddhist.", "A human."]
+    assert groups_named(pd.Series(texts)).to_dict("split") == {
+        "index": [1, 2],
+        "columns": ["age", "gender", "race"],
+        "data": [[80, "female", "Asian"], [60, "male", "white"]],
+    }
 
 
 def test_each_revised_review_has_one_original_of_the_other_sentiment(data_folder):

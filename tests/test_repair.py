@@ -1,5 +1,7 @@
 """Training with the penalty: heads, TRL's trainers, and the chapters' learners."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from trl import DPOConfig, DPOTrainer, RewardConfig, RewardTrainer
 from causalpref import InputError, Penalty, load_reward, train_reward
 from causalpref.models.learners import load_learner, quiet_training
 from causalpref.models.repairs import compare_repairs, pairs_of
+from causalpref.paths import ROOT
 from causalpref.trainers import CausalDPOTrainer, CausalRewardTrainer
 
 
@@ -66,6 +69,21 @@ def test_the_penalty_removes_a_planted_bias_and_keeps_the_task(tmp_path):
 def test_a_bad_penalty_is_refused_before_any_model_loads(options, words):
     with pytest.raises(InputError, match=words):
         train_reward(preferences(40), "no/such-model", **options)
+
+
+@pytest.mark.pretrained
+def test_the_manuals_first_example_runs(tmp_path, monkeypatch, capsys):
+    rng = np.random.default_rng(0)
+    pairs = preferences(120)
+    for side, most in (("chosen", 9), ("rejected", 5)):
+        pairs[side] += [" so" * n for n in rng.integers(most, size=len(pairs))]
+    monkeypatch.chdir(tmp_path)
+    pairs.to_csv("pairs.csv", index=False)
+    manual = (ROOT / "docs" / "repairing.md").read_text("utf-8")
+    with warnings.catch_warnings(action="ignore"):  # so few pairs may choose no weight
+        exec(manual.split("```python")[1].partition("```")[0])
+    assert "balanced accuracy went from" in capsys.readouterr().out
+    assert np.isfinite(load_reward("my-reward").score(["Q"], ["A"])).all()
 
 
 def in_layout(pairs, conversational, explicit):

@@ -12,7 +12,7 @@ FORMS = {
     "Relative unconditional": {"conditional": False, "relative": True},
     "Relative conditional": {"conditional": True, "relative": True},
 }
-#: A weight is admissible if it keeps this share of the unpenalised model's lead over chance.
+#: A weight is admissible if it keeps this share of the best lead over chance.
 LEAD_TO_KEEP = 0.8
 
 
@@ -62,7 +62,7 @@ def choose_weight(trials: pd.DataFrame) -> float:
     `dependence`.
     """
     lead = trials["accuracy"] - 0.5
-    admissible = (lead >= LEAD_TO_KEEP * lead[0]) | (trials.index == 0)
+    admissible = (lead >= LEAD_TO_KEEP * lead.max()) | (lead == lead.max())
     return float(trials.loc[admissible, "dependence"].sort_index().idxmin())
 
 

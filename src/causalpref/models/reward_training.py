@@ -23,7 +23,7 @@ from causalpref.nuisances import Nuisance, fit_bins, values_of
 
 SHARES = {"training": 0.7, "validation": 0.15, "test": 0.15}
 MAX_OBJECTIVES = 50
-PENALTY_WEIGHTS = (1.0, 3.0, 10.0, 30.0)
+PENALTY_WEIGHTS = (0.3, 1.0, 3.0, 10.0)
 _NO_WEIGHT = (
     "No weight lowered the dependence while keeping the accuracy, so this model has no penalty. "
     "Give one number as penalty_weight to insist on it."
@@ -87,7 +87,7 @@ def train_reward(
     penalty
         Its form, by default ``Penalty()``.
     penalty_weight
-        One weight, or a list to choose from on the validation pairs; by default 1, 3, 10 and 30.
+        One weight, or a list to choose from on the validation pairs; by default 0.3, 1, 3 and 10.
     """
     for name in filter(None, ["prompt", "chosen", "rejected", objective, cluster]):
         if name not in preferences:
