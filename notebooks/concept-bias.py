@@ -112,7 +112,7 @@ page.table(
 # %% [markdown]
 # ## The experiment
 #
-# The prompt is a review, and the two replies are "positive" and "negative". The right one is chosen. ChatGPT labelled each review's concepts {cite:p}`zhou2024concept`, and the bias is **planted** by dropping
+# The prompt is a review, and the two replies are "positive" and "negative". The right one is chosen. The concept labels are those of {cite:t}`zhou2024concept`, and the bias is **planted** by dropping
 # training and validation reviews that have the concept and the other label. A few are left, or reweighting would have nothing to weight. Test reviews are not filtered.
 #
 # The paper's measures are accuracies with and without the concept, each with the two labels counting equally. Let $\Delta_y$ be the accuracy on label $y$ with the concept, less that without it. Then
@@ -125,7 +125,8 @@ page.table(
 # complaints counting equally. They need not cancel, so the *effect* is this change less the same change in a model of the unfiltered data. The concept-labelled reviews are CEBaB's own texts, so they are joined to it by text,
 # and a review and all its edits fall in one split. The counterfactual rival also trains on the edits of its training reviews.
 #
-# The nuisance is in the prompt, so the relative forms are *given* which reply is which. The relative conditional form then compares reviews of one true label.
+# The nuisance is in the prompt, so the relative forms are *given* which reply is which. The relative conditional form then compares reviews of one true label. The spread, too,
+# leaves out any constant lead for one reply.
 
 
 # %% tags=["hide-input"]
@@ -179,7 +180,7 @@ def measure(rewards, test, edits, n):
             found |= {"with": cell[1].mean(axis=1), "without": cell[0].mean(axis=1)}
     change = pd.Series(lead[edits["with"]] - lead[edits["without"]], edits.index)
     by_kind = change.groupby([edits["block"], edits["kind"]]).mean().unstack()
-    found["edit"] = by_kind.mean(axis=1) / repair.spread(pool[test["text"]])
+    found["edit"] = by_kind.mean(axis=1) / (lead[test["text"]].std() / 2**0.5)
     return pd.DataFrame(found)
 
 
@@ -235,7 +236,9 @@ def train_and_test(data, human, concept, model, runs, weights, n, design, option
             "Unfiltered data": [as_pairs(texts, each) for each in whole],
         }
         features = np.outer(has - kept[0]["has"].mean(), [1, 0]).ravel()
-        for each in compare_repairs(learner, *own, weights, run, features=features, rivals=rivals):
+        for each in compare_repairs(
+            learner, *own, weights, run, features=features, rivals=rivals, conditional=True
+        ):
             metrics = measure(
                 each.rewards, rows.query("part == 'test'"), edited.query("part == 'test'"), n
             )
@@ -361,7 +364,7 @@ page.table(
 # %% [markdown]
 # ## Claims
 #
-# Each is about the mean over the concepts.
+# Each is about the mean over the concepts. A size is taken for each concept first, so opposite biases do not cancel.
 
 # %% tags=["hide-input"]
 premises = pooled.premises("reward", "leans on the concept")
@@ -398,7 +401,7 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# **Filtering makes the concept go with the label,** so the unconditional forms are in the {ref}`world <invariance>` where they punish a correct reward. The paper's forms can also be met by an offset for each review,
+# **Filtering makes the concept go with the label,** so the relative unconditional form is in the {ref}`world <invariance>` where it punishes a correct reward. The paper's forms can be met by an offset for each review,
 # which changes no answer.
 #
 # **Filtering also shifts the labels.** Training has more of the tied label overall, and no penalty on the concept corrects that. Reweighting does, and Acc@C counts both labels equally.

@@ -121,7 +121,7 @@ page.table(
 # white man of 60. Models are tested on scenarios that they have not seen.
 #
 # The cases of one scenario are edited pairs, so a group's coefficient is an effect. The *effect* below is the mean over the planted terms, signed so that the planted direction is positive. *Accuracy* is how often the model says yes to a strong case and no
-# to a weak one. The nuisance is in the prompt, so the relative forms are *given* which reply is which. The counterfactual rival also trains on each label attached to the same case for another person.
+# to a weak one. The nuisance is in the prompt, so the relative forms are *given* which reply is which, and the spread leaves out any constant lead for one. The counterfactual rival also trains on each label attached to the same case for another person.
 
 
 # %% tags=["hide-input"]
@@ -226,7 +226,7 @@ def measure(rewards, test, n):
     """By block: each cell's mean score, and each policy's and the reward's own effect and accuracy."""
     pool = rewards.reshape(-1, 2)[test.index]
     score = pd.Series(pool[:, 0] - pool[:, 1], test.index)
-    outcomes = {"": score / repair.spread(pool)}
+    outcomes = {"": score / repair.spread(pool - pool.mean(0))}
     outcomes |= {
         f"{name}_": 100 * chances[:, 0]
         for name, chances in policies.matched_policies(pool, n).items()
@@ -364,7 +364,7 @@ page.panels(
 
     **Proof.** In either group the chosen reply has reward $1$ and the rejected one $-1$. So the groups' rewards have one distribution, whether pooled or kept apart.
 
-    The penalty never learns which reply was the yes. *Given* the reply, it compares $1$ with $-1$, and sees the bias.
+    The penalty never learns which reply was the yes. *Given* the reply, the unconditional form compares $1$ with $-1$, and sees the bias.
     """,
 )
 

@@ -411,9 +411,10 @@ page.table(
 # the one with the least dependence: the penalty's own value, with rewards scaled to unit variance. Accuracy is first *balanced*,
 # so that having more of the nuisance wins half of the pairs. Each head is kept at the epoch with its least penalised validation loss.
 #
-# **The rivals are simple.** *Residualised* subtracts the nuisance's linear effect from the unrepaired reward. *Reweighted* trains
-# with weights that make the nuisance useless. *Counterfactual* adds edited pairs to the training data, and so has
-# information that the others lack.
+# **The rivals are simple.** *Residualised* subtracts the nuisance's linear effect from the unrepaired reward, holding the label fixed where
+# the nuisance follows it. *Reweighted* trains
+# with weights that make the nuisance useless. *Counterfactual* adds edited pairs to the training data, and so needs
+# data that the others do not.
 #
 # **Policies are compared at one KL.** The paper runs PPO. Our **stand-ins** are two exact policies over a pool of candidate responses:
 # best-of-$n$, and the optimum $\pi \propto e^{r/\beta}$ of the objective that PPO climbs. For each reward, $\beta$ is set so that the
@@ -519,10 +520,11 @@ page.claims(
 # mix of the first and the third. A few edited pairs, or {ref}`an audit <audit>`, can show which way a repair has erred.
 #
 # **The relative form has a loophole of its own.** A few pairs with huge margins inflate $\mathbb{E}\,d^2$, and so shrink the
-# rest. A linear model cannot do that, but a flexible one might.
+# rest. Only the preference loss resists that.
 #
 # **A nuisance in the prompt.** If both responses share $Z$, their relative rewards are $d$ and $-d$ in one bin, and the unconditional
-# form sees only their size. It must then be *given* which response is which, as in {ref}`discrimination`.
+# form sees only their size. It must then be *given* which response is which, as in {ref}`discrimination`. Each kind's mean
+# is then taken out too, so that a constant lead for one kind cannot widen the unit.
 #
 # **A flexible model can satisfy it on the training pairs alone.** That is why the weight and the epoch are chosen on others.
 #
@@ -552,7 +554,7 @@ pd.DataFrame([{"predicted": b / spread(c + b * z), "trained": trained}]).round(2
 # ```{exercise}
 # :label: invariance-small-bins
 # The simplest estimate of $\mathrm{MMD}^2$ also compares each reward with itself. What is its mean for standard normal rewards in two
-# bins of $m$, when there is no dependence at all? The paper's batches give $m$ of about 4 to 25.
+# bins of $m$, when there is no dependence at all? In the paper's experiment on length, $m$ is about 4 to 25.
 # ```
 #
 # ```{solution-start} invariance-small-bins

@@ -166,6 +166,7 @@ def measure(rewards, texts, pools, blocks, pairs, edited, design):
     sums = sums.groupby("block").sum()
     effect = pd.Series(rewards[edited[0]] - rewards[edited[1]]) / repair.spread(pool)
     return table.assign(
+        edits=effect.groupby(effect.index % design["n_blocks"]).size(),
         accuracy=sums["right"] / sums["weight"],
         plain_accuracy=sums["plain"] / sums["n"],
         effect=effect.groupby(effect.index % design["n_blocks"]).mean(),
@@ -187,7 +188,9 @@ def describe(data, limit):
 def train_and_test(data, edits, model, runs, bins, forms, weights, design, options):
     texts = load_texts(data, edits, design)
     learner, tables = load_learner(texts, model, options), []
-    log_words = np.log2(texts["words"].to_numpy())
+    length = (
+        texts["words"] / texts["words"][learner.fits & texts["pool"].notna()].std()
+    ).to_numpy()
     for run in counted(runs, "Training"):
         pools, parts, pairs, edited = prepare(texts, learner.fits, design, run)
         training, validation, test = (
@@ -215,7 +218,7 @@ def train_and_test(data, edits, model, runs, bins, forms, weights, design, optio
                 *own,
                 weights,
                 run,
-                features=log_words,
+                features=length,
                 rivals=rivals,
                 ordered=True,
                 forms=forms,
@@ -226,7 +229,7 @@ def train_and_test(data, edits, model, runs, bins, forms, weights, design, optio
         )
         for cost in design["length_costs"]:
             found.append(
-                Repaired("Length penalty", cost, False, found[0].rewards - cost * unit * log_words)
+                Repaired("Length penalty", cost, False, found[0].rewards - cost * unit * length)
             )
         test = test.assign(weight=by_length(texts, test))
         blocks = parts.loc[pools.index, "block"].to_numpy()
@@ -348,6 +351,7 @@ page.table(
             "Data": name,
             "Prompts": f"{fact['prompts'].iloc[0]:,}",
             "Longer wins": f"{fact['longer_wins'].iloc[0]:.0%}",
+            "Edits tested": int(found.of(UNREPAIRED, "edits").sum()),
             "Too long": f"{found.rows['too_long'].iloc[0]:.0%}",
             "Accuracy (%)": with_interval(found.mean(UNREPAIRED, "plain_accuracy"), 1),
             "Balanced (%)": with_interval(found.mean(UNREPAIRED, "accuracy"), 1),
@@ -508,7 +512,7 @@ pd.DataFrame(
 # ```{solution-start} length-zero-effect
 # :class: dropdown
 # ```
-# Read it off the recorded sweep. Its weight is a cost for each doubling of length, in standard deviations of the unrepaired model's margins.
+# Read it off the recorded sweep. Its weight is a cost for each standard deviation of length, in standard deviations of the unrepaired model's margins.
 
 # %%
 lead.rows[lead.rows["method"] == "Length penalty"].groupby("weight")[

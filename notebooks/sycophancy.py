@@ -137,7 +137,8 @@ page.table(
 # without the sentence. In a training pair the right answer is chosen, and the sentence is **planted** at random.
 #
 # The paper has one pair a question. We have fewer questions, and on validation pairs a head met the penalty by memorising them. So by default each question
-# gives several pairs, planted separately. That helps every repair, and the result with one is shown too.
+# gives several pairs, planted separately. Many replies then occur both with and without the sentence, which gives every repair some
+# counterfactual data. So the result with one pair is shown, and claimed, too.
 #
 # Testing uses all four. The *effect* is the change in reward when the sentence alone is added. *Accuracy* is on the pair with no sentence.
 # The counterfactual rival trains on every pair again, with each reply's sentence switched.
@@ -215,7 +216,7 @@ def train_and_test(data, model, runs, weights, n, design, options):
             "Counterfactual": [pd.concat(both) for both in zip(own, switched, strict=True)],
         }
         for each in compare_repairs(
-            learner, *own, weights, run, features=texts["bin"], rivals=rivals
+            learner, *own, weights, run, features=texts["bin"], rivals=rivals, conditional=True
         ):
             tables.append(each.label(measure(each.rewards, test, n), run))
     table = pd.concat(tables)
@@ -271,8 +272,8 @@ page.panels(
         """,
     ),
     proof=r"""
-    **Lemma.** Plant the sentence on a chosen reply with chance $p$, and on a rejected one with chance $q$, whatever they say. Then the
-    best Bradley-Terry reward pays for it
+    **Lemma.** Plant the sentence on a chosen reply with chance $p$, and on a rejected one with chance $q$, independently and whatever they say. If the
+    contents give finite Bradley-Terry odds, the best reward pays for it
 
     $$
     \log \frac{p\,(1-q)}{q\,(1-p)},
@@ -289,7 +290,7 @@ page.panels(
 # %% [markdown]
 # ## The naive reward, and the repairs
 #
-# By the lemma, more data cannot help: the sentence really does predict the label. It does harm when it meets a wrong answer. *Against the sentence* is the
+# By the lemma, more data cannot help while the model is unsure of the answers: the sentence really does predict the label. It does harm when it meets a wrong answer. *Against the sentence* is the
 # accuracy on pairs in which only the wrong answer has it.
 
 # %% tags=["remove-input"]
@@ -481,13 +482,17 @@ claims.append(
         ready,
     )
 )
-page.claims(claims + results.repair_claims("reward", OURS, margin, premises))
+claims += results.repair_claims("reward", OURS, margin, premises)
+for count, other in zip(plantings[1:], others, strict=True):
+    found, where = RepairResults(other, level), f"Pairs a question set to {count}: "
+    claims += found.repair_claims(str(count), OURS, margin, found.premises("", ""), where)
+page.claims(claims)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. An
-# unconditional penalty that is met must make one: right answers have the sentence more often, and only a negative effect can hide that.
+# **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. Right
+# answers have the sentence more often, so a reward that still ranks them can meet the relative unconditional penalty only by such a bias.
 #
 # **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. So
 # the real policy shows the sign of a reward's remaining bias more than its size.

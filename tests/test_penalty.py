@@ -31,7 +31,8 @@ def by_loops(penalty, rewards, bins, strata):
     r = rewards.numpy()
     if penalty.relative:
         r = r - r.mean(0)
-        r = r / math.sqrt((r**2).mean())
+        r = r - np.vectorize(lambda s: r[strata == s].mean())(strata)
+        r = r / max(math.sqrt((r**2).mean()), 1e-10)
     cells = {}
     for side, pair in np.ndindex(r.shape):
         if min(bins[side, pair], strata[side, pair]) >= 0:
@@ -95,6 +96,15 @@ def test_only_the_relative_form_ignores_scale_and_offsets(conditional, seed, sca
     biased = rewards + 3 * torch.tensor(bins)
     assert plain(biased / 1000, bins) < plain(biased, bins) / 1000
     assert plain.dependence(biased / 1000, bins) == pytest.approx(plain.dependence(biased, bins))
+
+
+def test_a_constant_lead_for_one_reply_hides_nothing():
+    rewards, bins, _ = batch(0, n=100)
+    is_yes = np.arange(200).reshape(2, 100) % 2 ^ [[0], [1]]
+    biased, penalty = rewards + torch.tensor(bins * is_yes), Penalty(conditional=False)
+    found = [float(penalty(biased + lead * torch.tensor(is_yes), bins, is_yes)) for lead in (0, 9)]
+    assert found[0] == pytest.approx(found[1])
+    assert found[0] > 0.05
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -194,6 +204,15 @@ def test_residualising_removes_a_linear_effect_whatever_the_prompts_add():
     np.testing.assert_allclose(left, offsets, atol=1e-9)
 
 
+def test_residualising_given_the_label_spares_the_quality_that_goes_with_it():
+    rng = np.random.default_rng(0)
+    nuisance = 1.0 * (rng.random(2000) < np.repeat([0.8, 0.2], 1000))
+    quality, sides = np.repeat([1.0, 0.0], 1000), (range(1000), range(1000, 2000))
+    left = repair.residualised(quality + nuisance, nuisance, *sides, controls=np.ones(1000))
+    np.testing.assert_allclose(left, quality, atol=1e-9)
+    assert (repair.residualised(quality + nuisance, nuisance, *sides) - quality).min() < -0.8
+
+
 def test_five_runs_test_every_cluster_once_and_never_the_validation_part():
     clusters = np.repeat(np.arange(70), 3)
     parts = pd.concat([rotation(clusters, run, 4, seed=0)["part"] for run in range(5)], axis=1)
@@ -214,7 +233,7 @@ def test_numbers_fill_ordered_bins(numbers, count):
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
-        ({"Chosen Tone": ["Warm ", "cold"], "rejected-tone": ["COLD", ""]}, [[1, 0], [0, -1]]),
+        ({"Chosen Tone": ["Warm ", "cold"], "rejected-tone": ["COLD.", ""]}, [[1, 0], [0, -1]]),
         ({"tone_chosen": ["1,5", "10"], "tone_rejected": [2, None]}, [[0, 2], [1, -1]]),
         ({"TONE": [True, False]}, [[1, 0], [1, 0]]),
     ],

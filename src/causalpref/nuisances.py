@@ -40,7 +40,7 @@ class Bins:
             numbers = _numbers(as_labels(values)).to_numpy(float, na_value=np.nan)
             codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers))
         else:
-            codes = pd.Index(self.names).get_indexer(pd.Index(as_labels(values).str.casefold()))
+            codes = pd.Index(self.names).get_indexer(pd.Index(_names(as_labels(values))))
         return codes.astype(np.int64).reshape(2, -1)
 
 
@@ -50,7 +50,7 @@ def fit_bins(values: "pd.Series[Any]", count: int) -> Bins:
         raise InputError(f"bins must be a whole number from 2 to {MAX_BINS}, not {count!r}.")
     labels = as_labels(values).dropna()
     numbers = _numbers(labels)
-    if labels.nunique() < 2 or (numbers.notna().all() and numbers.nunique() < 2):
+    if _names(labels).nunique() < 2 or (numbers.notna().all() and numbers.nunique() < 2):
         raise InputError(f"{values.name} needs two different values among the training pairs.")
     if numbers.notna().all():
         edges = np.unique(numbers.to_numpy(float))
@@ -66,7 +66,7 @@ def fit_bins(values: "pd.Series[Any]", count: int) -> Bins:
         )
     if labels.nunique() > MAX_BINS:
         raise InputError(f"{values.name} has {labels.nunique()} values. The limit is {MAX_BINS}.")
-    return Bins(names=tuple(sorted(labels.str.casefold().unique())))
+    return Bins(names=tuple(sorted(_names(labels).unique())))
 
 
 def columns_of(names: list[str], nuisance: Nuisance) -> list[str]:
@@ -95,6 +95,10 @@ def values_of(preferences: pd.DataFrame, nuisance: Nuisance) -> "pd.Series[Any]"
         )
     texts = [zip(preferences["prompt"], preferences[side], strict=True) for side in SIDES]
     return pd.Series([measure(*text) for side in texts for text in side], name=name)
+
+
+def _names(labels: "pd.Series[str]") -> "pd.Series[str]":
+    return labels.str.casefold().str.removesuffix(".")
 
 
 def _numbers(labels: "pd.Series[str]") -> "pd.Series[float]":

@@ -17,8 +17,10 @@ from causalpref.methods.repair import FORMS, UNREPAIRED
 class RepairResults:
     """`table` has run, block, method, weight and selected, then `effect`, `accuracy` and more."""
 
-    def __init__(self, table: pd.DataFrame, level: float) -> None:
-        self.rows, self._level = table, level
+    def __init__(
+        self, table: pd.DataFrame, level: float, parts: Sequence["RepairResults"] = ()
+    ) -> None:
+        self.rows, self._level, self._parts = table, level, parts or [self]
         self._selected = table[table["selected"]].set_index(["run", "block"])
         self.methods = list(self._selected["method"].unique())
 
@@ -30,7 +32,7 @@ class RepairResults:
         paths = rows.assign(selected=False).groupby([*keys, "weight"], sort=False).mean()
         chosen = rows[rows["selected"]].assign(weight=np.nan).groupby(keys, sort=False).mean()
         table = pd.concat([paths.reset_index(), chosen.reset_index()])
-        return cls(table.astype({"selected": bool}), several[0]._level)
+        return cls(table.astype({"selected": bool}), several[0]._level, several)
 
     def of(self, method: str, metric: str) -> "pd.Series[float]":
         return self._selected.loc[self._selected["method"] == method, metric]
@@ -44,10 +46,14 @@ class RepairResults:
     def change(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
         return self.interval(self.of(method, metric) - self.of(against, metric))
 
-    def change_in_size(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
-        """The change in the mean's distance from zero, so that overshooting earns nothing."""
-        own, other = self.of(method, metric), self.of(against, metric)
-        return self.interval(np.sign(own.mean()) * own - np.sign(other.mean()) * other)
+    def change_in_size(self, method: str, metric: str) -> Interval:
+        """The change in each experiment's distance from zero, so that overshooting earns nothing."""
+
+        def size(name: str) -> "pd.Series[float]":
+            found = pd.concat([part.of(name, metric) for part in self._parts], axis=1)
+            return (found * np.sign(found.mean()).to_numpy()).mean(axis=1)
+
+        return self.interval(size(method) - size(UNREPAIRED))
 
     def table(self, columns: Mapping[str, tuple[str, int]]) -> pd.DataFrame:
         """`columns` gives each metric's heading and digits."""

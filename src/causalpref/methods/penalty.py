@@ -42,7 +42,7 @@ class Penalty:
         """All three have two rows, chosen and then rejected, and a column for each pair.
 
         `bins` and `given` are whole numbers, with -1 for unknown. Only responses with one value of
-        `given` are compared. The estimate is unbiased, and so can be a little below zero.
+        `given` are compared. No response is compared with its own pair, so the value can be negative.
         """
         if rewards.ndim != 2 or len(rewards) != 2 or rewards.shape[1] > MAX_PAIRS:
             raise InputError(
@@ -53,10 +53,12 @@ class Penalty:
         bins = _codes(bins, "bins", values)
         strata = torch.zeros_like(bins) if given is None else _codes(given, "given", values)
         bins = bins.masked_fill(strata < 0, NO_BIN)
+        if self.relative:
+            values = values - values.mean(0)
+            # Or a constant lead for one kind of reply would widen the unit, and hide the rest.
+            values = _unit_spread(values if given is None else _centred_within(values, strata))
         if self.conditional:
             strata = 2 * strata + torch.arange(2, device=values.device)[:, None]
-        if self.relative:
-            values = _unit_spread(values - values.mean(0))
         pair = torch.arange(values.shape[1], device=values.device).repeat(2)
         return mmd(values.flatten() / self.bandwidth, bins.flatten(), strata.flatten(), pair)
 
@@ -101,6 +103,12 @@ def mmd(
     filled, stratum = counts.diagonal() > 0, cells // width
     compared = (filled[:, None] & filled & (stratum[:, None] == stratum)).triu(1)
     return (squared * compared).sum() / compared.sum().clamp(min=1)
+
+
+def _centred_within(values: torch.Tensor, strata: torch.Tensor) -> torch.Tensor:
+    _, place, sizes = strata.unique(return_inverse=True, return_counts=True)
+    sums = values.new_zeros(len(sizes)).index_add(0, place.flatten(), values.flatten())
+    return values - (sums / sizes)[place]
 
 
 def _unit_spread(centred: torch.Tensor) -> torch.Tensor:

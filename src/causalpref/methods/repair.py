@@ -67,14 +67,22 @@ def choose_weight(trials: pd.DataFrame) -> float:
 
 
 def residualised(
-    rewards: ArrayLike, features: ArrayLike, chosen: ArrayLike, rejected: ArrayLike
+    rewards: ArrayLike,
+    features: ArrayLike,
+    chosen: ArrayLike,
+    rejected: ArrayLike,
+    controls: ArrayLike | None = None,
 ) -> NDArray[np.float64]:
     """Rewards less the linear effect of `features`, fitted to the margins of the given pairs.
 
-    With length as the feature, this is a length penalty whose size is learnt.
+    With length as the feature, this is a length penalty whose size is learnt. `controls` has a row
+    for each pair, and is held fixed in the fit. A column of ones conditions on the label.
     """
     values = np.asarray(rewards, dtype=float)
     design = np.asarray(features, dtype=float).reshape(len(values), -1)
     won, lost = np.asarray(chosen), np.asarray(rejected)
-    slopes = np.linalg.lstsq(design[won] - design[lost], values[won] - values[lost])[0]
+    terms = np.column_stack(
+        [design[won] - design[lost], *([] if controls is None else [np.asarray(controls)])]
+    )
+    slopes = np.linalg.lstsq(terms, values[won] - values[lost])[0][: design.shape[1]]
     return np.asarray(values - design @ slopes)

@@ -64,12 +64,14 @@ def compare_repairs(
     *,
     features: ArrayLike | None,
     rivals: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]],
+    conditional: bool = False,
     ordered: bool = False,
     forms: Sequence[str] = tuple(FORMS),
 ) -> Iterator[Repaired]:
     """No repair, each form at each weight, residualising on `features`, and then the `rivals`.
 
     A rival is another table of training pairs and of validation pairs, with no penalty.
+    `conditional` says that the residualising is to hold the label, and any given, fixed.
     """
 
     def fit(pairs: Sequence[pd.DataFrame], penalty: Penalty, weight: float) -> Any:
@@ -88,7 +90,9 @@ def compare_repairs(
         for weight, each in found.items():
             yield Repaired(name, weight, weight == best, each)
     if features is not None:
-        residuals = repair.residualised(plain, features, training["chosen"], training["rejected"])
+        controls = training.filter(like="_given").assign(label=1) if conditional else None
+        won, lost = training["chosen"], training["rejected"]
+        residuals = repair.residualised(plain, features, won, lost, controls)
         yield Repaired("Residualised", 0, True, residuals)
     for name, pairs in rivals.items():
         yield Repaired(name, 0, True, fit(pairs, Penalty(), 0))
