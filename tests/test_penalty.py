@@ -101,7 +101,7 @@ def test_only_the_relative_form_ignores_scale_and_offsets(conditional, seed, sca
 def test_a_constant_lead_for_one_reply_hides_nothing():
     rewards, bins, _ = batch(0, n=100)
     is_yes = np.arange(200).reshape(2, 100) % 2 ^ [[0], [1]]
-    biased, penalty = rewards + torch.tensor(bins * is_yes), Penalty(conditional=False)
+    biased, penalty = rewards + 3 * torch.tensor(bins * is_yes), Penalty(conditional=False)
     found = [float(penalty(biased + lead * torch.tensor(is_yes), bins, is_yes)) for lead in (0, 9)]
     assert found[0] == pytest.approx(found[1])
     assert found[0] > 0.05

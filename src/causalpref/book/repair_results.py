@@ -47,7 +47,7 @@ class RepairResults:
         return self.interval(self.of(method, metric) - self.of(against, metric))
 
     def change_in_size(self, method: str, metric: str) -> Interval:
-        """The change in each experiment's distance from zero, so that overshooting earns nothing."""
+        """The change in each part's distance from zero, so that overshooting earns nothing."""
 
         def size(name: str) -> "pd.Series[float]":
             found = pd.concat([part.of(name, metric) for part in self._parts], axis=1)

@@ -42,7 +42,7 @@ class Penalty:
         """All three have two rows, chosen and then rejected, and a column for each pair.
 
         `bins` and `given` are whole numbers, with -1 for unknown. Only responses with one value of
-        `given` are compared. No response is compared with its own pair, so the value can be negative.
+        `given` are compared. The value can be a little below zero.
         """
         if rewards.ndim != 2 or len(rewards) != 2 or rewards.shape[1] > MAX_PAIRS:
             raise InputError(
