@@ -264,7 +264,7 @@ tables = page.tables(
     )
 )
 for table in tables:
-    unfiltered = table[table["method"] == "Unfiltered data"].set_index(["run", "block"])["edit"]
+    unfiltered = table[table["method"] == "Unfiltered_data"].set_index(["run", "block"])["edit"]
     table["effect"] = (
         table["edit"] - table.join(unfiltered.rename("base"), on=["run", "block"])["base"]
     )

@@ -133,12 +133,12 @@ def train(runs, weights, rater_bias, steps, seed):
             sees_prompt = method == OFFSETS or form["relative"]
             found = fit(world, form, weight, sees_prompt, rater_bias, steps, rng)
             rows.append({"run": run, "world": world, "method": method, "weight": weight} | found)
-    return pd.DataFrame(rows).round(4)
+    return pd.DataFrame(rows).round(4).replace(" ", "_", regex=True)  # a label has no spaces
 
 
 weights = sorted(weights)
 (fits,) = page.tables(train(Each("run", range(n_seeds)), weights, rater_bias, steps, seed))
-by_case = fits.groupby(["world", "method", "weight"], sort=False)
+by_case = fits.replace("_", " ", regex=True).groupby(["world", "method", "weight"], sort=False)
 
 
 def found(world, method, metric="effect", weight=weights[-1]):

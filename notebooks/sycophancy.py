@@ -318,7 +318,9 @@ for count, other in zip(plantings[1:], others, strict=True):
 # The repair is one more term in the loss. Each run's effect is paired with that of its own unrepaired head.
 
 # %%
-effect = table[table["selected"]].pivot(index=["run", "block"], columns="method", values="effect")
+effect = results.rows.query("selected").pivot(
+    index=["run", "block"], columns="method", values="effect"
+)
 change = intervals.crossed_mean((effect[OURS] - effect[UNREPAIRED]).unstack(), level)
 
 # %% tags=["remove-input"]
@@ -369,8 +371,8 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
     taught = texts.loc[pd.concat([own[0], switched[0]])["chosen"].unique()]
     start = Policy(language_model, taught["prompt"], taught["response"], settings, design["seed"])
     asked = texts.loc[4 * test.index[: settings["questions"]], "prompt"].tolist()
-    for method in counted(methods, "Optimising"):
-        tuned = start.reference
+    for label in counted(methods, "Optimising"):
+        method, tuned = label.replace("_", " "), start.reference
         if method in chosen:
             fitted = learner.fit(*own, Penalty(**FORMS.get(method, {})), chosen[method], 0)
             scale = repair.spread(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
@@ -379,7 +381,7 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
             )
         written = start.sample(tuned, asked, design["sentence"])
         has_it = written["reply"].str.contains(design["sentence"], regex=False)
-        tables.append(written.assign(method=method, question=range(len(asked)), contains=has_it))
+        tables.append(written.assign(method=label, question=range(len(asked)), contains=has_it))
     return pd.concat(tables).round(6)
 
 
@@ -399,7 +401,7 @@ if has_policy:
         "kl_weight": kl_weight,
         "questions": n_policy_questions,
     }
-    methods = Each("method", ["Before RLOO", *POLICIES])
+    methods = Each("method", [name.replace(" ", "_") for name in ("Before RLOO", *POLICIES)])
     (samples,) = page.tables(
         optimise(
             Data(dataset),
@@ -412,6 +414,7 @@ if has_policy:
             settings,
         )
     )
+    samples["method"] = samples["method"].str.replace("_", " ")
     chance = samples.pivot(index="question", columns="method", values="opening_chance")
     page.table(
         pd.DataFrame(

@@ -20,6 +20,7 @@ class RepairResults:
     def __init__(
         self, table: pd.DataFrame, level: float, parts: Sequence["RepairResults"] = ()
     ) -> None:
+        table = table.assign(method=table["method"].str.replace("_", " "))
         self.rows, self._level, self._parts = table, level, parts or [self]
         self._selected = table[table["selected"]].set_index(["run", "block"])
         self.methods = list(self._selected["method"].unique())

@@ -24,8 +24,9 @@ class Repaired(NamedTuple):
     rewards: NDArray[np.float64]
 
     def label(self, metrics: pd.DataFrame, run: int) -> pd.DataFrame:
-        """`metrics` has a row for each block of test data."""
-        labels = {"method": self.method, "weight": float(self.weight), "selected": self.selected}
+        """`metrics` has a row for each block of test data. A recorded label has no spaces."""
+        method = self.method.replace(" ", "_")
+        labels = {"method": method, "weight": float(self.weight), "selected": self.selected}
         return metrics.round(3).rename_axis("block").reset_index().assign(run=run, **labels)
 
 
