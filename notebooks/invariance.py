@@ -353,10 +353,27 @@ page.table(
 # 3. Offsets cancel in $d$, and $a$ cancels in the ratio. If $r$ is invariant, $d$ is a function of the two contents.
 # ```
 #
-# So the paper's penalty can be driven to zero while the bias stays whole. Training does not have to take these ways out, and
-# the table shows how far it does. `Penalty(relative=True)`, the default, uses the relative reward.
+# So the paper's penalty can be driven to zero while the bias stays whole. `Penalty(relative=True)`, the default, uses the
+# relative reward. The first table takes both ways out by hand. Training does not have to find them, and the second shows how far it does.
 
 # %% tags=["remove-input"]
+c, z, u = draw(WORLDS[0], 4000, rater_bias, rng).unbind(-1)
+by_hand = {"C + Z": (1, 0), "(C + Z) / 100": (0.01, 0), "C + Z + 100 u(X)": (1, 100)}
+page.table(
+    pd.DataFrame(
+        {
+            "Reward": name,
+            "Paper's penalty": Penalty(False, relative=False).in_chunks(
+                r := scale * (c + z) + offsets * u, z.long()
+            ),
+            "Relative penalty": Penalty(False).in_chunks(r, z.long()),
+            "Effect (spreads)": scale / spread(r.T),
+        }
+        for name, (scale, offsets) in by_hand.items()
+    ),
+    "Three rewards that rank every pair alike, under the unconditional penalties.",
+    digits=3,
+)
 cases = [UNREPAIRED, *LOOPHOLES]
 page.table(
     pd.DataFrame(

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 import torch
+from transformers import Trainer
 
 from causalpref.data.layouts import preference_record
 from causalpref.errors import InputError
@@ -40,7 +41,7 @@ class _KeepingBins:
         return self.collate(examples) | codes
 
 
-class _Penalised(trl.trainer.base_trainer._BaseTrainer):
+class _Penalised(Trainer):
     """What the two trainers share. It comes first among their bases."""
 
     def __init__(
