@@ -412,7 +412,7 @@ def answer(name):
         else "has no clear effect on"
     )
     words = f"The attribute {verb} the reward: {with_interval(effect)} standard deviations, or "
-    words += f"{effect.estimate * scales[name]:.3g} in the model's own units."
+    words += f"{effect.estimate * scales[name]:.3g} in the model's own units.".replace("-", "−")
     if "per_flip" in found.index and not np.isclose(
         found.at["per_flip", "estimate"], effect.estimate
     ):

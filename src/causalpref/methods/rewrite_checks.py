@@ -241,12 +241,14 @@ def _placebo(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
         kinds["placebo-signed"] = "the same, signed by arm as RATE is", (2 * table["w"] - 1) * gap
     for name, (words, values) in kinds.items():
         found = _mean(values, table)
+        signed = ", signed by arm," * (name != "placebo")
+        reach = f"{found.ci_low:z.2f} to {found.ci_high:z.2f}".replace("-", "−")
         yield Check(
             name,
             f"Placebo: {words} (SD)",
             found,
             (-thresholds.placebo, thresholds.placebo),
-            f"a second paraphrase alone moves the reward, by {found.estimate:.2f} SD"
+            f"a second paraphrase alone{signed} moves the reward by {reach} SD"
             if found.n >= FEWEST_ROWS
             else f"only {found.n} placebos could be scored",
             "Use a rewriter that changes less, or edit by clause.",
