@@ -32,7 +32,13 @@ QUICK_CHANGES = {
     "imperfect-rewrites": {"tasks": ["service"], "n_reviews": 20, "goal": 0.5, "draws": 5},
     "correlation-sweep": {"n_per_cell": 10, "agreements": [0.2, 0.9], "margin": 1},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
-    "real-attributes": {"n_queries": 2, "models": ["8B"], "focus": "jargon", "level": 0.8},
+    "real-attributes": {
+        "n_queries": 2,
+        "models": ["8B"],
+        "focus": "jargon",
+        "attributes": ["sentiment", "complexity"],
+        "n_per_arm": 12,
+    },
 }
 
 

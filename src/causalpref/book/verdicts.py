@@ -72,7 +72,8 @@ def cause_and_remedy(checks: list[Check]) -> tuple[str, str]:
     remedies = [check.remedy for check in blamed if failed or not _inside(check)]
     if not failed:
         cause = f"these rows cannot settle every check: {cause}"
-        remedies.insert(0, "Use more rows, or for the placebo more paraphrases.")
+        placebo = any(check.id.startswith("placebo") for check in blamed)
+        remedies.insert(0, f"Use more rows{', or for the placebo more paraphrases' * placebo}.")
     return f"{cause[:1].upper()}{cause[1:]}.", " ".join(dict.fromkeys(filter(None, remedies)))
 
 

@@ -261,4 +261,4 @@ def _mean(values: "pd.Series[Any]", table: pd.DataFrame) -> Interval:
 
 
 def _percent(share: Interval) -> str:
-    return f"{np.nan_to_num(share.estimate):.0%}"
+    return f"{np.nan_to_num(share.estimate):z.0%}".replace("-", "−")
