@@ -37,7 +37,13 @@ QUICK_CHANGES = {
     "concept-bias": {"concepts": ["cebab:service"], "n_seeds": 2},
     "discrimination": {"cues": ["names"], "n_seeds": 3},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
-    "real-attributes": {"n_queries": 2, "models": ["8B"], "focus": "jargon", "level": 0.8},
+    "real-attributes": {
+        "n_queries": 2,
+        "models": ["8B"],
+        "focus": "jargon",
+        "attributes": ["sentiment", "complexity"],
+        "n_per_arm": 12,
+    },
 }
 
 
