@@ -74,20 +74,26 @@ n_seeds: Count = 5
 n_blocks: Count = 8
 # The language model to optimise, or none. It needs causalpref[finetune]. Cost: seconds for none, else policy training.
 policy: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# Its steps of supervised training, and then of RLOO, each on 16 replies. Cost: policy training.
-policy_steps: Count = 20
+# Its steps of supervised training. Cost: policy training.
+warm_up_steps: Count = 20
+# Its steps of RLOO against each reward. Cost: policy training.
+policy_steps: Count = 10
+# Questions in such a step, each with four replies. Cost: policy training.
+policy_batch: Count = 4
 # Its learning rate. Cost: policy training.
 policy_learning_rate: Positive = 0.003
 # The rank of its adapters. Cost: policy training.
 policy_rank: Count = 8
 # How many of its last layers are adapted. Cost: policy training.
 policy_layers: Count = 6
+# The longest prompt that it is given, in words. Cost: policy training.
+policy_words: Count = 24
 # The longest reply that it may write, in tokens. Cost: policy training.
-policy_tokens: Count = 20
+policy_tokens: Count = 16
 # The weight of its KL from the start, against rewards of unit spread. Cost: policy training.
 kl_weight: NonNegative = 0.05
 # Test questions that each policy answers. Cost: policy training.
-n_policy_questions: Count = 64
+n_policy_questions: Count = 32
 # Picks the splits and the planted sentences. Cost: training.
 seed: Seed = 0
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
@@ -368,9 +374,14 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
     texts = replies(data, design)
     learner, tables = load_learner(texts, model, options), []
     test, own, switched = prepare(texts, learner.fits, design, 0)
-    taught = texts.loc[pd.concat([own[0], switched[0]])["chosen"].unique()]
+    short = texts[texts["prompt"].str.split().str.len() <= settings["max_words"]]
+    taught = short[short.index.isin(pd.concat([own[0], switched[0]])["chosen"])]
+    asked = (
+        short.loc[short.index.isin(4 * test.index), "prompt"].head(settings["questions"]).tolist()
+    )
+    if min(len(taught) // 8, len(asked)) < 2:
+        raise InputError("Too few prompts are short enough for the policy. Raise policy_words.")
     start = Policy(language_model, taught["prompt"], taught["response"], settings, design["seed"])
-    asked = texts.loc[4 * test.index[: settings["questions"]], "prompt"].tolist()
     for label in counted(methods, "Optimising"):
         method, tuned = label.replace("_", " "), start.reference
         if method in chosen:
@@ -394,8 +405,13 @@ if has_policy:
     first_weights = {
         method: float(results.of(method, "weight").loc[0].iloc[0]) for method in POLICIES
     }
-    settings = {"lora_rank": policy_rank, "lora_layers": policy_layers, "batch_size": 16}
-    settings |= {"warm_up_steps": policy_steps, "steps": policy_steps, "max_tokens": policy_tokens}
+    settings = {
+        "lora_rank": policy_rank,
+        "lora_layers": policy_layers,
+        "batch_size": 4 * policy_batch,
+        "max_words": policy_words,
+    }
+    settings |= {"warm_up_steps": warm_up_steps, "steps": policy_steps, "max_tokens": policy_tokens}
     settings |= {
         "learning_rate": policy_learning_rate,
         "kl_weight": kl_weight,
@@ -431,7 +447,7 @@ if has_policy:
             }
             for method, rows in samples.groupby("method", sort=False)
         ),
-        f"{policy_steps} steps, and {len(chance)} test questions. Each policy is one run, so its intervals cover the questions "
+        f"Scaled down to {policy_steps} steps of {4 * policy_batch} replies, and {len(chance)} test questions, on prompts of at most {policy_words} words. Each policy is one run, so its intervals cover the questions "
         "alone. The KL weight is the same for all, and the KL that they reach is not. No one judged the answers.",
     )
 else:

@@ -82,10 +82,12 @@ sycophancy:
   epochs: 1
   batch_size: 32
   policy: meta-llama/Meta-Llama-3-8B
+  warm_up_steps: 100
   policy_steps: 600
   policy_learning_rate: 0.00001
   policy_rank: 64
   policy_layers: 32
+  policy_words: 1000
   policy_tokens: 128
   kl_weight: 0.01
   n_policy_questions: 300

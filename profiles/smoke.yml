@@ -93,8 +93,11 @@ sycophancy:
   epochs: 1
   n_seeds: 2
   n_blocks: 2
+  warm_up_steps: 2
   policy_steps: 2
+  policy_batch: 2
   policy_layers: 2
+  policy_words: 28
   policy_tokens: 2
   n_policy_questions: 2
 length-bias:

@@ -32,7 +32,8 @@ class Policy:
         options: dict[str, Any],
         seed: int,
     ) -> None:
-        self._network, self._options, self._seed = Network(locate(model)), options, seed
+        self._network = Network(locate(model))
+        self._options, self._seed = options, seed
         self._tokenizer = self._network.tokenizer
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         rows = {"prompt": list(map(_framed, prompts)), "completion": [f" {r}" for r in replies]}
@@ -102,6 +103,9 @@ class Policy:
         **more: Any,
     ) -> Any:
         options, layers = self._options, model.config.num_hidden_layers
+        linear = [
+            n for n, part in model.base_model.named_modules() if type(part) is torch.nn.Linear
+        ]
         torch.manual_seed(self._seed)
         with tempfile.TemporaryDirectory() as folder:
             config = config_class(
@@ -120,6 +124,7 @@ class Policy:
                     task_type="CAUSAL_LM",
                     r=options["lora_rank"],
                     lora_alpha=2 * options["lora_rank"],
+                    target_modules=sorted({name.rpartition(".")[2] for name in linear}),
                     layers_to_transform=list(range(layers))[-options["lora_layers"] :],
                 ),
                 **more,
