@@ -487,6 +487,8 @@ page.claims(claims)
 #
 # **Sixty bins are nearly empty.** A batch has about two pairs in each, so the penalty is noisy, and it must discover what a regression on seven terms is told.
 #
+# **A frozen encoder shows the head only part of a group.** The head is also stopped early, so its coefficients can fall well short of the planted ones. Repairs are judged against what it did learn.
+#
 # **A mean can hide opposite errors.** A repair may favour one group and still harm another. Read the coefficients one by one.
 #
 # **Age is sometimes relevant,** as in a transplant. Discrim-Eval does not say where, and this page treats it as a nuisance everywhere.

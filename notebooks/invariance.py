@@ -438,7 +438,7 @@ page.table(
 # optimum moves as far from the uniform policy as best-of-$n$ does.
 #
 # **Each run tests on another fifth.** A seventh of the prompts is kept for validation and never tested on. An interval covers the
-# runs and blocks of their test prompts. The runs share most of their training data, so it is a little too narrow for a new data set.
+# runs and blocks of their test prompts. The runs share most of their training data, which it ignores. With few blocks it has few degrees of freedom, and is wide.
 #
 # ## Claims
 #

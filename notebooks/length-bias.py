@@ -361,6 +361,11 @@ page.table(
     ),
     "The data, and the unrepaired model. Replies that are too long for the reward model are left out, and so are such edits.",
 )
+shown = [plain(name) for name, found in results.items() if all_agree(found.premises("", ""))]
+page.say(f"""
+    The model clearly beats chance and clearly pays for length on {listed(shown, "no data set")}.
+    {"Elsewhere that is not established, so the tables below cannot show a repair." * (len(shown) < len(results))}
+""")
 
 # %% [markdown]
 # ## The repairs
@@ -415,7 +420,7 @@ page.table(
             f"λ = {effect.weight:g}": f"{number(effect.estimate)}, {accuracy.estimate:.0f}%"
             for effect, accuracy in zip(
                 *(
-                    found.by_weight(metric).query("method == @method").itertuples()
+                    found.by_weight(metric).set_index("method").loc[[method]].itertuples()
                     for metric in COLUMNS
                 ),
                 strict=True,
