@@ -84,7 +84,7 @@ def columns_of(names: list[str], nuisance: Nuisance) -> list[str]:
 def values_of(preferences: pd.DataFrame, nuisance: Nuisance) -> "pd.Series[Any]":
     """Its value for every chosen response, and then for every rejected one."""
     name = repr(nuisance) if isinstance(nuisance, str) else "The nuisance"
-    if columns := columns_of(list(preferences), nuisance):
+    if columns := columns_of(list(preferences.columns), nuisance):
         return pd.concat([preferences[c] for c in columns], ignore_index=True).rename(name)
     measure = nuisance if callable(nuisance) else _BUILT_IN.get(folded(nuisance))
     if measure is None:

@@ -89,7 +89,7 @@ class RepairResults:
         left.set_yticks(heights, map(figures.wrapped, self.methods), fontsize="small")
         left.set(xlabel=label, ylim=(len(heights) - 0.5, -0.5))
         right.set(xlabel="Accuracy\n(%)")
-        return left  # type: ignore[no-any-return]
+        return left
 
     def by_weight(self, metric: str) -> pd.DataFrame:
         forms = self.rows[self.rows["method"].isin(list(FORMS))].set_index(["run", "block"])

@@ -65,10 +65,8 @@ class Penalty:
     def in_chunks(self, rewards: torch.Tensor, bins: Any, given: Any = None) -> float:
         """The penalty of a table of any size, as the mean over equal parts of it."""
         count = math.ceil(rewards.shape[1] / 512)
-        parts = [
-            self(*(None if each is None else each[:, i::count] for each in (rewards, bins, given)))
-            for i in range(count)
-        ]
+        cuts = [(slice(None), slice(i, None, count)) for i in range(count)]
+        parts = [self(rewards[c], bins[c], None if given is None else given[c]) for c in cuts]
         return float(torch.stack(parts).mean())
 
     def dependence(self, rewards: torch.Tensor, bins: Any, given: Any = None) -> float:

@@ -89,7 +89,8 @@ class Heads:
         weight: float,
         seed: int,
     ) -> Fitted:
-        options = self._options | {"penalty": penalty, "penalty_weight": weight, "seed": seed}
+        options: dict[str, Any] = {"penalty": penalty, "penalty_weight": weight, "seed": seed}
+        options |= self._options
         head = train_head(self._features, training, validation, **options).head
         return Fitted(head.rewards(self._features), lambda *t: head.rewards(self._features_of(*t)))
 
@@ -124,7 +125,9 @@ class Adapters:
         if "weight" in training:  # TRL's loss takes no weights
             training = training.sample(frac=1, replace=True, weights="weight", random_state=seed)
         codes = training.filter(regex="_(bin|given)$")
-        ids = {f"{s}_ids": [self._ids[i] for i in training[s]] for s in ("chosen", "rejected")}
+        ids: dict[str, Any] = {
+            f"{side}_ids": [self._ids[i] for i in training[side]] for side in ("chosen", "rejected")
+        }
         table = codes.where(codes >= 0).assign(**ids).reset_index(drop=True)
         with tempfile.TemporaryDirectory() as folder:
             trainer = trainers.CausalRewardTrainer(

@@ -26,8 +26,10 @@ class Repaired(NamedTuple):
     def label(self, metrics: pd.DataFrame, run: int) -> pd.DataFrame:
         """`metrics` has a row for each block of test data. A recorded label has no spaces."""
         method = self.method.replace(" ", "_")
-        labels = {"method": method, "weight": float(self.weight), "selected": self.selected}
-        return metrics.round(3).rename_axis("block").reset_index().assign(run=run, **labels)
+        table = metrics.round(3).rename_axis("block").reset_index()
+        return table.assign(
+            run=run, method=method, weight=float(self.weight), selected=self.selected
+        )
 
 
 def trials(

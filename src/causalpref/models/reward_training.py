@@ -165,7 +165,7 @@ def train_reward(
                 warnings.warn(_NO_WEIGHT, stacklevel=2)
         head, found = heads[weight], trials(tested, test, form, ordered)
         about += f" {form} has the weight {weight:g}. Against no penalty, " + " and ".join(
-            f"{words} went from {found.at[0.0, name]:.3f} to {found.at[weight, name]:.3f}"
+            f"{words} went from {found[name][0.0]:.3f} to {found[name][weight]:.3f}"
             for name, words in (("dependence", "dependence"), ("accuracy", "balanced accuracy"))
         )
         about += " on the test pairs."
