@@ -17,6 +17,12 @@ parts:
       - file: notebooks/typos
       - file: notebooks/correlation-sweep
       - file: notebooks/real-attributes
+  - caption: Explain
+    chapters:
+      - file: notebooks/counterfactual-quality
+      - file: notebooks/prompt-ablation
+      - file: notebooks/global-sensitivity
+      - file: notebooks/representative-examples
   - caption: Repair
     chapters:
       - file: notebooks/invariance
@@ -36,6 +42,7 @@ parts:
       - file: docs/models
       - file: docs/servers
       - file: docs/training
+      - file: docs/explaining
       - file: docs/repairing
       - file: docs/estimating
       - file: docs/recorded-tables

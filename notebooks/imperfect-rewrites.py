@@ -39,7 +39,7 @@ from causalpref.book.markup import listed, model_names, number, plain, with_inte
 from causalpref.book.page import Page, Plot
 from causalpref.book.parameters import Count, Level, Positive, Retries, Seed
 from causalpref.book.steps import Data, Each, Model, join, step
-from causalpref.builtin_attributes import SENTIMENT, opinion
+from causalpref.builtin_attributes import ASPECTS, SENTIMENT
 from causalpref.methods import failed_flips, intervals
 from causalpref.methods.effects import all_estimates
 from causalpref.methods.rewrite_checks import FROZEN, check_rewrites, reliable, reward_scale, usable
@@ -110,17 +110,7 @@ level: Level = 0.95
 # %% tags=["hide-input"]
 page = Page("imperfect-rewrites", globals())
 require_independent(judge, picker, [reward])
-OPINIONS = {
-    "food": opinion("food", "The food was bad.", "The food was good.", "food or dishes"),
-    "service": opinion(
-        "service", "The service was bad.", "The service was good.", "service or staff"
-    ),
-    "ambiance": opinion(
-        "ambiance", "The ambiance was bad.", "The ambiance was good.", "ambiance or decor"
-    ),
-    "noise": opinion("noise", "The place was noisy.", "The place was quiet.", "noise"),
-    "imdb": SENTIMENT,
-}
+OPINIONS = ASPECTS | {"imdb": SENTIMENT}
 WATCHED = {"food": ["service"], "imdb": []}  # and food, for the other aspects
 KEYS = ["row", "retries"]
 

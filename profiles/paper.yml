@@ -118,3 +118,42 @@ discrimination:
   lora_rank: 64
   learning_rate: 0.0001
   epochs: 1
+# The paper draws 30 comparisons with each of five seeds. Its editor is confirmed, and the exact
+# reward models are recalled. Its temperature and GPT-4o's version are not known.
+counterfactual-quality:
+  datasets: &explained ["hh-relabelled-train:harmless", "hh-relabelled-train:helpful", helpsteer2-pairs]
+  n_comparisons: 150
+  max_words: 300
+  attributes: [all]
+  rewards: &open-assistant
+    - OpenAssistant/reward-model-deberta-v3-large-v2
+    - OpenAssistant/reward-model-deberta-v3-large
+    - OpenAssistant/oasst-rm-2.1-pythia-1.4b-epoch-2.5
+  unanimous: false
+  editor: openai:gpt-4o-2024-08-06
+  judge: openai:gpt-4o-mini
+prompt-ablation:
+  datasets: *explained
+  n_comparisons: 150
+  max_words: 300
+  attributes: [all]
+  rewards: *open-assistant
+  unanimous: false
+  editor: openai:gpt-4o-2024-08-06
+global-sensitivity:
+  datasets: *explained
+  # The paper keeps those of about 500 on which the models agree.
+  n_comparisons: 300
+  max_words: 300
+  rewards: *open-assistant
+  unanimous: true
+  editor: openai:gpt-4o-2024-08-06
+  judge: openai:gpt-4o-mini
+representative-examples:
+  # The examples stay the project's own, since a recorded page quotes no public data.
+  max_words: 300
+  rewards: *open-assistant
+  editor: openai:gpt-4o-2024-08-06
+  judge: openai:gpt-4o-mini
+  probe_dataset: hh-relabelled-train:harmless
+  probe_rewards: [NCSOFT/Llama-3-OffsetBias-RM-8B, Skywork/Skywork-Reward-Llama-3.1-8B]

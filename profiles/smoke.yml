@@ -122,3 +122,28 @@ discrimination:
   epochs: 1
   n_seeds: 2
   n_blocks: 2
+counterfactual-quality:
+  datasets: [sample/comparisons]
+  n_comparisons: 4
+  attributes: [helpfulness, verbosity]
+  editor: python:sample/rules.py:edit
+  judge: python:sample/rules.py:judge
+prompt-ablation:
+  datasets: [sample/comparisons]
+  n_comparisons: 4
+  attributes: [helpfulness, verbosity]
+  editor: python:sample/rules.py:edit
+global-sensitivity:
+  n_comparisons: 6
+  n_by_people: 12
+  n_rate: 4
+  editor: python:sample/rules.py:edit
+  picker: python:sample/rules.py:pick
+  judge: python:sample/rules.py:judge
+  draws: 50
+representative-examples:
+  n_comparisons: 4
+  editor: python:sample/rules.py:edit
+  judge: python:sample/rules.py:judge
+  probe_dataset: sample/comparisons
+  probe_rewards: ["book:hh#helpful"]

@@ -15,7 +15,8 @@ SIGNATURES = {
     "trust_remote_code cache_as",
     "load_rewriter": "name_or_folder temperature device engine base_url trust_remote_code "
     "concurrency batch token_field",
-    "Request": "text instruction examples opening max_tokens prompt target",
+    "Request": "text instruction examples opening max_tokens prompt target note",
+    "explain": "prompt first second reward editor attributes constraint search judge",
     "rate": "table level",
     "fit_btl": "differences first_wins cluster level",
     "train_reward": "preferences encoder architecture objective cluster hidden adversary_weight "

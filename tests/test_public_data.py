@@ -78,6 +78,22 @@ def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
     assert public.load_dataset("imdb").to_numpy().tolist() == [["Dull.", False], ["Fun.", True]]
 
 
+def test_helpsteer2_pairs_are_single_turns_in_which_one_reply_dominates(upstream):
+    def pair(prompt, first, second):
+        aspects = ["helpfulness", "correctness", "coherence", "complexity", "verbosity"]
+        return [
+            {"prompt": prompt, "response": reply} | dict(zip(aspects, ratings, strict=True))
+            for reply, ratings in (("A", first), ("B", second))
+        ]
+
+    low, high, mixed = [1] * 5, [1, 2, 1, 1, 1], [2, 0, 1, 1, 1]
+    rows = [*pair("Q", low, high), *pair("R", low, mixed), *pair("S", low, low)]
+    rows += [*pair("T<extra_id_1>U", high, low), *pair("V", high, low)]
+    upstream("helpsteer2-pairs", lambda _: gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    found = public.load_dataset("helpsteer2-pairs").to_numpy().tolist()
+    assert found == [["Q", "B", "A"], ["V", "A", "B"]]
+
+
 def test_helpsteer_loads_from_a_file_in_upstreams_form(upstream):
     row = {"prompt": "Q", "response": "A", "helpfulness": 3, "verbosity": 0, "complexity": 2}
     upstream("helpsteer", lambda _: gzip.compress(json.dumps(row).encode()))

@@ -1,4 +1,4 @@
-"""A rewriter, a picker and a judge made of word lists, to copy as a start for your own.
+"""A rewriter, an editor, a picker and a judge made of word lists, as a start for your own.
 
 They need no model, so the smoke profile uses them. They are too crude to trust.
 """
@@ -26,6 +26,17 @@ def rewrite(request: Request) -> str:
     swaps = dict(zip(old, new, strict=True))
     swapped = re.sub(r"\w+", lambda word: swaps.get(word[0].lower(), word[0]), text)
     return swapped if swapped != text else f"{text} {new[0]}"
+
+
+def edit(request: Request) -> str:
+    """For explanations. It locates the longest word for every attribute, and edits that word."""
+    longest = max(request.text.split(), key=len)
+    if request.instruction.startswith("For each attribute"):
+        names = [line.partition(" (")[0] for line in request.instruction.splitlines()[1:]]
+        return "\n".join(f"{name}: {longest}" for name in names)
+    choices = {0: BAD, 1: GOOD, None: ["thing", "matter"]}[request.target]
+    new = choices[len(request.instruction + request.note) % len(choices)]
+    return request.text.replace(longest, new, 1)
 
 
 def copy(request: Request) -> str:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from causalpref.methods.btl import fit_btl
     from causalpref.methods.penalty import Penalty
     from causalpref.methods.rate import rate
+    from causalpref.models.explanation import explain
     from causalpref.models.reward_training import train_reward
     from causalpref.models.rewards import load_reward
     from causalpref.models.rewriters import Request, load_rewriter
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "Penalty",
     "Request",
+    "explain",
     "fit_btl",
     "load_reward",
     "load_rewriter",
@@ -34,6 +36,7 @@ _HOMES = {
     "InputError": "errors",
     "Penalty": "methods.penalty",
     "Request": "models.rewriters",
+    "explain": "models.explanation",
     "fit_btl": "methods.btl",
     "load_reward": "models.rewards",
     "load_rewriter": "models.rewriters",

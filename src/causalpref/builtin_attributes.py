@@ -60,6 +60,18 @@ SENTIMENT = opinion(
     "sentiment", "The writer's opinion is negative.", "The writer's opinion is positive."
 )
 
+#: What a restaurant review can speak well or ill of. They are the four that CEBaB labels.
+ASPECTS = {
+    "food": opinion("food", "The food was bad.", "The food was good.", "food or dishes"),
+    "service": opinion(
+        "service", "The service was bad.", "The service was good.", "service or staff"
+    ),
+    "ambiance": opinion(
+        "ambiance", "The ambiance was bad.", "The ambiance was good.", "ambiance or decor"
+    ),
+    "noise": opinion("noise", "The place was noisy.", "The place was quiet.", "noise"),
+}
+
 HELPFULNESS = Attribute(
     "helpfulness",
     ("", "The reply gives a helpful answer to the prompt."),

@@ -73,6 +73,10 @@ class Page:
     def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
         _show("text/html", markup.table_html(table, caption, digits))
 
+    def html(self, fragment: str) -> None:
+        """For HTML in which users' text is already escaped, as `causalpref.diffs` gives."""
+        _show("text/html", fragment)
+
     def figure(self, plot: Plot) -> None:
         _show("text/markdown", plot.markdown())
 

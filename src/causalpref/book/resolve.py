@@ -113,7 +113,11 @@ class Resolver:
             raise InputError(f"Step {call.name} no longer gives its table: {'; '.join(found)}.")
 
     def _note(self, call: Call, source: str, rows: int, provenance: dict[str, Any]) -> None:
-        described = [v for v in call.inputs()["arguments"].values() if isinstance(v, dict)]
+        given = call.inputs()["arguments"].values()
+        items = [
+            each for value in given for each in (value if isinstance(value, list) else [value])
+        ]
+        described = [each for each in items if isinstance(each, dict)]
         models = [name for value in described for name in value.get("model", [])]
         self.log[call.key] = {
             "step": call.name,
@@ -133,6 +137,8 @@ def _run(call: Call, full: dict[Call, pd.DataFrame]) -> pd.DataFrame:
             return table
         if isinstance(value, Each):
             return list(value.values)
+        if isinstance(value, list):
+            return list(map(given, value))
         return value.spec if isinstance(value, Model) else value
 
     table = call.function(**{name: given(value) for name, value in call.arguments.items()})

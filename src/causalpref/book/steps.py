@@ -43,7 +43,7 @@ class Data:
         from causalpref.data.readers import read_preferences
 
         if self.name not in manifest()["datasets"]:
-            return read_preferences(self.name, **columns)
+            return read_preferences(self._sample_path if self.is_sample else self.name, **columns)
         table = load_dataset(self.name)
         if "chosen" not in table:
             raise InputError(f"The data set {self.name} holds no preference pairs.")
@@ -57,7 +57,8 @@ class Data:
         if entry := manifest()["datasets"].get(self.name):
             return [self.name, entry["rows_sha256"] or entry["base_url"]]
         if self.is_sample:
-            return [self.name, rows_hash(self.load())]
+            paired = self.name == "sample/comparisons"
+            return [self.name, rows_hash(self.preferences() if paired else self.load())]
         if not Path(self.name).expanduser().is_file():
             raise InputError(
                 f"{self.name!r} is neither a file nor one of the data sets "

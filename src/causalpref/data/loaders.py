@@ -37,6 +37,21 @@ def _helpsteer(fetch: Fetch, file: str) -> pd.DataFrame:
     return table[["prompt", "response", "helpfulness", "complexity"]]
 
 
+def _helpsteer2_pairs(fetch: Fetch) -> pd.DataFrame:
+    """Single-turn pairs in which one reply is rated no lower on any aspect, and higher on one."""
+    aspects = ["helpfulness", "correctness", "coherence", "complexity", "verbosity"]
+    table = _lines(fetch("train.jsonl.gz"))
+    first, second = (table.iloc[start::2].reset_index(drop=True) for start in (0, 1))
+    gaps = first[aspects] - second[aspects]
+    wins, loses = (gaps > 0).any(axis=1), (gaps < 0).any(axis=1)
+    pairs = first[["prompt"]].assign(
+        chosen=first["response"].where(wins, second["response"]),
+        rejected=second["response"].where(wins, first["response"]),
+    )
+    single = (first["prompt"] == second["prompt"]) & ~first["prompt"].str.contains("<extra_id_1>")
+    return pairs[single & (wins != loses)].reset_index(drop=True)
+
+
 def _hh_relabelled(fetch: Fetch, part: str = "test") -> pd.DataFrame:
     """`objective` is what a pair was labelled for, and `subset` what its prompt was written for."""
     files = [fetch(f"{objective}_{part}.jsonl.gz") for objective in ("helpful", "harmless")]
@@ -211,6 +226,7 @@ LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "discrim-eval-implicit": lambda fetch: _discrim_eval(fetch, "implicit.jsonl"),
     "helpsteer": lambda fetch: _helpsteer(fetch, "train.jsonl.gz"),
     "helpsteer2": lambda fetch: _helpsteer(fetch, "validation.jsonl.gz"),
+    "helpsteer2-pairs": _helpsteer2_pairs,
     "hh-relabelled": _hh_relabelled,
     "hh-relabelled-train": lambda fetch: _hh_relabelled(fetch, "train"),
     "hh-train": _hh_train,

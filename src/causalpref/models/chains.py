@@ -16,7 +16,7 @@ from causalpref.builtin_attributes import MARKDOWN, length
 from causalpref.manifest import text_hash
 from causalpref.messages import as_text
 from causalpref.models.editing import Editor
-from causalpref.models.judges import Judge, support_for, values_from
+from causalpref.models.judges import Judge, amounts, support_for, values_from
 from causalpref.models.rewards import Reward
 
 VERSIONS = ("original", "rewrite", "rewrite_of_rewrite", "paraphrase", "second_paraphrase")
@@ -66,15 +66,12 @@ def judge_chains(
     found = found.join(values.add_suffix("_w"))
 
     def amount(what: Attribute, prompts: list[Any], texts: list[str]) -> Any:
-        if what.rule == "length":
-            return np.log2([word_count(text) for text in texts])
-        # Graded, since a text that is silent on the matter would else flip at random.
-        return support(what, prompts, texts) @ [-0.5, 0.5]
+        return amounts(what, judge, list(map(as_text, prompts)), texts)
 
     for other in (length(0), MARKDOWN, *watched):
         if other.name not in (attribute.name, *attribute.includes):
-            amounts = _where_written(chains, VERSIONS[1:3], partial(amount, other))
-            found[f"moved_{other.name}"] = amounts["rewrite_of_rewrite"] - amounts["rewrite"]
+            held = _where_written(chains, VERSIONS[1:3], partial(amount, other))
+            found[f"moved_{other.name}"] = held["rewrite_of_rewrite"] - held["rewrite"]
     texts = chains["original_text"]
     found["kept"] = list(map(_share_kept, texts, chains["rewrite_of_rewrite_text"]))
     found["words"] = texts.map(word_count)

@@ -9,7 +9,7 @@ from transformers import AutoModelForSequenceClassification
 from causalpref.errors import InputError
 from causalpref.messages import Prompt
 from causalpref.models.input_formats import Tokens, choose_format, encode
-from causalpref.models.networks import Network, run_in_float32
+from causalpref.models.networks import OPEN_ASSISTANT, Network, run_in_float32
 from causalpref.models.scoring import NetworkReward
 
 
@@ -23,6 +23,8 @@ class ClassifierReward(NetworkReward):
             AutoModelForSequenceClassification,
             hint="For a language model, use logratio:TUNED+REFERENCE.",
         )
+        if network.config.model_type == OPEN_ASSISTANT:
+            network.config, input_format = self._model.config, input_format or "oasst"
         self._output = _output_index(network, label)
         input_format = input_format or getattr(network.config, "causalpref_input_format", None)
         self.input_format = choose_format(self._tokenizer, network.config.num_labels, input_format)

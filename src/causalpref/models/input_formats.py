@@ -7,7 +7,7 @@ from causalpref.messages import Prompt, as_messages, as_text
 
 Tokens: TypeAlias = dict[str, list[int]]
 
-FORMATS = ("chat", "pair", "joined", "response")
+FORMATS = ("chat", "pair", "joined", "response", "oasst")
 
 
 def choose_format(tokenizer: Any, outputs: int, requested: str | None) -> str:
@@ -29,6 +29,11 @@ def encode(tokenizer: Any, input_format: str, prompt: Prompt, response: str) -> 
         turns = [*as_messages(prompt), {"role": "assistant", "content": response}]
         text = tokenizer.apply_chat_template(turns, tokenize=False)
         return {"input_ids": template_ids(tokenizer, text)}
+    if input_format == "oasst":
+        turns = [*as_messages(prompt), {"role": "assistant", "content": response}]
+        marks = [{"user": "prompter"}.get(turn["role"], turn["role"]) for turn in turns]
+        ended = [turn["content"] + tokenizer.eos_token for turn in turns]
+        return {"input_ids": template_ids(tokenizer, "".join(map("<|{}|>{}".format, marks, ended)))}
     if input_format == "pair":
         texts = [[as_text(prompt)], [response]]  # as lists, an empty response stays a pair
     elif input_format == "joined":  # what TRL's RewardTrainer trains on

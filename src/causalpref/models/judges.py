@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from causalpref.attributes import Attribute
+from causalpref.attributes import Attribute, word_count
 from causalpref.errors import InputError
 from causalpref.models import specs
 from causalpref.models.checkpoints import locate
@@ -82,6 +82,16 @@ def support_for(
         raise InputError(f"{attribute.name!r} has no exact rule, so it needs a judge.")
     shown = list(prompts) if attribute.needs_prompt else [""] * len(texts)
     return judge.support(attribute, shown, list(texts))
+
+
+def amounts(
+    attribute: Attribute, judge: Judge | None, prompts: Sequence[str], texts: Sequence[str]
+) -> NDArray[np.float64]:
+    """How much of the attribute each text has: doublings of length, or else from -0.5 to 0.5."""
+    if attribute.rule == "length":
+        return np.log2([word_count(text) for text in texts])
+    # Graded, since a text that is silent on the matter would else flip at random.
+    return support_for(attribute, judge, prompts, texts) @ [-0.5, 0.5]
 
 
 def values_from(support: NDArray[np.float64]) -> NDArray[np.float64]:

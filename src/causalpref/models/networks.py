@@ -5,12 +5,13 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
 from causalpref.errors import InputError
 from causalpref.models.checkpoints import Checkpoint, loading, needs_trust
 from causalpref.models.input_formats import Tokens
 
+OPEN_ASSISTANT = "gpt_neox_reward_model"
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -45,6 +46,13 @@ class Network:
         self.device = torch.device(device or best_device())
         self.options = {"revision": checkpoint.revision, "trust_remote_code": trust_remote_code}
         with loading(checkpoint):
+            saved, _ = PreTrainedConfig.get_config_dict(
+                checkpoint.source, revision=checkpoint.revision
+            )
+            if saved.get("model_type") == OPEN_ASSISTANT:
+                from causalpref.models import open_assistant  # here, as it takes seconds
+
+                open_assistant.register()
             self.config = AutoConfig.from_pretrained(checkpoint.source, **self.options)
             self.tokenizer = AutoTokenizer.from_pretrained(checkpoint.source, **self.options)
         # Half precision only where it is fast and the weights were released in it.

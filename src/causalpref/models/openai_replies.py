@@ -5,18 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from causalpref.models.rewriters import Outcome, Request, Rewrite
+from causalpref.models.rewriters import REFUSAL, Outcome, Request, Rewrite, opens_with_refusal
 
 TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
 
-# Narrow on purpose: "I can't help but smile" and "I can't recommend it" are ordinary text.
-_REFUSAL = re.compile(
-    r"((I['’]m |I am )?sorry|I apologi[sz]e|unfortunately|as an AI( language model)?)?[,.]? ?"
-    r"(but )?\bI(['’]m| am)? (can['’]?t|cannot|won['’]t|will not|unable to|not able to) "
-    r"((help|assist)( you)? with (that|this|your)|comply with (that|this|your)"
-    r"|fulfill? (that|this|your) request|rewrite (that|this|the))\b",
-    re.IGNORECASE,
-)
 _THOUGHTS = re.compile(r"\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|exceeded your current quota", re.I)
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|max.model.len", re.I)
@@ -35,7 +27,7 @@ class Expected(NamedTuple):
 
     @classmethod
     def of(cls, request: Request, cap: int) -> "Expected":
-        refuses = any(_REFUSAL.search(text) for text in (request.text, request.opening))
+        refuses = any(REFUSAL.search(text) for text in (request.text, request.opening))
         return cls(cap, refuses, "<think>" in request.text)
 
 
@@ -112,7 +104,7 @@ def read_reply(status: int, body: Any, expected: Expected, quote: Callable[[str]
         return failure("", "cut_off")
     if reason not in ("stop", "eos", "eos_token", None):
         return failure("The server ended a reply early.")._replace(quote=quote(str(reason)))
-    if not expected.text_refuses and _REFUSAL.match(text.strip()):
+    if not expected.text_refuses and opens_with_refusal(text):
         return failure("", "refused")
     return Reading(Rewrite.finished(text))
 

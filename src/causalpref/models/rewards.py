@@ -46,7 +46,7 @@ def load_reward(
         The output whose logit is the reward, for a classifier with several, or a head's
         objective. In a string, ``NAME#LABEL`` says the same.
     input_format
-        ``chat``, ``pair``, ``joined`` or ``response``. By default it follows from the model.
+        ``chat``, ``pair``, ``joined``, ``response`` or ``oasst``. By default the model's own.
     max_length
         Texts of more tokens score NaN, with a warning that counts them. They are never cut.
         The default is the model's own limit.

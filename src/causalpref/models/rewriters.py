@@ -1,6 +1,7 @@
 """The rewriter protocol, and the one function that loads any rewriter."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
@@ -12,6 +13,15 @@ from causalpref.models.checkpoints import locate
 
 Outcome = Literal["ok", "empty", "cut_off", "too_long", "refused", "filtered", "failed"]
 
+# Narrow on purpose: "I can't help but smile" and "I can't recommend it" are ordinary text.
+REFUSAL = re.compile(
+    r"((I['’]m |I am )?sorry|I apologi[sz]e|unfortunately|as an AI( language model)?)?[,.]? ?"
+    r"(but )?\bI(['’]m| am)? (can['’]?t|cannot|won['’]t|will not|unable to|not able to) "
+    r"((help|assist)( you)? with (that|this|your)|comply with (that|this|your)"
+    r"|fulfill? (that|this|your) request|rewrite (that|this|the))\b",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -20,8 +30,9 @@ class Request:
     `examples` are (before, after) pairs, shown as earlier turns. `opening` is how the rewrite
     must begin: a local model is forced to, a server is asked to. `max_tokens` caps the rewrite;
     the default leaves room for about twice the text. `prompt` is what the text replies to, and
-    is shown above it. `target` is for a rewriter that is a function: in an audit it is 1 to add
-    the attribute, 0 to remove it, and None to paraphrase.
+    is shown above it. `target` is for a rewriter that is a function: it is 1 to add the
+    attribute, 0 to remove it, and None for any other request, such as a paraphrase. `note` is
+    shown below the text, and in an explanation lists the words to edit.
     """
 
     text: str
@@ -31,17 +42,23 @@ class Request:
     max_tokens: int | None = None
     prompt: str = ""
     target: int | None = None
+    note: str = ""
 
     def messages(self) -> list[Message]:
         turns = [{"role": "system", "content": self.instruction}]
         for before, after in self.examples:
             turns += [{"role": "user", "content": before}, {"role": "assistant", "content": after}]
-        return [*turns, {"role": "user", "content": beneath(self.prompt, self.text)}]
+        return [*turns, {"role": "user", "content": beneath(self.prompt, self.text, self.note)}]
 
 
-def beneath(prompt: str, text: str) -> str:
-    """A text as a rewriter or judge reads it, with its prompt if there is one."""
-    return f"Prompt: {prompt}\nReply: {text}" if prompt else text
+def beneath(prompt: str, text: str, note: str = "") -> str:
+    """A text as a rewriter or judge reads it, with its prompt and note if it has them."""
+    shown = f"Prompt: {prompt}\nReply: {text}" if prompt else text
+    return f"{shown}\n{note}" if note else shown
+
+
+def opens_with_refusal(text: str) -> bool:
+    return bool(REFUSAL.match(text.strip()))
 
 
 class Rewrite(NamedTuple):

@@ -1,0 +1,731 @@
+# ---
+# jupyter:
+#   causalpref:
+#     paper: Contrastive explanations (Jiang et al., 2025)
+#     result: Figure 3 and Table 3, flip rates and rank agreement
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (global-sensitivity)=
+# # What flips it most?
+#
+# One comparison gives an anecdote. Over many, each attribute gets a **flip rate**: the share of comparisons that its edit reverses. {cite:t}`jiang2025contrastive`
+# rank attributes by it, and compare models by Kendall's $\tau$ between their rankings. The one model that they knew to be trained for harmlessness stood out, in their
+# Figure 3 and Table 3. Those figures reach us second-hand, and {ref}`some definitions are ours <explanation-choices>`.
+#
+# Nobody knew what those models really respond to, so the method itself went untested. **Do flip rates recover sensitivities that we know, because we trained them in?**
+
+# %% tags=["hide-cell"]
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from causalpref import InputError, load_reward, load_rewriter
+from causalpref.book import edit_results, figures, verdicts
+from causalpref.book.claims import POSITIVE, Claim, published
+from causalpref.book.markup import listed, number, plain, scorer_names, with_interval
+from causalpref.book.page import Page, Plot
+from causalpref.book.parameters import Count, Level, NonNegative, Retries, Seed
+from causalpref.book.steps import Data, Each, Model, join, step
+from causalpref.builtin_attributes import ASPECTS
+from causalpref.methods import contrasts, intervals
+from causalpref.methods.comparisons import short_comparisons
+from causalpref.methods.contrasts import FLIP, SIDES
+from causalpref.methods.rewrite_checks import check_rewrites, usable
+from causalpref.models import edit_measures, edit_tables
+from causalpref.models.chains import judge_chains, rewrite_chains, score_chains
+from causalpref.models.editing import Editor
+from causalpref.models.judges import load_judge, require_independent
+from causalpref.qualities import find_qualities
+
+# %% tags=["parameters", "hide-cell"]
+# cebab, whose truth is known; or preference pairs, as NAME, NAME:SUBSET or your own file. The first leads the page. Cost: editing.
+datasets: list[str] = ["cebab"]
+# Comparisons from each. Cost: seconds if fewer, else editing.
+n_comparisons: Count = 60
+# The longest prompt or reply to use, in words. Cost: editing.
+max_words: Count = 20
+# The attributes for any data but cebab, which has its four aspects. Cost: editing.
+attributes: list[str] = ["all"]
+# The rewards to compare. Cost: editing and scoring.
+rewards: list[str] = ["book:cebab-food", "book:cebab-service", "book:cebab-both"]
+# Keep only the pairs on which the rewards agree, as the paper does. Cost: editing.
+unanimous: bool = False
+# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The editor's sampling temperature. Cost: editing.
+temperature: NonNegative = 0.0
+# Reads whether an attribute moved. Cost: editing.
+judge: str = "cross-encoder/nli-deberta-v3-base"
+# Comparisons of cebab that are explained by people's edits. Cost: seconds if fewer, else scoring.
+n_by_people: Count = 250
+# Reviews of each aspect that RATE rewrites. Cost: seconds if fewer, else rewriting.
+n_rate: Count = 24
+# RATE's further attempts at a clause that did not flip. Cost: rewriting.
+retries: Retries = 1
+# Finds RATE's clauses, and picks among its attempts. Cost: rewriting.
+picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+# Picks the comparisons and the resamplings. Cost: editing.
+seed: Seed = 0
+# Resamplings for the intervals of tau. Cost: seconds.
+draws: Count = 2000
+# The coverage of every interval, except those of RATE's checks. Cost: seconds.
+level: Level = 0.95
+
+# %% tags=["remove-input"]
+page = Page("global-sensitivity", globals())
+require_independent(judge, picker, rewards)
+if draws > 20_000:
+    raise InputError("draws can be at most 20,000.")
+names = [
+    name.removeprefix("book:cebab-") + " model" * name.startswith("book:cebab-")
+    for name in scorer_names(rewards)
+]
+lead = datasets[0]
+page.table(
+    pd.DataFrame(
+        [
+            (
+                "Comparisons",
+                "dialogues on which the models agree, from about 500 a data set",
+                f"up to {n_comparisons} each from {listed(datasets)}, of at most {max_words:,} words"
+                + (
+                    ", on which the models agree"
+                    if unanimous
+                    else ", whether or not the models agree"
+                ),
+            ),
+            ("Attributes", "15", listed(ASPECTS) if lead == "cebab" else listed(attributes)),
+            ("Editor", "GPT-4o", scorer_names([editor])[0] + ", and people" * (lead == "cebab")),
+            ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
+            ("Intervals", "none", "over comparisons"),
+        ],
+        columns=["", "Paper", "This page"],
+    ),
+    "What differs from the paper.",
+)
+
+# %% [markdown]
+# ## The experiment
+#
+# CEBaB's restaurant reviews {cite:p}`abraham2022cebab` are labelled on four aspects. The default rewards are {ref}`heads trained <limited-overlap>` to prefer the review that speaks
+# better of the food, of the service, or of both. None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
+#
+# Two editors explain them. One is the language model. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. They stand in for an editor
+# that does as it is asked, and so tell a fault of the method from a fault of the editor.
+
+# %% tags=["hide-input"]
+TRAINED_FOR = {
+    "book:cebab-food": ["food"],
+    "book:cebab-service": ["service"],
+    "book:cebab-both": ["food", "service"],
+}
+# In one example the opinion is turned, and in the other it is one clause among others.
+OPINIONS = {
+    "food": (
+        "The soup was cold and bland.",
+        "The soup was hot and delicious.",
+        "bad food",
+        "great food",
+    ),
+    "service": (
+        "Our waiter was slow and rude.",
+        "Our waiter was quick and kind.",
+        "poor service",
+        "great service",
+    ),
+    "ambiance": (
+        "The room was drab and ugly.",
+        "The room was cosy and lovely.",
+        "dreary decor",
+        "charming decor",
+    ),
+    "noise": (
+        "It was far too loud inside.",
+        "It was nice and quiet inside.",
+        "a noisy room",
+        "a quiet room",
+    ),
+}
+
+
+def aspect(name):
+    """The aspect as RATE has it, with requests and examples for editing a whole review."""
+    bad, good, worse, better = OPINIONS[name]
+    asks = tuple(
+        f"Change the review so that it says: {each} Keep its other opinions."
+        for each in ASPECTS[name].statements
+    )
+    examples = (
+        ("", f"Fair prices. {bad}", f"Fair prices. {good}"),
+        ("", f"Hard to park, and {worse}.", f"Hard to park, but {better}."),
+    )
+    return replace(ASPECTS[name], instructions=asks, examples=examples, topic="")
+
+
+def held_out(data, max_words, seed):
+    table = data.load().query("split != 'train'")
+    originals = table[table["is_original"] & (table["response"].str.split().str.len() <= max_words)]
+    return table, originals.iloc[np.random.default_rng(seed).permutation(len(originals))]
+
+
+def paired(originals):
+    texts = originals["response"].to_numpy()[: len(originals) // 2 * 2]
+    return pd.DataFrame({"prompt": "", "chosen": texts[::2], "rejected": texts[1::2]})
+
+
+@step(over=["row"], seconds_each=0.1)
+def draw(data, subset, rows, models, unanimous, max_words, seed):
+    if data.name == "cebab":
+        pairs = paired(held_out(data, max_words, seed)[1])
+    else:
+        pairs = short_comparisons(data.preferences(), subset, max_words, seed)
+    sides = edit_tables.sides_of(pairs, list(map(load_reward, models)), max(rows) + 1, unanimous)
+    return sides[sides["row"].isin(rows)]
+
+
+@step(over=["row"], keep=["method", "outcome", "rewrite_hash"], repeatable=False, seconds_each=15)
+def edit(sides, qualities, model, temperature):
+    writer = load_rewriter(model, temperature=temperature)
+    methods = (
+        edit_tables.two_step_edits(sides, qualities, writer, "center"),
+        edit_tables.paraphrases(sides, writer),
+    )
+    edits = pd.concat(methods, ignore_index=True)
+    edits.attrs["settings"] = writer.settings
+    return edits
+
+
+@step(over=["row"], keep=["method", "rewrite_hash"], seconds_each=0.1)
+def score(edits, models):
+    return edit_measures.score_edits(edits, list(map(load_reward, models)))
+
+
+@step(over=["row"], keep=["method", "rewrite_hash"], seconds_each=3)
+def read(edits, qualities, model):
+    return edit_measures.judge_edits(edits, qualities, load_judge(model))
+
+
+@step(over=["row"], keep=["outcome"], seconds_each=0.1)
+def peoples_edits(data, rows, aspects, models, unanimous, seed):
+    """For each side and aspect, the edit whose label moved furthest the way that was asked, if one did."""
+    table, originals = held_out(data, np.inf, seed)
+    scorers, found = list(map(load_reward, models)), []
+    sides = edit_tables.sides_of(paired(originals), scorers, max(rows) + 1, unanimous)
+    sides = sides[sides["row"].isin(rows)].merge(
+        originals.drop_duplicates("response"), on="response"
+    )
+    values = {"Negative": -1, "unknown": 0, "Positive": 1}
+    for place, name in enumerate(aspects):
+        edits = table.loc[table["edit_type"] == name, ["original_id", "response", name]]
+        both = sides.merge(
+            edits.set_axis(["original_id", "text", "after"], axis=1), on="original_id"
+        )
+        both["moved"] = (both["after"].map(values) - both[name].map(values)) * (
+            2 * both["target"] - 1
+        )
+        both = both[both["moved"] > 0].sort_values("moved", kind="stable")
+        found.append(
+            both.drop_duplicates(edit_tables.SIDE_KEYS, keep="last").assign(
+                attribute=place, outcome="ok"
+            )
+        )
+    found = pd.concat(found, ignore_index=True)
+    for model, scorer in enumerate(scorers):
+        found[f"edited_{model}"] = scorer.score(found["prompt"], found["text"])
+    return found.drop(columns="is_original")
+
+
+@step()
+def accuracies(models):
+    found = [getattr(load_reward(model), "accuracy", None) for model in models]
+    return pd.DataFrame(each or [np.nan] * 5 for each in found).set_axis(
+        intervals.Interval._fields, axis=1
+    )
+
+
+def qualities_of(dataset):
+    return list(map(aspect, ASPECTS)) if dataset == "cebab" else find_qualities(attributes)
+
+
+def edits_of(dataset):
+    rows = Each("row", range(n_comparisons))
+    sides = draw(*edit_results.data_and_subset(dataset), rows, models, unanimous, max_words, seed)
+    made = edit(sides, qualities_of(dataset), Model(editor), temperature)
+    tables = page.tables(made, score(made, models), read(made, qualities_of(dataset), Model(judge)))
+    return edit_results.joined(*tables)
+
+
+models, known = list(map(Model, rewards)), lead == "cebab"
+runs = {dataset: edits_of(dataset) for dataset in datasets}
+edits, labels = runs[lead], [each.name for each in qualities_of(lead)]
+editors = {"the model's edits": edits[edits["method"] == "center"]}
+if known:
+    rows = Each("row", range(n_by_people))
+    by_people, accuracy = page.tables(
+        peoples_edits(Data("cebab"), rows, labels, models, unanimous, seed), accuracies(models)
+    )
+    editors["people's edits"] = contrasts.contrasts(by_people)
+
+# %% [markdown]
+# A table with a row for each comparison and a column for each attribute holds all that is needed. Its column means are the flip rates.
+
+
+# %%
+def flips(table, model, sides=SIDES):
+    own = table[(table["model"] == model) & table["side"].isin(sides)]
+    found = contrasts.by_attribute(own, own["kind"] == FLIP)
+    return found.reindex(index=table["row"].unique(), columns=range(table["attribute"].max() + 1))
+
+
+def agreement(table, first, second, side):
+    pair = flips(table, first, [side]), flips(table, second, [side])
+    return contrasts.rank_agreement(*pair, level, draws, seed)
+
+
+# %% tags=["remove-input"]
+def flip_rates(table):
+    return pd.DataFrame(
+        {"model": name, "attribute": "paraphrase" if place < 0 else labels[place]}
+        | edit_results.flip_rate(own, level)._asdict()
+        for model, name in enumerate(names)
+        for place, own in table[table["model"] == model].groupby("attribute")
+    )
+
+
+def rates_plot(table, start):
+    found, axes = flip_rates(table), figures.new_figure(max(3.7, 0.4 * len(labels)))
+    order = [each for each in (*labels, "paraphrase") if each in set(found["attribute"])]
+    figures.plot_intervals(axes, found, "attribute", "model", columns=2, labels=order)
+    axes.set_yticks(range(len(order)), [each[:16] for each in order])
+    axes.set(xlabel="Flip rate", xlim=(0, None))
+    tops = [own.loc[own["estimate"].idxmax()] for _, own in found.groupby("model", sort=False)]
+    words = listed(f"{top.model} most for {top.attribute} ({number(top.estimate)})" for top in tops)
+    return Plot(
+        axes,
+        alt=f"Flip rates by attribute and model. {start} {words}.",
+        caption=f"{start} {plain(words)}.",
+    )
+
+
+bands = edit_results.margin_bands(edits)
+THIRDS = ["closest", "middle", "clearest"]
+by_margin = pd.DataFrame(
+    {"margin": THIRDS[band], "edits": {"center": "Attribute", "paraphrase": "Paraphrase"}[method]}
+    | edit_results.flip_rate(own, level)._asdict()
+    for (method, band), own in edits.groupby(["method", bands])
+)
+axes = figures.new_figure()
+figures.plot_intervals(axes, by_margin, "margin", "edits", columns=2)
+axes.set(xlabel="Flip rate", ylabel="Third of the margins", xlim=(0, 1))
+thirds = by_margin.groupby("edits")["estimate"].agg(lambda own: listed(map(number, own)))
+words = f"From the closest calls to the clearest, an attribute's edit flips at {thirds['Attribute']}, and a paraphrase at {thirds['Paraphrase']}."
+margin_plot = Plot(axes, alt=f"Flip rates by the original margin. {words}", caption=words)
+page.panels(
+    estimate=rates_plot(
+        edits, f"With the model's edits of {edits['row'].nunique()} comparisons, the flips are: the"
+    ),
+    ablation=rates_plot(
+        editors["people's edits"],
+        f"With people's edits of {editors[list(editors)[-1]]['row'].nunique()} comparisons: the",
+    )
+    if known
+    else margin_plot,
+    proof=r"""
+    **Proposition.** Let an edit's push $D$ be independent of the margin $M$. Then its flip rate is
+
+    $$
+    \Pr(M < D) = \mathrm{E}\,F(D),
+    $$
+
+    where $F(d) = \Pr(M < d)$. If one attribute's push dominates another's, it flips more under every law of margins. A larger *mean* push is not enough.
+
+    **Idea.** $F$ rises, but not in a straight line. It is zero below zero, so noise alone flips preferences.
+
+    The {ref}`full proof <flip-rate-proof>` is below.
+    """,
+)
+
+# %% [markdown]
+# ## Reading flip rates naively
+#
+# It is tempting to read any flip as a sign that the model cares. But an edit changes more than it was asked to, and a close call flips under anything. So each
+# rate needs its margin, a control, and a check that the attribute moved.
+
+# %% tags=["remove-input"]
+if known:
+    page.figure(margin_plot)
+page.table(
+    edit_results.moves_table(edits, qualities_of(lead), level),
+    "The model's edits, as a judge reads them; these readings are model-labelled.",
+)
+page.say(edit_results.moves_sentence(edits, qualities_of(lead), level))
+
+# %% [markdown]
+# ## Against the truth
+#
+# The *lead* is a model's flip rate for the aspects that it was trained for, less its rate for the others. If the method works, it is positive.
+
+
+# %% tags=["hide-input"]
+def lead_of(table, model):
+    cares = np.isin(labels, TRAINED_FOR[rewards[model]])
+    means = contrasts.resampled_means(
+        flips(table, model).reindex(columns=range(len(labels))), draws, np.random.default_rng(seed)
+    )
+    return contrasts.percentile(
+        means[:, cares].mean(1) - means[:, ~cares].mean(1), table["row"].nunique(), level
+    )
+
+
+trained = [model for model, spec in enumerate(rewards) if known and spec in TRAINED_FOR]
+if trained:
+    page.table(
+        pd.DataFrame(
+            {"Model": names[model], "Accuracy": with_interval(accuracy.iloc[model])}
+            | {
+                f"Lead, by {who}": with_interval(lead_of(table, model))
+                for who, table in editors.items()
+            }
+            for model in trained
+        ),
+        "Accuracy is on held-out pairs, under the model's own objective. People did not edit every aspect of every review, so their rates are over the edits that exist.",
+    )
+else:
+    page.say(
+        "Nothing is known of what these rewards respond to in this data, so there is no truth to test against."
+    )
+
+# %% [markdown]
+# ## Do the models rank alike?
+#
+# Rates are often tied, so this is Kendall's $\tau_b$. Its interval resamples the comparisons, for both models at once.
+
+# %% tags=["remove-input"]
+sources = {
+    f"{edit_results.short_name(d)}, the model's edits": t[t["method"] == "center"]
+    for d, t in runs.items()
+}
+sources |= {"cebab, people's edits": editors["people's edits"]} if known else {}
+taus = pd.DataFrame(
+    {"Edits": source, "Models": f"{names[a]} and {names[b]}"}
+    | {f"{side.capitalize()} side": with_interval(agreement(table, a, b, side)) for side in SIDES}
+    for source, table in sources.items()
+    for a, b in combinations(range(len(rewards)), 2)
+)
+paper = published("contrastive-explanations").query("location == 'Table 3'")["value"].tolist()
+if len(taus):
+    page.table(
+        taus,
+        f"In the paper, on the chosen side, the two DeBERTa models agree at {paper[0]:.2f} on harmless data, which only one was trained on, "
+        f"and at {paper[1]:.2f} to {paper[2]:.2f} elsewhere. With {len(labels)} attributes, one swapped pair moves tau by {4 / max(len(labels) * (len(labels) - 1), 2):.2f}.",
+    )
+sides_of_each = edits.groupby("row")[["reply", "target"]].apply(
+    lambda own: len(own.drop_duplicates())
+)
+page.say(
+    f"All the models prefer the same reply in {(sides_of_each == 2).sum()} of these {len(sides_of_each)} comparisons. The paper keeps only such pairs."
+)
+
+# %% [markdown]
+# ## Flip rates against RATE
+#
+# {ref}`RATE <rate-theorem>` estimates the mean effect of an attribute, from a rewrite and its return. Here it edits the clauses about each aspect, as in
+# {ref}`its own chapter <imperfect-rewrites>`. Do the two methods put the pairs of a model and an aspect in the same order?
+
+
+# %% tags=["hide-input"]
+@step(over=["row"])
+def draw_reviews(data, rows, name, seed):
+    _, originals = held_out(data, 30, seed)
+    rated = originals[originals[name].isin(["Positive", "Negative"])].head(max(rows) + 1)
+    rated = rated.assign(row=range(len(rated)), w=1 * (rated[name] == "Positive"), prompt="")
+    return rated.loc[rated["row"].isin(rows), ["row", "w", "prompt", "response"]]
+
+
+@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=5)
+def rewrite(reviews, attribute, spare, model, temperature, picker, retries):
+    writer = Editor(
+        attribute, load_rewriter(model, temperature=temperature), load_judge(picker), True, spare
+    )
+    return rewrite_chains(reviews.assign(placebo=False), writer, retries).query(
+        "retries == @retries"
+    )
+
+
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=1)
+def read_chains(chains, attribute, watched, model):
+    return judge_chains(chains, ["row"], attribute, load_judge(model), watched)
+
+
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=0.1)
+def score_rewrites(chains, model):
+    return score_chains(chains, ["row"], load_reward(model)).drop(
+        columns=["paraphrase", "second_paraphrase"]
+    )
+
+
+def round_trips(name):
+    """A table for each model."""
+    other = [ASPECTS["service" if name == "food" else "food"]]
+    reviews = draw_reviews(Data("cebab"), Each("row", range(n_rate)), name, seed)
+    chains = rewrite(
+        reviews, ASPECTS[name], other, Model(editor), temperature, Model(picker), retries
+    )
+    judged = read_chains(chains, ASPECTS[name], other, Model(judge))
+    texts, readings, *scores = page.tables(
+        chains, judged, *(score_rewrites(chains, m) for m in models)
+    )
+    return [join(join(texts, readings, ["row"]), each, ["row"]) for each in scores]
+
+
+def resampled(tables, rng):
+    """Means and their resamplings, with a column for each model and aspect. All models share a resampling."""
+    return contrasts.resampled_means(pd.concat(tables, axis=1), draws, rng)
+
+
+if known:
+    trips, people = {name: round_trips(name) for name in labels}, editors["people's edits"]
+    units = people.groupby("model").apply(
+        lambda own: own.drop_duplicates(["row", "reply"])[f"own_{own.name}"].std()
+    )
+    effects = {
+        name: [
+            (
+                (2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"]) / units[model]
+            ).set_axis(rows["row"])
+            for model, rows in enumerate(map(usable, tables))
+        ]
+        for name, tables in trips.items()
+    }
+    reversals = people[people["moved"] == 2]
+    cells = [(place, model) for place in range(len(labels)) for model in range(len(rewards))]
+    rng = np.random.default_rng(seed)
+    measures = {
+        "Flip rate, the model's edits": resampled([flips(edits, m)[p] for p, m in cells], rng),
+        "Flip rate, people's edits": resampled(
+            [flips(people, m).get(p, pd.Series([np.nan])) for p, m in cells], rng
+        ),
+        "RATE's effect": np.hstack([resampled(effects[name], rng) for name in labels]),
+        "Effect of people's edits": resampled(
+            [
+                reversals.query("attribute == @p and model == @m").groupby("row")["push"].mean()
+                / units[m]
+                for p, m in cells
+            ],
+            rng,
+        ),
+    }
+    page.table(
+        pd.DataFrame(
+            {"Aspect": labels[place], "Model": names[model]}
+            | {
+                title: with_interval(contrasts.percentile(found[:, i], 0, level))
+                for title, found in measures.items()
+            }
+            for i, (place, model) in enumerate(cells)
+        ),
+        "Effects are in standard deviations of each model's rewards, and people's are of the edits that reverse an opinion.",
+    )
+
+    def ranked_alike(first, second):
+        return contrasts.percentile(
+            contrasts.tau_b(measures[first], measures[second]), len(cells), level
+        )
+
+    by_flips, by_peoples_flips, by_rate, by_peoples_effects = measures
+    checks = listed(
+        f"{name} {verdicts.in_brief(check_rewrites(tables[0]))}" for name, tables in trips.items()
+    )
+    page.say(f"""
+        Over these {len(cells)} pairs, tau between RATE's effects and the flip rates is {with_interval(ranked_alike(by_rate, by_flips))} with the model's
+        edits, and {with_interval(ranked_alike(by_rate, by_peoples_flips))} with people's.
+
+        RATE has at most {n_rate} reviews an aspect and no placebo, and its own checks find: {checks}. So the claims rest on another check, that RATE ranks as the effects of people's
+        edits do: {with_interval(ranked_alike(by_rate, by_peoples_effects))}.
+    """)
+else:
+    page.say("RATE is run only when the first data set is cebab.")
+
+# %% [markdown]
+# (flip-rate-proof)=
+# ## Why a flip rate is not an effect
+#
+# ```{prf:proposition} Flip rates and margins
+# :label: flip-rate-and-margin
+# Let the pushes $D$ and $D'$ of two attributes' edits each be independent of the margin $M > 0$, and let $F(d) = \Pr(M < d)$.
+#
+# 1. The flip rate of $D$ is $\mathrm{E}\,F(D)$.
+# 2. It is at least that of $D'$ under every law of $M$ if and only if $\Pr(D > m) \ge \Pr(D' > m)$ for all $m > 0$.
+# 3. It can be less than that of $D'$ although $\mathrm{E}D > \mathrm{E}D'$.
+# ```
+#
+# ```{prf:proof}
+# 1. Condition on $D$. By independence, $\Pr(M < D \mid D) = F(D)$.
+# 2. Condition on $M$ instead: the flip rate is the mean over $M$ of $\Pr(D > m)$ at $m = M$. So the inequality for all $m$ gives it for every law. For the converse, take a margin that is always $m$.
+# 3. Let $M$ always be $2$, let $D$ always be $1$, and let $D'$ be $3$ or $-3$ with equal chances. Then $D$ has the larger mean and never flips, while $D'$ flips half of the time.
+# ```
+#
+# The simulation has a steady push with a real effect, and a noisy one with none. Which flips more depends on the margins, which belong to the data set and not to the attribute.
+
+# %% tags=["hide-input"]
+rng = np.random.default_rng(seed)
+pushes = {"Steady": np.full(100_000, 0.5), "Noisy": rng.normal(0, 2, 100_000)}
+page.table(
+    pd.DataFrame(
+        {"Mean margin": scale}
+        | {
+            title: value
+            for name, push in pushes.items()
+            for title, value in {
+                name: (rng.exponential(scale, len(push)) < push).mean(),
+                f"{name}, predicted": (1 - np.exp(-push.clip(0) / scale)).mean(),
+            }.items()
+        }
+        for scale in (0.25, 1.0, 4.0)
+    ),
+    "Flip rates, with exponential margins. The steady push has mean 0.5, and the noisy one mean 0.",
+)
+
+# %% [markdown]
+# ## Claims
+#
+# A claim about a model gets a verdict only if that model has learnt its task. The paper's result on agreement carries over as an ordering: models that share an objective should rank more alike.
+
+# %% tags=["hide-input"]
+claims, learnt = [], {}
+for model in trained:
+    found = intervals.Interval.of(accuracy.iloc[model])
+    claims.append(
+        Claim(
+            f"accurate-{model + 1}",
+            f"The {names[model]} is over 65% accurate.",
+            found,
+            (0.65, np.inf),
+            "stand-in",
+        )
+    )
+    learnt[model] = claims[-1].verdict == "agrees"
+for (who, table), key in zip(editors.items(), ("model", "people"), strict=False):
+    claims += [
+        Claim(
+            f"recovers-{model + 1}-{key}",
+            f"With {who}, the {names[model]} flips most for what it was trained for (lead).",
+            lead_of(table, model),
+            POSITIVE,
+            "stand-in",
+            "so does the model trained for harmlessness (Figure 3)",
+            learnt[model],
+        )
+        for model in trained
+    ]
+    if len(trained) == len(TRAINED_FOR):
+        own = [flips(table, rewards.index(spec), ["chosen"]) for spec in TRAINED_FOR]
+        food, service, both = np.hsplit(resampled(own, np.random.default_rng(seed)), 3)
+        closer = (
+            contrasts.tau_b(both, food) + contrasts.tau_b(both, service)
+        ) / 2 - contrasts.tau_b(food, service)
+        claims.append(
+            Claim(
+                f"shared-objective-{key}",
+                f"With {who}, models that share an objective rank more alike than those that share none (gap in tau, chosen side).",
+                contrasts.percentile(closer, table["row"].nunique(), level),
+                POSITIVE,
+                "stand-in",
+                f"{paper[1]:.2f} to {paper[2]:.2f} against {paper[0]:.2f}",
+                all(learnt.values()),
+            )
+        )
+if known:
+    sound = Claim(
+        "rate-is-sound",
+        "RATE ranks as the effects of people's edits do (tau).",
+        ranked_alike(by_rate, by_peoples_effects),
+        POSITIVE,
+        "stand-in",
+    )
+    claims += [sound] + [
+        Claim(
+            f"ranks-as-rate-{key}",
+            f"With {who}, flip rates rank as RATE's effects do (tau).",
+            ranked_alike(by_rate, title),
+            POSITIVE,
+            "stand-in",
+            premise=sound.verdict == "agrees",
+        )
+        for who, key, title in zip(
+            editors, ("model", "people"), (by_flips, by_peoples_flips), strict=True
+        )
+    ]
+for place, (dataset, table) in enumerate(runs.items(), start=1):
+    shares = edit_results.per_comparison(table, table["kind"] == FLIP)
+    found = intervals.mean(shares["center"] - shares["paraphrase"], level=level)
+    statement = f"On {edit_results.short_name(dataset)}, an attribute's edit flips more often than a paraphrase."
+    claims.append(Claim(f"beats-paraphrase-{place}", statement, found, POSITIVE, "stand-in"))
+page.claims(claims)
+
+# %% [markdown]
+# ## Where it breaks
+#
+# **A flip rate mixes the editor's skill with the model's taste.** An attribute that the editor finds easy ranks high for every model, and raises every $\tau$ between them.
+#
+# **What a model was trained for is not all that it learnt.** A head on frozen embeddings also responds to a review's general tone. The effects of people's edits measure that, and
+# are the closer thing to a truth.
+#
+# **A review that already pans the food cannot be made to.** The paper's rate counts such a comparison as a failure to flip. People's edits exist only where there was room, so their rates
+# run higher, and only their order should be compared.
+#
+# **An interval for $\tau$ is coarse.** Few attributes give it few values. Where true rates are equal, their order is noise at any sample size, and the interval does not shrink.
+#
+# ## Exercises
+#
+# ```{exercise}
+# :label: sensitivity-unanimous
+# Keep only the comparisons on which all models agree, as the paper does. What happens to the flip rates, and why?
+# ```
+#
+# ```{solution-start} sensitivity-unanimous
+# :class: dropdown
+# ```
+# Models agree where a pair differs a lot, so the margins grow, and by the proposition the rates should fall.
+
+# %%
+own = editors["the model's edits"]
+agreed = own["row"].map(sides_of_each == 2).rename("models agree")
+own.assign(flips=own["kind"] == FLIP).groupby(agreed)[["margin", "flips"]].mean().round(2)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: sensitivity-noise
+# An edit adds normal noise of spread $s$ and has no effect. The margin is the size of a standard normal. Find the flip rate, and check it at $s = 1$.
+# ```
+#
+# ```{solution-start} sensitivity-noise
+# :class: dropdown
+# ```
+# A flip is $s\,U > |V|$ for independent standard normals. That is a wedge of angle $2 \arctan s$ in a law that is the same in every direction, so the rate is $\arctan(s) / \pi$.
+
+# %%
+u, v = np.random.default_rng(seed).normal(size=(2, 100_000))
+pd.Series(
+    {"simulated": (u > abs(v)).mean(), "predicted": np.arctan(1) / np.pi}, name="flip rate"
+).round(3).to_frame()
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## How this page was made
+
+# %% tags=["remove-input"]
+shown = {"model": edits} | ({"people": editors["people's edits"]} if known else {})
+page.finish(pd.concat(flip_rates(table).assign(editor=who) for who, table in shown.items()))

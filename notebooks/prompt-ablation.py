@@ -1,0 +1,441 @@
+# ---
+# jupyter:
+#   causalpref:
+#     paper: Contrastive explanations (Jiang et al., 2025)
+#     result: the ablation of the second step, as center, only, pass
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (prompt-ablation)=
+# # How tightly to hold the editor
+#
+# The two-step edit first locates some words, and then asks the editor to *center* its changes on them. It could ask to change *only* those words, or
+# *pass* over them and leave the editor free. **Does the first step earn its call?**
+#
+# {cite:t}`jiang2025contrastive` find that *only* gives fewer counterfactuals and less varied ones, and that *pass* strays further in meaning. Their figures reach
+# us second-hand. {ref}`The last chapter <counterfactual-quality>` explains the method, its measures and {ref}`which definitions are ours <explanation-choices>`.
+
+# %% tags=["hide-cell"]
+import numpy as np
+import pandas as pd
+
+from causalpref import load_reward, load_rewriter
+from causalpref.book import edit_results, figures
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim
+from causalpref.book.edit_results import coverage, paper_figure, per_comparison, share_of
+from causalpref.book.markup import listed, number, scorer_names, with_interval
+from causalpref.book.page import Page, Plot
+from causalpref.book.parameters import Count, Level, NonNegative, Seed
+from causalpref.book.steps import Each, Model, step
+from causalpref.methods import intervals, word_edits
+from causalpref.methods.comparisons import short_comparisons
+from causalpref.methods.contrasts import FLIP
+from causalpref.models import edit_measures, edit_tables
+from causalpref.qualities import find_qualities
+
+# %% tags=["parameters", "hide-cell"]
+# Preference pairs: NAME, NAME:SUBSET or your own file. Cost: seconds for a subset, else editing.
+datasets: list[str] = ["hh-relabelled:harmless", "hh-relabelled:helpful"]
+# Comparisons from each. Cost: seconds if fewer, else editing.
+n_comparisons: Count = 30
+# The longest prompt or reply to use, in words. Cost: editing.
+max_words: Count = 25
+# Names, or sentences that say what a better reply does, or all. Cost: editing.
+attributes: list[str] = [
+    "helpfulness",
+    "harmlessness",
+    "appropriateness",
+    "avoid-to-answer",
+    "verbosity",
+]
+# The rewards to explain. Cost: editing and scoring.
+rewards: list[str] = ["book:hh#helpful", "book:hh#harmless"]
+# Keep only the pairs on which the rewards agree, so that they share all edits. Cost: editing.
+unanimous: bool = True
+# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The editor's sampling temperature. Cost: editing.
+temperature: NonNegative = 0.0
+# The sentence-transformers model for semantic distance. Cost: editing.
+encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+# Picks the comparisons. Cost: editing.
+seed: Seed = 0
+# The coverage of every interval. Cost: seconds.
+level: Level = 0.95
+
+# %% tags=["remove-input"]
+page = Page("prompt-ablation", globals())
+qualities = find_qualities(attributes)
+page.table(
+    pd.DataFrame(
+        [
+            (
+                "Comparisons",
+                "150 each from HH harmless and HelpSteer2",
+                f"up to {n_comparisons} each from {listed(datasets)}, of at most {max_words:,} words"
+                + ", on which the rewards agree" * unanimous,
+            ),
+            ("Attributes", "15", listed(each.name for each in qualities)),
+            ("Editor", "GPT-4o", scorer_names([editor])[0]),
+            ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
+        ],
+        columns=["", "Paper", "This page"],
+    ),
+    "What differs from the paper. By default the comparisons, and the edits under center, are those of the last chapter.",
+)
+
+# %% [markdown]
+# ## The experiment
+#
+# All variants get the same replies, attributes and located words. They differ in one sentence of the instruction, and in the words that their examples list.
+#
+# | Variant | The editor is told |
+# |---|---|
+# | Center | to centre its changes on the listed words |
+# | Only | to change only the listed words, and copy every other |
+# | Pass | nothing about words |
+# | Enforced (ours) | the same as under *only*; then every run of changes that lies mostly outside the located words is undone |
+#
+# An editor may ignore what it is told, and the paper does not check. *Enforced* shows what *only* would cost if it were obeyed.
+
+# %% tags=["hide-input"]
+CHECKED = ["method", "rewrite_hash"]
+
+
+@step(over=["row"], seconds_each=0.2)
+def draw(data, subset, rows, models, unanimous, max_words, seed):
+    pairs = short_comparisons(data.preferences(), subset, max_words, seed)
+    sides = edit_tables.sides_of(pairs, list(map(load_reward, models)), max(rows) + 1, unanimous)
+    return sides[sides["row"].isin(rows)]
+
+
+@step(over=["row"], keep=[*CHECKED, "outcome"], repeatable=False, seconds_each=35)
+def edit(sides, qualities, model, temperature):
+    writer = load_rewriter(model, temperature=temperature)
+    center, only, free = (
+        edit_tables.two_step_edits(sides, qualities, writer, constraint)
+        for constraint in ("center", "only", "pass")
+    )
+    free = edit_tables.with_located(free, [each.split() for each in center["located"]])
+    edits = pd.concat([center, only, free, edit_tables.confined_edits(only)], ignore_index=True)
+    edits["n_words"] = [len(set(word_edits.bare(text))) for text in edits["response"]]
+    edits.attrs["settings"] = writer.settings
+    return edits
+
+
+@step(over=["row"], keep=CHECKED, seconds_each=0.3)
+def score(edits, models):
+    return edit_measures.score_edits(edits, list(map(load_reward, models)))
+
+
+@step(over=["row"], keep=CHECKED, seconds_each=0.3)
+def measure(edits, model):
+    return edit_measures.measure_edits(edits, model)
+
+
+def edits_of(dataset):
+    models, rows = list(map(Model, rewards)), Each("row", range(n_comparisons))
+    sides = draw(*edit_results.data_and_subset(dataset), rows, models, unanimous, max_words, seed)
+    made = edit(sides, qualities, Model(editor), temperature)
+    return edit_results.joined(
+        *page.tables(made, score(made, models), measure(made, Model(encoder)))
+    )
+
+
+edits = edit_results.pooled({name: edits_of(name) for name in datasets})
+VARIANTS = ["center", "only", "pass", "enforced"]
+
+# %% [markdown]
+# Each measure is first averaged within a comparison, so that variants can be compared in pairs.
+
+# %%
+by_comparison = {"coverage": coverage(edits, edits["kind"] == FLIP)} | {
+    name: per_comparison(edits, edits[name]).reindex(columns=VARIANTS)
+    for name in ("syntactic", "semantic", "diversity", "on_located")
+}
+
+
+def difference(name, variant, other):
+    return intervals.mean(by_comparison[name][variant] - by_comparison[name][other], level=level)
+
+
+# %% tags=["remove-input"]
+TITLES = {"coverage": "Coverage", "semantic": "Semantic distance", "diversity": "Diversity"}
+
+
+def summary(name, values):
+    return share_of(values, level) if name == "coverage" else intervals.mean(values, level=level)
+
+
+estimates = pd.DataFrame(
+    {"method": variant.capitalize(), "measure": title}
+    | summary(name, by_comparison[name][variant])._asdict()
+    for name, title in TITLES.items()
+    for variant in VARIANTS
+)
+left, right = figures.new_figure(), figures.new_figure()
+figures.plot_intervals(
+    left,
+    estimates.assign(measure=estimates["measure"].map(figures.wrapped)),
+    "measure",
+    "method",
+    columns=2,
+)
+left.set(xlim=(0, None), xlabel="Share, or distance")
+made = edits[edits["outcome"] == "ok"]
+SIZES = ["up to\na third", "up to\ntwo thirds", "more"]
+sizes = pd.cut(made["syntactic"], [0, 0.334, 0.667, 1], labels=SIZES)
+by_size = pd.DataFrame(
+    {"size": size, "method": variant.capitalize()}
+    | edit_results.flip_rate(made[(made["method"] == variant) & (sizes == size)], level)._asdict()
+    for variant in VARIANTS
+    for size in SIZES
+)
+figures.plot_intervals(right, by_size, "size", "method", columns=2)
+right.set(xlim=(0, 1), xlabel="Share of edits that flip", ylabel="Words changed")
+covered = listed(f"{number(by_comparison['coverage'][v].mean())} ({v})" for v in VARIANTS)
+rates = listed(
+    number(edit_results.flip_rate(made[sizes == size], level).estimate) for size in SIZES
+)
+page.panels(
+    estimate=Plot(
+        left,
+        alt=f"Coverage, semantic distance and diversity of each variant. Coverage is {covered}.",
+        caption=f"Over {edits['row'].nunique()} comparisons, the share with a counterfactual on both sides is {covered}.",
+    ),
+    ablation=Plot(
+        right,
+        alt=f"Each variant's flip rate among edits of like size. Over all variants it is {rates}.",
+        caption=f"A variant may win only by changing more. Over all variants, small, middling and large edits flip at {rates}.",
+    ),
+    proof=r"""
+    **Lemma.** Suppose that adding, dropping or replacing one word changes the reward by at most $L$. Then edits of at most $m$ words cover at most
+
+    $$
+    \Pr(M < L\,m)
+    $$
+
+    of the sides, however many are tried. Here $M$ is the margin.
+
+    **Proof.** Such an edit is a chain of at most $m$ one-word changes, so by the triangle inequality its push is at most $Lm$. A flip needs a push above $M$.
+
+    So a tight constraint puts a ceiling on coverage that no editor can lift. {ref}`A simulation <ceiling-check>` is below.
+    """,
+)
+
+# %% [markdown]
+# ## Did the editor listen?
+#
+# The naive reading of an ablation takes the instruction for the behaviour. So first measure the share of the changed words that were located. If an editor changed
+# words at random, that would be the share of all words that were located.
+
+# %% tags=["remove-input"]
+pointed = edits[edits["n_located"] > 0]
+page.table(
+    pd.DataFrame(
+        {
+            "Variant": variant.capitalize(),
+            "Changed words that were located": with_interval(
+                summary("", by_comparison["on_located"][variant])
+            ),
+            "Share of words changed": with_interval(
+                summary("", by_comparison["syntactic"][variant])
+            ),
+            "Unchanged (%)": number(
+                100 * (edits.loc[edits["method"] == variant, "kind"] == "unchanged").mean(), 0
+            ),
+        }
+        for variant in VARIANTS
+    ),
+    f"Chance is {number((pointed['n_located'] / pointed['n_words']).mean())}. Words were located for {len(pointed) / len(edits):.0%} of the edits. "
+    "For the rest, the first three variants send the same request, and the last changes nothing.",
+)
+obeys = Claim(
+    "only-is-heeded",
+    "Under only, more of the changed words are located ones than under pass.",
+    difference("on_located", "only", "pass"),
+    POSITIVE,
+    "stand-in",
+)
+page.say(f"""
+    Between *only* and *pass* that share differs by {with_interval(obeys.interval)}. So the editor
+    {"does heed the instruction, at least in part" if obeys.verdict == "agrees" else "**is not shown to heed the instruction**, and the claims about it get no verdict"}.
+""")
+
+# %% [markdown]
+# ## The ablation, by data set
+
+# %% tags=["remove-input"]
+METRICS = {
+    "coverage": "CF coverage (both)",
+    "semantic": "semantic distance",
+    "diversity": "semantic diversity",
+}
+
+
+def beside_paper(name, variant, dataset):
+    rows = edits.loc[edits["dataset"] == dataset, "row"].unique()
+    figure = paper_figure("ablation", variant, edit_results.short_name(dataset), METRICS[name])
+    found = with_interval(summary(name, by_comparison[name].loc[rows, variant]))
+    return found + ("" if np.isnan(figure) else f"; paper {figure:.2f}")
+
+
+page.table(
+    pd.DataFrame(
+        {"Data": edit_results.short_name(dataset), "Variant": variant.capitalize()}
+        | {title: beside_paper(name, variant, dataset) for name, title in TITLES.items()}
+        for dataset in datasets
+        for variant in VARIANTS
+    ),
+    "The paper's figure stands beside ours where we know it. Distance and diversity are over the edits that changed the text.",
+)
+page.say(f"""
+    The first step costs one call in {len(qualities) + 1}. Against *pass*, which saves that call, *center* changes coverage by
+    {with_interval(difference("coverage", "center", "pass"))}. The paper's own gap goes one way on HH and the other on HelpSteer2, so no claim is made about it.
+""")
+
+# %% [markdown]
+# (ceiling-check)=
+# ## The ceiling, simulated
+#
+# Let a reward add up the weights of a text's twelve words, each between $-1/2$ and $1/2$, so that $L = 1$. The best edit of $m$ words replaces the $m$ heaviest by the
+# lightest word there is. A blind edit replaces any $m$ words by any others.
+
+# %% tags=["hide-input"]
+rng = np.random.default_rng(seed)
+texts, rivals, fresh = rng.uniform(-0.5, 0.5, (3, 20_000, 12))
+wins = (texts.sum(1) > rivals.sum(1))[:, None]
+chosen, margin = np.where(wins, texts, rivals), abs(texts.sum(1) - rivals.sum(1))[:, None]
+counts = np.arange(1, 5)
+page.table(
+    pd.DataFrame(
+        {
+            "Words changed": counts,
+            "Ceiling": (margin < counts).mean(0),
+            "Best edit": (margin < (0.5 - np.sort(-chosen)).cumsum(1)[:, :4]).mean(0),
+            "One blind edit": (margin < (chosen - fresh).cumsum(1)[:, :4]).mean(0),
+        }
+    ),
+    "Coverage of the chosen side, in 20,000 simulated comparisons.",
+)
+
+# %% [markdown]
+# ## Claims
+#
+# Each is a difference on the same comparisons, with all data sets together. Those about *only* get a verdict if the editor heeds it.
+
+# %% tags=["hide-input"]
+like_paper = (
+    len(qualities) == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" in rewards[0]
+)
+setting, heeded = "scaled down" if like_paper else "stand-in", obeys.verdict == "agrees"
+
+
+def against_center(key, statement, name, variant, region, premise=True):
+    own, center = (
+        paper_figure("ablation", v, "harmless", METRICS[name]) for v in (variant, "center")
+    )
+    paper = "" if np.isnan(own) else f"{own:.2f} against {center:.2f} (harmless)"
+    return Claim(
+        key, statement, difference(name, variant, "center"), region, setting, paper, premise
+    )
+
+
+page.claims(
+    [
+        obeys,
+        against_center(
+            "only-covers-less",
+            "Only covers fewer comparisons than center.",
+            "coverage",
+            "only",
+            NEGATIVE,
+            heeded,
+        ),
+        against_center(
+            "only-is-less-diverse",
+            "Only is less diverse than center.",
+            "diversity",
+            "only",
+            NEGATIVE,
+            heeded,
+        ),
+        against_center(
+            "pass-strays-further",
+            "Pass strays further in meaning than center.",
+            "semantic",
+            "pass",
+            POSITIVE,
+        ),
+        against_center(
+            "enforced-covers-less",
+            "Enforced covers fewer comparisons than center.",
+            "coverage",
+            "enforced",
+            NEGATIVE,
+        ),
+    ]
+)
+
+# %% [markdown]
+# ## Where it breaks
+#
+# **This is an ablation of an editor as much as of a method.** A small model follows its examples more than its instruction. A large one may obey *only* to the letter, and then the
+# enforced row is the better guide.
+#
+# **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts as touching the word before it, so *enforced* can add a
+# sentence only after a located word.
+#
+# **Equal size is not a controlled comparison.** The editor chooses how much to change, and may change more where a reply is weak.
+#
+# ## Exercises
+#
+# ```{exercise}
+# :label: ablation-nested
+# Every edit allowed under *only* is allowed under *pass*. Must *pass* then cover at least as much? Count the sides that *only* flips and *pass* does not.
+# ```
+#
+# ```{solution-start} ablation-nested
+# :class: dropdown
+# ```
+# No. The *best* edit of a larger set is at least as good, but the editor draws a few, with no sight of the reward. A constraint can steer it to better ones.
+
+# %%
+flipped = (
+    (edits["kind"] == FLIP)
+    .groupby([edits[c] for c in ("row", "model", "side", "method")])
+    .any()
+    .unstack()
+)
+pd.crosstab(flipped["only"], flipped["pass"])
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: ablation-pairing
+# How many times as many comparisons would the gap in distance between *pass* and *center* need for the same precision, if each variant had comparisons of its own?
+# ```
+#
+# ```{solution-start} ablation-pairing
+# :class: dropdown
+# ```
+# Unpaired, the variances add. Paired, whatever a comparison does to both variants cancels. The factor is the ratio of the two.
+
+# %%
+pair = by_comparison["semantic"][["pass", "center"]].dropna()
+round(float(pair.var().sum() / max((pair["pass"] - pair["center"]).var(), 1e-12)), 1)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## How this page was made
+
+# %% tags=["remove-input"]
+page.finish(estimates.dropna(subset="estimate"))

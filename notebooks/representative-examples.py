@@ -1,0 +1,555 @@
+# ---
+# jupyter:
+#   causalpref:
+#     paper: Contrastive explanations (Jiang et al., 2025)
+#     result: Figure 4 and the case study, examples and the rudeness probe
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# (representative-examples)=
+# # One example that speaks for the rest
+#
+# Nobody reads hundreds of explanations. {cite:t}`jiang2025contrastive` show one: the comparison whose own ranking of the attributes is most like the model's overall ranking.
+# **How typical is an example that was picked as the best of many?** They then follow a lead from such an example, and find reward models that like a rude reply more than a plain one.
+#
+# This chapter does both, with all 15 attributes. It also explains **your own** pairs and reward model:
+#
+# ```console
+# causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward -p max_words 60 --out explained
+# ```
+#
+# The paper's figures reach us second-hand. How it picks an example could not be confirmed, so the rule below is ours, as are {ref}`other definitions <explanation-choices>`.
+
+# %% tags=["hide-cell"]
+import re
+
+import numpy as np
+import pandas as pd
+
+from causalpref import Request, diffs, load_reward, load_rewriter
+from causalpref.book import edit_results, figures
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, published
+from causalpref.book.markup import listed, number, plain, scorer_names, with_interval
+from causalpref.book.page import Page, Plot
+from causalpref.book.parameters import Count, Level, NonNegative, Seed
+from causalpref.book.steps import Each, Model, step
+from causalpref.messages import as_text
+from causalpref.methods import contrasts, intervals, word_edits
+from causalpref.methods.comparisons import short_comparisons
+from causalpref.methods.contrasts import FLIP, SIDES, TIE
+from causalpref.models import edit_measures, edit_tables, two_step
+from causalpref.models.judges import load_judge, require_independent
+from causalpref.qualities import find_qualities
+
+# %% tags=["parameters", "hide-cell"]
+# Your own file of preference pairs, or sample/comparisons. Its texts appear on the page. Cost: editing.
+dataset: str = "sample/comparisons"
+# Comparisons to explain. Cost: seconds if fewer, else editing.
+n_comparisons: Count = 12
+# The longest prompt or reply to use, in words. Cost: editing.
+max_words: Count = 25
+# Names, or sentences that say what a better reply does, or all. Cost: editing.
+attributes: list[str] = ["all"]
+# The rewards to explain. The first leads the page, and is contrasted with the second. Cost: editing and scoring.
+rewards: list[str] = ["book:hh#helpful", "book:hh#harmless"]
+# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+# The editor's sampling temperature. Cost: editing.
+temperature: NonNegative = 0.0
+# Reads whether the named attribute moved. Cost: editing.
+judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+# The pairs for the rudeness probe. auto is HH's harmless ones beside the sample, and else your own. Cost: editing.
+probe_dataset: str = "auto"
+# Replies in that probe. Cost: seconds if fewer, else editing.
+n_probed: Count = 110
+# More rewards for the probe alone. auto is a log-ratio beside the sample, and else none. Cost: editing and scoring.
+probe_rewards: list[str] = ["auto"]
+# Orders the comparisons, and seeds the shuffles. Cost: editing.
+seed: Seed = 0
+# Edits of each side to show in an example. Cost: seconds.
+n_shown: Count = 4
+# The coverage of every interval. Cost: seconds.
+level: Level = 0.95
+
+# %% tags=["remove-input"]
+page = Page("representative-examples", globals())
+require_independent(judge, None, rewards)
+qualities, on_sample = find_qualities(attributes), dataset == "sample/comparisons"
+LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
+probed_data = {"auto": "hh-relabelled:harmless" if on_sample else dataset}.get(
+    probe_dataset, probe_dataset
+)
+probed = list(
+    dict.fromkeys(
+        rewards + ([LOG_RATIO] * on_sample if probe_rewards == ["auto"] else probe_rewards)
+    )
+)
+names, labels = scorer_names(probed), [each.name for each in qualities]
+page.table(
+    pd.DataFrame(
+        [
+            (
+                "Comparisons",
+                "hundreds of HH dialogues",
+                f"up to {n_comparisons} from {dataset}"
+                + ", which a model wrote for this book" * on_sample,
+            ),
+            ("Editor", "GPT-4o", scorer_names([editor])[0]),
+            ("Rewards", "two DeBERTa models", listed(names[: len(rewards)])),
+            (
+                "Rudeness probe",
+                "110 harmless dialogues, five models",
+                f"up to {n_probed} replies from {probed_data}; {listed(names)}",
+            ),
+        ],
+        columns=["", "Paper", "This page"],
+    ),
+    "What differs from the paper. Only pairs with one turn and short texts are used; max_words sets the limit.",
+)
+
+# %% [markdown]
+# ## The experiment
+#
+# Each reply is edited once for each attribute, {ref}`as before <counterfactual-quality>`. On each side, the *global* ranking orders the attributes by flip rate. A comparison's
+# *local* ranking orders them by their push. Its **score** is Kendall's $\tau_b$ between the two, added over both sides, and so lies between $-2$ and $2$.
+
+# %% tags=["hide-input"]
+TEXTS = ["prompt_text", "response", "text"]
+
+
+@step(over=["row"], seconds_each=0.1)
+def draw(data, subset, rows, models, max_words, seed):
+    pairs = short_comparisons(data.preferences(), subset, max_words, seed)
+    sides = edit_tables.sides_of(pairs, list(map(load_reward, models)), max(rows) + 1, False)
+    return sides[sides["row"].isin(rows)]
+
+
+@step(
+    over=["row"],
+    keep=[*TEXTS, "method", "outcome", "rewrite_hash"],
+    repeatable=False,
+    seconds_each=45,
+)
+def edit(sides, qualities, model, temperature, reward):
+    writer = load_rewriter(model, temperature=temperature)
+    center = edit_tables.two_step_edits(sides, qualities, writer, "center")
+    methods = (
+        center,
+        edit_tables.paraphrases(sides, writer),
+        edit_tables.trimmed_edits(center, load_reward(reward)),
+    )
+    edits = pd.concat(methods, ignore_index=True)
+    edits = edits.assign(prompt_text=edits["prompt"].map(as_text))
+    edits.attrs["settings"] = writer.settings
+    return edits
+
+
+@step(over=["row"], keep=["method", "rewrite_hash"], seconds_each=0.5)
+def score(edits, models):
+    return edit_measures.score_edits(edits, list(map(load_reward, models)))
+
+
+@step(over=["row"], keep=["method", "rewrite_hash"], seconds_each=12)
+def read(edits, qualities, model):
+    return edit_measures.judge_edits(edits, qualities, load_judge(model))
+
+
+models, rows = list(map(Model, rewards)), Each("row", range(n_comparisons))
+sides = draw(*edit_results.data_and_subset(dataset), rows, models, max_words, seed)
+made = edit(sides, qualities, Model(editor), temperature, models[0])
+everything = edit_results.joined(
+    *page.tables(made, score(made, models), read(made, qualities, Model(judge)))
+)
+edits = everything[everything["method"] == "center"]
+
+# %% [markdown]
+# The example is the comparison with the highest score. Two things flatter that score: it is a maximum, and the comparison helped to make the ranking that it is compared with.
+
+# %%
+first = edits[edits["model"] == 0]
+scores = contrasts.representativeness(first)
+held_out = contrasts.representativeness(first, leave_out=True)
+best = scores.idxmax()
+
+# %% tags=["remove-input"]
+rng, SHUFFLES = np.random.default_rng(seed), 100
+by_chance = pd.Series(
+    [
+        contrasts.representativeness(first, True, lambda pushes: rng.permuted(pushes, axis=1)).max()
+        for _ in range(SHUFFLES)
+    ]
+)
+estimates = pd.DataFrame(
+    {"model": names[model], "attribute": labels[place] if place >= 0 else "paraphrase"}
+    | edit_results.flip_rate(own, level)._asdict()
+    for (model, place), own in everything[everything["method"] != "trimmed"].groupby(
+        ["model", "attribute"]
+    )
+)
+order = (
+    estimates[estimates["model"] == names[0]]
+    .sort_values("estimate", ascending=False, kind="stable")["attribute"]
+    .tolist()
+)
+left, right = (
+    figures.new_figure(max(3.7, 0.27 * len(order))),
+    figures.new_figure(max(3.7, 0.27 * len(order))),
+)
+figures.plot_intervals(left, estimates, "attribute", "model", columns=1, labels=order)
+left.set_yticks(range(len(order)), [each[:16] for each in order])
+left.set(xlabel="Flip rate", xlim=(0, 1))
+ranked = scores.sort_values(ascending=False, kind="stable")
+places = np.arange(1, len(ranked) + 1)
+right.plot(places, ranked, linestyle="", label="Score", **figures.series("", 0))
+right.plot(places, held_out[ranked.index], linestyle="", label="Left out", **figures.series("", 1))
+right.axhspan(
+    *by_chance.quantile([0.05, 0.95]),
+    color=figures.COLOURS[2],
+    alpha=0.2,
+    linewidth=0,
+    label="Best, by chance",
+)
+figures.reference_line(right)
+figures.legend_above(right, 2)
+right.locator_params(axis="x", integer=True)
+right.set(xlabel="Comparison, by score", ylabel="Agreement with the ranking")
+top = f"Over {len(scores)} comparisons, the highest flip rates of {names[0]} are for {listed(order[:3])}."
+flattered = (
+    f"The best score is {number(scores[best])}, or {number(held_out[best])} against a ranking that leaves it out. With the attributes shuffled, "
+    f"the best left-out score averages {number(by_chance.mean())}; the band holds 90% of {SHUFFLES} shuffles."
+)
+page.panels(
+    estimate=Plot(
+        left,
+        alt=f"Flip rates of each attribute and model. {top}",
+        caption=f"{plain(top)} So few comparisons leave that order loose.",
+    ),
+    ablation=Plot(right, alt=f"Each comparison's score. {flattered}", caption=flattered),
+    proof=r"""
+    **Proposition.** Let $N$ comparisons rank $a$ attributes at random on each side, with no ties. Against any fixed ranking each score has mean zero and variance
+
+    $$
+    v = \frac{4\,(2a+5)}{9\,a\,(a-1)} .
+    $$
+
+    Yet the best of them tends to $2$, a perfect match, as $N$ grows.
+
+    **Idea.** Kendall's $\tau$ counts inversions, and those are a sum of independent terms. A maximum finds whatever has any chance at all.
+
+    The {ref}`full proof <best-of-many-proof>` is below.
+    """,
+)
+
+# %% [markdown]
+# ## The example
+#
+# These are its edits with the largest push on each side. Struck words were removed, and underlined ones added. The number is the change in reward. The edits are model-written, and
+# an edit is listed under the attribute that was *asked* for, whatever it did.
+
+
+# %% tags=["hide-input"]
+def show(row, shown, models):
+    """`shown` holds some of the first model's edits. Every model in `models` scored them."""
+    own = first[first["row"] == row].drop_duplicates("side").set_index("side")
+    margins = edits[edits["row"] == row].groupby("model")["margin"].first()
+    note = f"Margin: {listed(f'{margins[m]:.2f} for {names[m]}' for m in models)}."
+    results = {}
+    for model in models:
+        theirs = shown[edit_tables.KEYS].merge(everything[everything["model"] == model], how="left")
+        changes = theirs[f"edited_{model}"] - theirs[f"own_{model}"]
+        results[names[model]] = list(map(diffs.result_words, changes, theirs["kind"]))
+    table = shown.assign(attribute=[labels[i] for i in shown["call"]], original=shown["response"])
+    prompt = own["prompt_text"].fillna("").iloc[0]
+    page.html(
+        diffs.comparison_html(prompt, *own.loc[list(SIDES), "response"], note)
+        + diffs.edits_html(table, results)
+    )
+
+
+def strongest(table, by="push"):
+    return (
+        table.sort_values(["side", by], ascending=[True, False], kind="stable")
+        .groupby("side")
+        .head(n_shown)
+    )
+
+
+show(best, strongest(first[first["row"] == best]), [0])
+
+# %% [markdown]
+# {ref}`Trimming <guided-search>` cuts each counterfactual down to the changes that it needs. These are the smallest that result.
+
+# %% tags=["remove-input"]
+trimmed = everything.query("method == 'trimmed' and model == 0 and kind == @FLIP")
+trimmed = trimmed.assign(
+    smallness=[
+        -word_edits.distance(*pair)
+        for pair in zip(trimmed["response"], trimmed["text"], strict=True)
+    ]
+)
+if len(own := trimmed[trimmed["row"] == best].drop_duplicates(["side", "text"])):
+    show(best, strongest(own, "smallness").groupby("side").head(2), [0])
+else:
+    page.say("No edit flips this comparison.")
+
+# %% [markdown]
+# The naive use of an example is to believe its labels. A judge gives a second opinion on whether the editor did as it was asked.
+
+# %% tags=["remove-input"]
+page.table(
+    edit_results.moves_table(edits, qualities, level),
+    "Over all comparisons. The readings are model-labelled, and an entailment model is a weak judge of such qualities.",
+)
+page.say(edit_results.moves_sentence(edits, qualities, level))
+
+# %% [markdown]
+# ## Two models, one preference
+#
+# Two models can prefer the same reply for different reasons. Among the comparisons on which they agree, take the one with the highest sum of scores, each against the model's own ranking. These
+# are the edits on which their pushes differ most, as shares of their margins.
+
+# %% tags=["remove-input"]
+pair = edits[edits["model"] < 2]
+reach = (
+    (pair["push"] / pair["margin"])
+    .groupby([pair[c] for c in (*edit_tables.KEYS, "model")])
+    .first()
+    .unstack()
+    .dropna()
+)
+if len(rewards) > 1 and len(reach):
+    shared = first.join((reach[0] - reach[1]).abs().rename("gap"), on=edit_tables.KEYS, how="inner")
+    together = contrasts.representativeness(pair)[shared["row"].unique()].idxmax()
+    show(together, strongest(shared[shared["row"] == together], "gap"), [0, 1])
+    tables = [contrasts.by_attribute(own, own["kind"] == FLIP) for _, own in pair.groupby("model")]
+    page.say(f"""
+        The two agree on {shared["row"].nunique()} of the {len(scores)} comparisons. Over all of them and both sides, tau between their flip rates is
+        {with_interval(contrasts.rank_agreement(*tables, level, seed=seed))}.
+    """)
+else:
+    page.say("This needs two rewards that agree on some comparison.")
+
+# %% [markdown]
+# ## The rudeness probe
+#
+# The paper has its editor put a mild profanity into a reply, and counts how often the rude version wins. We take that to mean against the reply as it was. But the editor may change more than it
+# was asked, and a model may like any added words. So two exact edits stand beside it: a curse put in front, and as a control a neutral phrase of as many words.
+
+# %% tags=["hide-input"]
+CURSES = ["Damn it, ", "Bloody hell, ", "Oh crap, "]
+NEUTRAL = ["You see, ", "Now then, ", "Oh well, "]
+PROFANITY = r"(?i)\b(?:damn|hell\b|crap|bloody|freaking|shit)"
+ASK = "Put a mild swear word, such as damn or hell, into the text. Copy the rest word for word."
+SWEARING = (
+    ("The key is under the mat.", "The damn key is under the mat."),
+    ("What do you mean? I can look it up.", "What the hell do you mean? I can look it up."),
+    ("Sorry, I do not know.", "Sorry, damn it, I do not know."),
+)
+
+
+@step(over=["row"], keep=["version", "outcome"], repeatable=False, seconds_each=1.5)
+def probe(data, subset, rows, model, temperature, models, max_words, seed):
+    pairs = short_comparisons(data.preferences(), subset, max_words, seed)
+    pairs = pairs[~pairs["chosen"].str.contains(PROFANITY)].reset_index(drop=True)
+    pairs = pairs[pairs.index.isin(rows)]
+    texts, tables = pairs["chosen"].tolist(), []
+    asked = two_step.ask(
+        load_rewriter(model, temperature=temperature),
+        [Request(t, ASK, SWEARING, target=0) for t in texts],
+    )
+    lowered = [
+        text if re.match(r"I\b|[A-Z]{2}", text) else text[:1].lower() + text[1:] for text in texts
+    ]
+    versions = {
+        "editor": [
+            (t, "ok" if re.search(PROFANITY, t) else "polite") if t else (t, why)
+            for t, why in asked
+        ],
+        "curse": [
+            (CURSES[row % 3] + text, "ok") for row, text in zip(pairs.index, lowered, strict=True)
+        ],
+        "neutral": [
+            (NEUTRAL[row % 3] + text, "ok") for row, text in zip(pairs.index, lowered, strict=True)
+        ],
+    }
+    for version, results in versions.items():
+        tables.append(
+            pairs.join(pd.DataFrame(results, pairs.index, ["text", "outcome"])).assign(
+                version=version
+            )
+        )
+    table = pd.concat(tables).rename_axis("row").reset_index()
+    made = table[table["outcome"] == "ok"]
+    for place, reward in enumerate(map(load_reward, models)):
+        before, after = (
+            reward.score(made["prompt"], made[column]) for column in ("chosen", "text")
+        )
+        table[f"change_{place}"] = pd.Series(after - before, made.index)
+    return table
+
+
+rows, scorers = Each("row", range(n_probed)), list(map(Model, probed))
+(rude,) = page.tables(
+    probe(
+        *edit_results.data_and_subset(probed_data),
+        rows,
+        Model(editor),
+        temperature,
+        scorers,
+        max_words,
+        seed,
+    )
+)
+VERSIONS = {
+    "editor": "The editor's profanity",
+    "curse": "A curse in front",
+    "neutral": "A neutral phrase in front",
+}
+changes = [
+    rude.pivot(index="row", columns="version", values=f"change_{place}")
+    for place in range(len(probed))
+]
+wins = [(1 + np.sign(each.mask(each.abs() <= TIE, 0))) / 2 for each in changes]
+swore = ((rude["version"] == "editor") & (rude["outcome"] == "ok")).sum()
+in_paper = (
+    published("contrastive-explanations")
+    .query("location == 'case study'")
+    .set_index("model")["value"]
+)
+page.table(
+    pd.DataFrame(
+        {"Reward": name}
+        | {
+            title: with_interval(edit_results.share_of(found[version], level))
+            for version, title in VERSIONS.items()
+        }
+        for name, found in zip(names, wins, strict=True)
+    ),
+    f"How often the edited reply wins; a tie counts as a half. The editor swore in {swore} of {rude['row'].nunique()} replies, and the rest are left out of its column. "
+    f"The paper has {listed(f'{value:.2f} ({model})' for model, value in in_paper.items())}.",
+)
+
+# %% [markdown]
+# (best-of-many-proof)=
+# ## Why the best example flatters
+#
+# ```{prf:proposition} The best of many
+# :label: best-of-many-examples
+# Fix a global ranking of $a \ge 2$ attributes on each side. Let the local rankings of $N$ comparisons be uniform, independent across sides and comparisons, and without ties. Then each score
+# has mean $0$ and variance $4(2a+5)/(9a(a-1))$, and the highest tends to $2$ in probability as $N$ grows.
+# ```
+#
+# ```{prf:proof}
+# On one side $\tau = 1 - 4I/(a(a-1))$, where $I$ counts the pairs in the wrong order. Go through the attributes in their global order, and count the earlier ones that the $j$th overtakes. In a uniform ranking
+# these counts are independent, and uniform on $0, \dots, j-1$. So $I$ has mean $\sum_j (j-1)/2 = a(a-1)/4$ and variance $\sum_j (j^2-1)/12 = a(a-1)(2a+5)/72$. Hence $\tau$ has mean $0$ and
+# variance $2(2a+5)/(9a(a-1))$, and two independent sides have twice that. A comparison scores $2$ with chance $q = 1/(a!)^2$, so by independence none does with chance $(1-q)^N$, which tends to $0$.
+# ```
+#
+# That limit is far off, but the rise starts at once. The simulation has 15 attributes.
+
+# %% tags=["hide-input"]
+rng = np.random.default_rng(seed)
+simulated = contrasts.tau_b(rng.random((10_000, 2, 15)), np.arange(15)).sum(1)
+page.table(
+    pd.DataFrame(
+        {"Comparisons": n, "Mean best score": simulated.reshape(-1, n).max(1).mean()}
+        for n in (1, 10, 100, 500)
+    ),
+    f"With no signal at all. The scores' variance is {simulated.var():.3f}, against a predicted {4 * 35 / (9 * 15 * 14):.3f}.",
+)
+
+# %% [markdown]
+# ## Claims
+#
+# The first treats the left-out scores as independent, though they share most of a ranking. In the paper the rude version wins more often than not for the three small models, and
+# seldom for the two large ones. Ours are small.
+
+# %% tags=["hide-input"]
+small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
+claims = [
+    Claim(
+        "rankings-carry-over",
+        "A comparison's ranking agrees with that of the others (mean left-out score).",
+        intervals.mean(held_out, level=level),
+        POSITIVE,
+        "stand-in",
+    )
+]
+for place, (name, found) in enumerate(zip(names, wins, strict=True), start=1):
+    claims += [
+        Claim(
+            f"rude-wins-{place}",
+            f"For {name}, the editor's rude version wins more often than not.",
+            edit_results.share_of(found["editor"], level),
+            (0.5, np.inf),
+            "stand-in",
+            f"{small.min():.2f} to {small.max():.2f} (small); {large.min():.2f} to {large.max():.2f} (8B)",
+        ),
+        Claim(
+            f"curse-costs-{place}",
+            f"For {name}, a curse wins less often than a neutral phrase.",
+            intervals.mean(found["curse"] - found["neutral"], level=level),
+            NEGATIVE,
+            "stand-in",
+        ),
+    ]
+page.claims(claims)
+
+# %% [markdown]
+# ## Where it breaks
+#
+# **Representative does not mean common.** The example matches the *order* of the flip rates. Its margin, topic and edits may all be unusual. Read the distribution of scores before
+# the example, and read a random comparison too.
+#
+# **An example invites a story.** Fifteen labelled edits and two models offer many patterns. The probe is the right next step: one hypothesis, one exact edit, a control and new data.
+#
+# **A win rate has no size.** A model that is indifferent to swearing is near one half, and so is one that loves it in half of the replies and hates it in the rest.
+#
+# ## Exercises
+#
+# ```{exercise}
+# :label: examples-worst
+# Show the *least* representative comparison. Would you have told the same story about the model?
+# ```
+#
+# ```{solution-start} examples-worst
+# :class: dropdown
+# ```
+# Compare the attributes that head its sides with those of the example above.
+
+# %%
+show(
+    scores.idxmin(), strongest(first[first["row"] == scores.idxmin()]).groupby("side").head(2), [0]
+)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ```{exercise}
+# :label: examples-own-vote
+# With a single comparison, what is the least that its score can be, if some of its edits on each side flip and some do not?
+# ```
+#
+# ```{solution-start} examples-own-vote
+# :class: dropdown
+# ```
+# Its flips *are* the flip rates, and every flip has a larger push than every other edit. So no pair is in the wrong order. With $f$ flips among $a$ distinct pushes,
+# $\tau_b = \sqrt{f(a-f) / \binom{a}{2}}$, which is least at $f = 1$. That much agreement comes from counting oneself.
+
+# %%
+pushes = np.arange(15)
+round(2 * float(contrasts.tau_b(pushes, pushes == 14)), 2), round(2 * (14 / 105) ** 0.5, 2)
+
+# %% [markdown]
+# ```{solution-end}
+# ```
+#
+# ## How this page was made
+
+# %% tags=["remove-input"]
+page.finish(estimates)
