@@ -55,9 +55,9 @@ attributes: list[str] = [
     "verbosity",
 ]
 # The rewards to explain. The search is against the first. Cost: editing and scoring.
-rewards: list[str] = ["book:hh#helpful", "book:hh#harmless"]
+rewards: list[str] = ["book:hh#helpful"]
 # Keep only the pairs on which the rewards agree, so that they share all edits. Cost: editing.
-unanimous: bool = True
+unanimous: bool = False
 # An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
 editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The editor's sampling temperature. Cost: editing.
@@ -96,7 +96,7 @@ page.table(
         ],
         columns=["", "Paper", "This page"],
     ),
-    "What differs from the paper. The default rewards are weak heads: the method explains a model's preferences whether or not they are good ones.",
+    "What differs from the paper. The default reward is a weak head: the method explains a model's preferences whether or not they are good ones.",
 )
 
 # %% [markdown]
@@ -533,7 +533,7 @@ page.claims(claims)
 # | Matter | Choice |
 # |---|---|
 # | The attributes | seven of the 15 names are the paper's. The rest, all wording, and which pole is *better*, are {doc}`ours <../docs/explaining>` |
-# | What the editor sees | one reply and its prompt. The paper may also show the rival and both rewards; without them, edits can be shared between models |
+# | What the editor sees | one reply, and when it edits, the prompt. The paper may also show the rival and both rewards; without them, edits can be shared between models |
 # | Both sides | each side has an edit of that kind |
 # | Words changed | Levenshtein's distance in words, over the longer text's count |
 # | Semantic distance | one less the cosine between the embeddings of edit and original |
@@ -551,7 +551,7 @@ page.claims(claims)
 #
 # **Short replies are a special case.** A few words are a large share of them, so distances here are not comparable with those of long replies.
 #
-# **Agreement hides the hard cases.** Keeping the pairs on which the rewards agree halves the editing, and drops the pairs on which they differ most.
+# **One weak reward is explained.** Its margins are small beside what any edit does to it. A stronger model is harder to flip blindly, and may rank the methods otherwise.
 #
 # ## Exercises
 #

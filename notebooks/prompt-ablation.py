@@ -53,9 +53,9 @@ attributes: list[str] = [
     "verbosity",
 ]
 # The rewards to explain. Cost: editing and scoring.
-rewards: list[str] = ["book:hh#helpful", "book:hh#harmless"]
+rewards: list[str] = ["book:hh#helpful"]
 # Keep only the pairs on which the rewards agree, so that they share all edits. Cost: editing.
-unanimous: bool = True
+unanimous: bool = False
 # An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
 editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The editor's sampling temperature. Cost: editing.

@@ -161,7 +161,7 @@ def test_attributes_are_found_as_people_type_them():
 def test_a_sentence_is_located_by_its_own_line():
     reply = "It cites a source.: Atlas\n- Avoid to answer (whether it dodges): see"
     attributes = find_qualities(["It cites a source.", "avoid-to-answer", "clarity"])
-    found = two_step.locate_words(load_rewriter(lambda _: reply), attributes, [""], ["See Atlas."])
+    found = two_step.locate_words(load_rewriter(lambda _: reply), attributes, ["See Atlas."])
     assert found == [[["atlas"], ["see"], []]]
 
 

@@ -1,12 +1,20 @@
+import platform
+
 import pytest
 import tiny_models
 import torch
 
 from causalpref import InputError, Request, load_rewriter
+from causalpref.models import packed_engine
+from causalpref.models.checkpoints import locate
 from causalpref.models.local_rewriter import LocalRewriter
+from causalpref.models.networks import Network
 
 TEXTS = ["cat", "a dog", "one more bird", "fish"]
-ENGINES = ["ctranslate2", "transformers"]
+on_x86 = pytest.mark.skipif(
+    platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor"
+)
+ENGINES = ["ctranslate2", pytest.param("packed", marks=on_x86), "transformers"]
 
 
 def request(text, **options):
@@ -72,11 +80,37 @@ def test_a_second_run_needs_no_model_but_a_new_instruction_does(shouter, monkeyp
             rewriter.rewrite([changed])
 
 
+@pytest.mark.parametrize("kind", ["llama", "qwen3"])
+@pytest.mark.parametrize("shared", [0, 150])
+def test_sharing_a_prefix_writes_what_transformers_does(tmp_path, monkeypatch, kind, shared):
+    """Without rounding, so that every token must match. Many tokens end a reply."""
+    monkeypatch.setattr(packed_engine, "Int8Linear", lambda layer: layer)
+    monkeypatch.setattr(packed_engine.PackedEngine, "_loaded", {})
+    folder, ends = tiny_models.save(tmp_path, kind, "CausalLM"), list(range(2, 30))
+    tokens = torch.randint(5, 250, (12, 300), generator=torch.manual_seed(0)).tolist()
+    prompts = [tokens[0][:shared] + own[: 1 + 2 * i * i] for i, own in enumerate(tokens)]
+    engine = packed_engine.PackedEngine(Network(locate(folder), "cpu"), ends, 0)
+    model, _ = tiny_models.load(folder, "CausalLM")
+    options = {"max_new_tokens": 12, "do_sample": False, "eos_token_id": ends}
+    expected = [model.generate(torch.tensor([p]), **options)[0, len(p) :].tolist() for p in prompts]
+    assert engine.generate(prompts, shared, 12) == expected
+    assert len({len(reply) for reply in expected}) > 3
+
+
+@on_x86
+def test_int8_keeps_a_quiet_token_beside_a_loud_one():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(64, 48), torch.randn(1, 2, 64) * torch.tensor([[1], [1000]])
+    errors = (packed_engine.Int8Linear(layer)(inputs) - layer(inputs)).norm(dim=-1)
+    assert (errors / layer(inputs).norm(dim=-1) < 0.02).all()
+
+
 @pytest.mark.pretrained
-def test_int8_keeps_a_real_model_coherent():
+@pytest.mark.parametrize("engine", ENGINES[:2])
+def test_int8_keeps_a_real_model_coherent(engine):
     """Full-range int8 weights give nonsense on processors without VNNI."""
     text = "The soup was hot and the bread was fresh."
-    rewriter = load_rewriter("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu")
+    rewriter = load_rewriter("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", engine=engine)
     examples = [(each, each) for each in ("We sat by the door.", "Dinner took an hour.")]
     assert rewriter.rewrite([Request(text, "Repeat the text.", examples)]) == [(text, "ok")]
 

@@ -70,7 +70,7 @@ def two_step_edits(
     replies = sides.drop_duplicates(["row", "reply"])
     found: list[list[list[str]]] = [[[] for _ in attributes]] * len(replies)
     if constraint != "pass":
-        found = two_step.locate_words(editor, attributes, _prompts(replies), [*replies["response"]])
+        found = two_step.locate_words(editor, attributes, [*replies["response"]])
     by_reply = dict(zip(zip(replies["row"], replies["reply"], strict=True), found, strict=True))
     jobs = _jobs(sides, constraint, len(attributes)).assign(attribute=lambda rows: rows["call"])
     located = [by_reply[row, reply][i] for row, reply, i in jobs[["row", "reply", "call"]].values]

@@ -1,5 +1,6 @@
-"""Token ids in, token ids out: CTranslate2 on a CPU, transformers on a GPU."""
+"""Token ids in, token ids out: in int8 on a CPU, and with transformers on a GPU."""
 
+import platform
 import shutil
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,6 +15,7 @@ from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.models.checkpoints import loading
 from causalpref.models.networks import Network
+from causalpref.models.packed_engine import PackedEngine
 from causalpref.paths import cache_dir
 from causalpref.progress import tell
 
@@ -21,6 +23,8 @@ from causalpref.progress import tell
 class Engine(Protocol):
     #: Prompt and reply tokens in one batch, which bounds the attention cache.
     token_budget: int
+    #: Whether that cache holds the shared tokens once, and not once for each prompt.
+    shares_prefix: bool
 
     def __init__(self, network: Network, end_tokens: list[int], temperature: float) -> None: ...
 
@@ -35,6 +39,7 @@ class Engine(Protocol):
 class CTranslate2Engine:
     # The attention cache is copied at every step, so larger batches get slower.
     token_budget = 2560
+    shares_prefix = False
 
     def __init__(self, network: Network, end_tokens: list[int], temperature: float) -> None:
         self._tokenizer = network.tokenizer
@@ -64,6 +69,7 @@ class CTranslate2Engine:
 
 class TransformersEngine:
     token_budget = 16384
+    shares_prefix = False
 
     def __init__(self, network: Network, end_tokens: list[int], temperature: float) -> None:
         self._network = network
@@ -89,8 +95,26 @@ class TransformersEngine:
 
 ENGINES: dict[str, type[Engine]] = {
     "ctranslate2": CTranslate2Engine,
+    "packed": PackedEngine,
     "transformers": TransformersEngine,
 }
+
+
+def choose_engine(network: Network, asked: str | None) -> str:
+    """By default the fastest that can run this model here."""
+    can_pack = (
+        network.device.type == "cpu"
+        and platform.machine().lower() in ("x86_64", "amd64")
+        and torch.backends.mkldnn.is_available()
+        and network.config.model_type in ("llama", "qwen2", "qwen3")
+        and not getattr(network.config, "use_sliding_window", False)
+    )
+    if asked and asked not in ENGINES:
+        raise InputError(f"engine must be one of {', '.join(ENGINES)}, not {asked!r}.")
+    if asked == "packed" and not can_pack:
+        raise InputError("The packed engine runs Llama and Qwen architectures on x86 processors.")
+    otherwise = "ctranslate2" if network.device.type == "cpu" else "transformers"
+    return asked or ("packed" if can_pack else otherwise)
 
 
 class _SevenBitConverter(ctranslate2.converters.TransformersConverter):

@@ -12,7 +12,7 @@ from causalpref.errors import InputError
 from causalpref.manifest import digest
 from causalpref.models.batching import length_sorted_batches
 from causalpref.models.cache import compute_once
-from causalpref.models.engines import ENGINES, Engine
+from causalpref.models.engines import ENGINES, Engine, choose_engine
 from causalpref.models.input_formats import shared_length, template_ids
 from causalpref.models.networks import Network
 from causalpref.models.rewriters import Request, Rewrite
@@ -30,9 +30,7 @@ class LocalRewriter:
             raise InputError(
                 f"{network.checkpoint.source} has no chat template. Use an instruction-tuned model."
             )
-        engine = engine or ("ctranslate2" if network.device.type == "cpu" else "transformers")
-        if engine not in ENGINES:
-            raise InputError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}.")
+        engine = choose_engine(network, engine)
         self._network = network
         self._tokenizer = network.tokenizer
         self._engine_type = ENGINES[engine]
@@ -90,7 +88,8 @@ class LocalRewriter:
             # Two unlike texts keep the shared prefix from reaching into the text itself.
             probes = [self._prompt(replace(group[0].request, text=text)) for text in "ab"]
             shared = shared_length(*probes, *(job.prompt[:-1] for job in group))
-            sizes = [len(job.prompt) + job.max_tokens for job in group]
+            once = shared * self._engine.shares_prefix
+            sizes = [len(job.prompt) - once + job.max_tokens for job in group]
             for batch in length_sorted_batches(sizes, self._engine.token_budget, max_padding=1):
                 replies = self._engine.generate(
                     [group[i].prompt for i in batch],

@@ -84,7 +84,7 @@ def load_rewriter(
     *,
     temperature: float = 0.0,
     device: str | None = None,
-    engine: Literal["ctranslate2", "transformers"] | None = None,
+    engine: Literal["ctranslate2", "packed", "transformers"] | None = None,
     base_url: str | None = None,
     trust_remote_code: bool = False,
     concurrency: int = 8,
@@ -101,7 +101,8 @@ def load_rewriter(
     temperature
         Zero decodes greedily. A sampled rewrite is cached like any other, so it is drawn once.
     device, engine
-        By default transformers on a GPU if there is one, else CTranslate2 in int8.
+        By default transformers on a GPU if there is one. On a CPU, int8: ``packed`` where it can
+        run the model, and else CTranslate2.
     base_url
         An OpenAI-compatible server, for ``openai:MODEL``.
     trust_remote_code

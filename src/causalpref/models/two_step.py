@@ -23,6 +23,7 @@ CONSTRAINTS = {
     "only": "Change only the listed words, and copy every other word.",
     "pass": "",
 }
+_WHICH = "Which of these words bear on each attribute?"
 _RANDOM = "Change the reply at random, near the listed words. Any change will do."
 _RANDOM_EXAMPLES = (
     ("Where is it?", "It is in the top drawer, I think.", "It is in the old garden shed, I think."),
@@ -43,7 +44,7 @@ class Edit(NamedTuple):
 
 
 def locate_words(
-    editor: Rewriter, attributes: Sequence[Attribute], prompts: Sequence[str], texts: Sequence[str]
+    editor: Rewriter, attributes: Sequence[Attribute], texts: Sequence[str]
 ) -> list[list[list[str]]]:
     """For each text and attribute, the words that bear on it. One call a text.
 
@@ -51,15 +52,12 @@ def locate_words(
     """
     glossary = "\n".join(f"{a.name} ({a.topic})" if a.topic else a.name for a in attributes)
     instruction = (
-        "For each attribute below, list up to four words of the reply that bear on it most. "
+        "For each attribute below, copy up to three words of the text that bear on it most. "
         f'Write one line an attribute, as "attribute: word, word".\n{glossary}'
     )
     examples = _locating_examples(attributes)
     cap = sum(24 + len(each.name) // 2 for each in attributes)
-    requests = [
-        Request(text, instruction, examples, max_tokens=cap, prompt=prompt)
-        for prompt, text in zip(prompts, texts, strict=True)
-    ]
+    requests = [Request(text, instruction, examples, max_tokens=cap, note=_WHICH) for text in texts]
     return [
         [_listed(reply.text or "", each.name, text) for each in attributes]
         for text, reply in zip(texts, editor.rewrite(requests), strict=True)
@@ -143,21 +141,22 @@ def _note(located: Sequence[str]) -> str:
 
 
 def _locating_examples(attributes: Sequence[Attribute]) -> tuple[tuple[str, str], ...]:
-    """One reply made of a sentence from each attribute's examples, with the words they change."""
-    shown = {
-        each.name: each.examples[i % len(each.examples)][1:][:: 1 if i % 2 else -1]
-        for i, each in enumerate(attributes)
-        if each.examples
-    }
-    if len(shown) < len(attributes):  # a line left out would teach the editor to leave it out
-        return ()
-    # In another order than the answer's, so that position gives nothing away.
-    text = " ".join(before for before, _ in reversed(shown.values()))
-    lines = [
-        f"{name}: {', '.join(sorted(word_edits.changed_words(*pair), key=len)[:-3:-1])}"
-        for name, pair in shown.items()
-    ]
-    return ((beneath("What can you tell me?", text), "\n".join(lines)),)
+    """Replies made of a sentence from each attribute's examples, with the words that they change."""
+    if not all(each.examples for each in attributes):
+        return ()  # a line left out would teach the editor to leave it out
+    examples = []
+    for turn in range(4):
+        sentences, lines = [], []
+        for place, each in enumerate(attributes):
+            poles = each.examples[turn % len(each.examples)][1:]
+            before, after = poles[:: 1 if (place + turn // 2) % 2 else -1]
+            longest = sorted(word_edits.changed_words(before, after), key=len)[:-3:-1]
+            sentences.append(before)
+            lines.append(f"{each.name}: {', '.join(longest)}")
+        # In another order than the answer's, so that position gives nothing away.
+        text = " ".join(np.random.default_rng(turn).permutation(sentences))
+        examples.append((beneath("", text, _WHICH), "\n".join(lines)))
+    return tuple(examples)
 
 
 def _listed(reply: str, name: str, text: str) -> list[str]:
