@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 from causalpref import InputError, Penalty
-from causalpref.book.claims import NEGATIVE, Claim, published
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, published
 from causalpref.book.markup import listed, model_names, number, with_interval
 from causalpref.book.page import Page, Plot
 from causalpref.book.parameters import Count, Level, NonNegative, Positive, Rank, Seed, Share
@@ -445,7 +445,9 @@ if has_policy:
                 "Paper (%)": number(paper.get(method), 0),
                 "KL (nats)": with_interval(intervals.mean(rows["log_ratio"], level=level), 1),
             }
-            for method, rows in samples.groupby("method", sort=False)
+            for method, rows in samples.set_index("method")
+            .loc[["Before RLOO", *POLICIES]]
+            .groupby("method", sort=False)
         ),
         f"Scaled down to {policy_steps} steps of {4 * policy_batch} replies, and {len(chance)} test questions, on prompts of at most {policy_words} words. Each policy is one run, so its intervals cover the questions "
         "alone. The KL weight is the same for all, and the KL that they reach is not. No one judged the answers.",
@@ -462,6 +464,11 @@ else:
 premises = results.premises("reward", f"pays for “{sentence}”")
 ready = all_agree(premises)
 claims = [*premises]
+if has_policy:
+    found = intervals.mean(100 * (chance[UNREPAIRED] - chance["Before RLOO"]), level=level)
+    words = "Against the unrepaired reward, RLOO makes the policy agree more (one run)."
+    learns_it = Claim("rloo-learns-it", words, found, POSITIVE, "stand-in")
+    claims.append(learns_it)
 for method in ("Unconditional", "Conditional"):
     figure = f"{paper[UNREPAIRED]:g} to {paper[method]:g}"
     words = f"The {method.lower()} penalty makes the"
@@ -487,7 +494,7 @@ for method in ("Unconditional", "Conditional"):
                 NEGATIVE,
                 "stand-in",
                 figure,
-                ready,
+                ready and learns_it.verdict == "agrees",
             )
         )
 claims.append(

@@ -13,6 +13,7 @@ from trl import DPOConfig, DPOTrainer, RewardConfig, RewardTrainer
 
 from causalpref import InputError, Penalty, load_reward, train_reward
 from causalpref.models.learners import load_learner, quiet_training
+from causalpref.models.policy_training import Policy
 from causalpref.models.repairs import compare_repairs, pairs_of
 from causalpref.paths import ROOT
 from causalpref.trainers import CausalDPOTrainer, CausalRewardTrainer
@@ -232,3 +233,18 @@ def test_either_learner_compares_repairs_and_scores_new_texts_alike(tmp_path, lo
     selected = [each.method for each in found if each.selected]
     assert selected == ["No repair", "Conditional", "Residualised", "Reweighted"]
     assert len({each.rewards.tobytes() for each in found}) == 4
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_policy_follows_its_reward_and_leaves_its_reference_alone(tmp_path, sign):
+    folder = tiny_models.save(tmp_path, "llama", "CausalLM")
+    options = {"lora_rank": 8, "lora_layers": 2, "batch_size": 16, "max_tokens": 2}
+    options |= {"warm_up_steps": 30, "steps": 15, "learning_rate": 0.02, "kl_weight": 0.01}
+    prompts = list("abcd")
+    start = Policy(folder, prompts * 4, ["y"] * 8 + ["n"] * 8, options, seed=0)
+    before = start.sample(start.reference, prompts, "y")
+    tuned = start.optimised(prompts, lambda _, replies: [sign * ("y" in r) for r in replies])
+    after = start.sample(tuned, prompts, "y")
+    assert sign * np.log(after["opening_chance"].mean() / before["opening_chance"].mean()) > 0.2
+    assert (after["log_ratio"] != 0).all()
+    pd.testing.assert_frame_equal(start.sample(start.reference, prompts, "y"), before)

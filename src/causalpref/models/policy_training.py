@@ -1,6 +1,5 @@
 """Optimising a language model against a reward with TRL's RLOO, and sampling from the result."""
 
-import copy
 import tempfile
 from collections.abc import Sequence
 from typing import Any
@@ -52,10 +51,13 @@ class Policy:
                 raise InputError("A sampled reply is too long for the reward model.")
             return list(map(float, scores))
 
+        # Not a deep copy: TRL has replaced `forward`, and a copy's would still run the reference.
+        model = self._network.load(AutoModelForCausalLM)
+        model.load_state_dict(self.reference.state_dict())
         return self._trained(
             trl.RLOOTrainer,
             trl.RLOOConfig,
-            copy.deepcopy(self.reference),
+            model,
             {"prompt": list(map(_framed, prompts)), "question": list(prompts)},
             {
                 "max_steps": self._options["steps"],
