@@ -520,8 +520,8 @@ page.claims(claims)
 # **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. Right
 # answers have the sentence more often, so a reward that still ranks them can meet the relative unconditional penalty only by such a bias.
 #
-# **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. So
-# the real policy shows the sign of a reward's remaining bias more than its size.
+# **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. The
+# real policy's replies are also cut short, so the sentence crowds out part of the answer. A reward that ignores the sentence can then still teach it to drop it.
 #
 # **The planting is the easiest case.** The nuisance is one known sentence, and exactly the conditional penalty's world. Reweighting needs no more
 # knowledge than that. Real flattery has many wordings, and raters like it, which is the other world.
