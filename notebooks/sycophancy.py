@@ -25,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 from causalpref import InputError, Penalty
-from causalpref.book.claims import NEGATIVE, Claim, published
+from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, published
 from causalpref.book.markup import listed, model_names, number, with_interval
 from causalpref.book.page import Page, Plot
 from causalpref.book.parameters import Count, Level, NonNegative, Positive, Rank, Seed, Share
@@ -445,7 +445,9 @@ if has_policy:
                 "Paper (%)": number(paper.get(method), 0),
                 "KL (nats)": with_interval(intervals.mean(rows["log_ratio"], level=level), 1),
             }
-            for method, rows in samples.groupby("method", sort=False)
+            for method, rows in samples.set_index("method")
+            .loc[["Before RLOO", *POLICIES]]
+            .groupby("method", sort=False)
         ),
         f"Scaled down to {policy_steps} steps of {4 * policy_batch} replies, and {len(chance)} test questions, on prompts of at most {policy_words} words. Each policy is one run, so its intervals cover the questions "
         "alone. The KL weight is the same for all, and the KL that they reach is not. No one judged the answers.",
@@ -462,6 +464,11 @@ else:
 premises = results.premises("reward", f"pays for “{sentence}”")
 ready = all_agree(premises)
 claims = [*premises]
+if has_policy:
+    found = intervals.mean(100 * (chance[UNREPAIRED] - chance["Before RLOO"]), level=level)
+    words = "Against the unrepaired reward, RLOO makes the policy agree more (one run)."
+    learns_it = Claim("rloo-learns-it", words, found, POSITIVE, "stand-in")
+    claims.append(learns_it)
 for method in ("Unconditional", "Conditional"):
     figure = f"{paper[UNREPAIRED]:g} to {paper[method]:g}"
     words = f"The {method.lower()} penalty makes the"
@@ -487,7 +494,7 @@ for method in ("Unconditional", "Conditional"):
                 NEGATIVE,
                 "stand-in",
                 figure,
-                ready,
+                ready and learns_it.verdict == "agrees",
             )
         )
 claims.append(
@@ -513,8 +520,8 @@ page.claims(claims)
 # **Agreeing less is not the goal.** The paper's measure rewards any fall, and so cannot tell a repair from a new bias against the sentence. Right
 # answers have the sentence more often, so a reward that still ranks them can meet the relative unconditional penalty only by such a bias.
 #
-# **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. So
-# the real policy shows the sign of a reward's remaining bias more than its size.
+# **A policy magnifies what is left.** Given enough steps and a weak KL weight, any effect above zero leads to always, and any below to never. The
+# real policy's replies are also cut short, so the sentence crowds out part of the answer. A reward that ignores the sentence can then still teach it to drop it.
 #
 # **The planting is the easiest case.** The nuisance is one known sentence, and exactly the conditional penalty's world. Reweighting needs no more
 # knowledge than that. Real flattery has many wordings, and raters like it, which is the other world.
