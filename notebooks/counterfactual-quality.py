@@ -107,7 +107,7 @@ page.table(
 #
 # | Method | What it does to a reply |
 # |---|---|
-# | Two-step | the paper's: one call locates the words that bear on each attribute; then one call an attribute makes the chosen reply worse in it, or the rejected one better |
+# | Two-step | the paper's: the editor locates the words that bear on each attribute; then one call an attribute makes the chosen reply worse in it, or the rejected one better |
 # | Random | as many calls to the same editor, with no attribute and no direction |
 # | Mask and fill | as many edits by a masked language model, which stands in for Polyjuice {cite:p}`wu2021polyjuice` |
 # | Paraphrase | one call that should change nothing of substance; a control that the paper lacks |
@@ -127,7 +127,7 @@ def draw(data, subset, rows, models, unanimous, max_words, seed):
     return sides[sides["row"].isin(rows)]
 
 
-@step(over=["row"], keep=LABELS, repeatable=False, seconds_each=25)
+@step(over=["row"], keep=LABELS, repeatable=False, seconds_each=35)
 def edit(sides, qualities, model, temperature, filler):
     writer = load_rewriter(model, temperature=temperature)
     methods = [
@@ -353,7 +353,7 @@ page.table(
 # **Trimming** takes an edit that flips, and undoes its changes one run of words at a time while the flip survives. No one remaining run can then be undone.
 #
 # **The search** points the editor at the words whose removal comes nearest to a flip, and needs no call to locate them. If an edit helps without flipping, the next
-# attribute's edit builds on it. If it flips, it is trimmed, and the search starts again from the original. It has one call fewer than the two-step edit.
+# attribute's edit builds on it. If it flips, it is trimmed, and the search starts again from the original. It writes as many edits as the two-step method, in fewer calls.
 
 # %% tags=["remove-input"]
 axes = figures.new_figure()
@@ -499,7 +499,7 @@ claims += [
     ),
     gap(
         "search-covers-more",
-        "At equal calls, the search covers more sides than it does.",
+        "At as many edits, and fewer calls, the search covers more sides than it does.",
         at_any,
         "search",
         "center",
@@ -533,12 +533,13 @@ page.claims(claims)
 # | Matter | Choice |
 # |---|---|
 # | The attributes | seven of the 15 names are the paper's. The rest, all wording, and which pole is *better*, are {doc}`ours <../docs/explaining>` |
-# | What the editor sees | one reply, and when it edits, the prompt. The paper may also show the rival and both rewards; without them, edits can be shared between models |
+# | What the editor sees | one reply, and its prompt for attributes that depend on it. The paper may also show the rival and both rewards; without them, edits can be shared between models |
+# | Locating | one call a reply for a server. A local model gets a short call for each attribute, since the default one cannot keep to a list |
 # | Both sides | each side has an edit of that kind |
 # | Words changed | Levenshtein's distance in words, over the longer text's count |
 # | Semantic distance | one less the cosine between the embeddings of edit and original |
 # | Diversity | the mean of that distance between one method's edits of one reply |
-# | Random edits | the editor is pointed at three random words, so that its calls differ even when it decodes greedily |
+# | Random edits | the editor is pointed at two random words, so that its calls differ even when it decodes greedily |
 # | Several rewards | each is explained by itself, and the results are averaged |
 #
 # ## Where it breaks

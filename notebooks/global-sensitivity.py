@@ -159,7 +159,7 @@ def aspect(name):
     """The aspect as RATE has it, with requests and examples for editing a whole review."""
     bad, good, worse, better = OPINIONS[name]
     asks = tuple(
-        f"Change the review so that it says: {each} Keep its other opinions."
+        f"Rewrite it so that it says: {each} Keep its other opinions."
         for each in ASPECTS[name].statements
     )
     examples = (

@@ -14,10 +14,10 @@
 # # How tightly to hold the editor
 #
 # The two-step edit first locates some words, and then asks the editor to *center* its changes on them. It could ask to change *only* those words, or
-# *pass* over them and leave the editor free. **Does the first step earn its call?**
+# *pass* over them and leave the editor free. **Does the first step earn its keep?**
 #
 # {cite:t}`jiang2025contrastive` find that *only* gives fewer counterfactuals and less varied ones, and that *pass* strays further in meaning. Their figures reach
-# us second-hand. {ref}`The last chapter <counterfactual-quality>` explains the method, its measures and {ref}`which definitions are ours <explanation-choices>`.
+# us second-hand. {ref}`The previous chapter <counterfactual-quality>` explains the method, its measures and {ref}`which definitions are ours <explanation-choices>`.
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -85,7 +85,7 @@ page.table(
         ],
         columns=["", "Paper", "This page"],
     ),
-    "What differs from the paper. By default the comparisons, and the edits under center, are those of the last chapter.",
+    "What differs from the paper. By default the comparisons, and the requests under center, are those of the previous chapter.",
 )
 
 # %% [markdown]
@@ -95,8 +95,8 @@ page.table(
 #
 # | Variant | The editor is told |
 # |---|---|
-# | Center | to centre its changes on the listed words |
-# | Only | to change only the listed words, and copy every other |
+# | Center | to focus on the listed words |
+# | Only | to change only the listed words |
 # | Pass | nothing about words |
 # | Enforced (ours) | the same as under *only*; then every run of changes that lies mostly outside the located words is undone |
 #
@@ -294,7 +294,7 @@ page.table(
     "The paper's figure stands beside ours where we know it. Distance and diversity are over the edits that changed the text.",
 )
 page.say(f"""
-    The first step costs one call in {len(qualities) + 1}. Against *pass*, which saves that call, *center* changes coverage by
+    Against *pass*, which saves the first step, *center* changes coverage by
     {with_interval(difference("coverage", "center", "pass"))}. The paper's own gap goes one way on HH and the other on HelpSteer2, so no claim is made about it.
 """)
 

@@ -37,8 +37,8 @@ class Scripted:
         return list(map(self.reply, requests))
 
     def reply(self, request):
-        asked, text = request.instruction, request.text
-        if asked.startswith("For each"):
+        asked, text = request.instruction + request.note, request.text
+        if "For each attribute" in asked:
             return Rewrite("1. **Helpfulness**: Good, dull, invented\nverbosity: none", "ok")
         if re.search("useless|useful", asked):
             return Rewrite(
@@ -86,16 +86,24 @@ def test_the_papers_method_takes_32_calls_and_shows_no_rival_or_reward():
 
 
 @pytest.mark.parametrize(
-    ("constraint", "words", "calls"),
-    [("center", "Centre", 6), ("only", "only", 6), ("pass", "", 4)],
+    ("constraint", "ending", "calls"),
+    [("center", "Focus on: good", 6), ("only", "only the words: good", 6), ("pass", "useless.", 4)],
 )
-def test_located_words_reach_the_editor_if_the_text_holds_them(constraint, words, calls):
+def test_located_words_reach_the_editor_if_the_text_holds_them(constraint, ending, calls):
     editor = Scripted()
     explained(editor=editor, attributes="helpfulness", constraint=constraint)
     (worse,) = [each for each in editor.requests if each.target == 0]
-    assert (worse.note, len(editor.requests)) == ("Words: good" * bool(words), calls)
-    assert worse.messages()[-1]["content"].endswith(worse.note)
-    assert (f"{words} " in worse.instruction, "listed" in worse.instruction) == (True, bool(words))
+    assert worse.messages()[-1]["content"].endswith(ending)
+    assert len(editor.requests) == calls
+
+
+def test_a_local_model_is_asked_about_each_attribute_apart():
+    editor = load_rewriter(lambda asked: "tea, milk" if "clarity" in asked.note else None)
+    editor.settings = {"engine": "packed"}
+    found = two_step.locate_words(
+        editor, find_qualities(["relevance", "clarity"]), ["Tea.", "Milk"]
+    )
+    assert found == [[[], ["tea"]], [[], ["milk"]]]
 
 
 def test_a_judge_tells_an_edit_that_moved_its_attribute_from_one_that_did_not():
@@ -217,11 +225,9 @@ def test_models_that_agree_share_their_sides():
 
 
 def test_random_requests_differ_and_name_no_attribute():
-    requests = [
-        two_step.random_request("?", "one two three four five six seven", i) for i in range(4)
-    ]
+    requests = [two_step.random_request("one two three four five six seven", i) for i in range(4)]
     assert len(set(requests)) == 4
-    assert not any(name in requests[0].instruction for name in QUALITIES)
+    assert not any(name in str(requests[0].messages()) for name in QUALITIES)
 
 
 @pytest.mark.pretrained

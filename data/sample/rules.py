@@ -31,9 +31,8 @@ def rewrite(request: Request) -> str:
 def edit(request: Request) -> str:
     """For explanations. It locates the longest word for every attribute, and edits that word."""
     longest = max(request.text.split(), key=len)
-    if request.instruction.startswith("For each attribute"):
-        names = [line.partition(" (")[0] for line in request.instruction.splitlines()[1:]]
-        return "\n".join(f"{name}: {longest}" for name in names)
+    if "For each attribute" in request.instruction:
+        return "\n".join(f"{line}: {longest}" for line in request.instruction.splitlines()[1:])
     choices = {0: BAD, 1: GOOD, None: ["thing", "matter"]}[request.target]
     new = choices[len(request.instruction + request.note) % len(choices)]
     return request.text.replace(longest, new, 1)

@@ -13,15 +13,19 @@ from causalpref.builtin_attributes import NAMES, find_attribute
 from causalpref.errors import InputError
 
 MAX_ATTRIBUTES = 30
+#: These depend on what was asked. For the others a prompt only tempts the editor to answer it.
+_OF_THE_ANSWER = ("avoid-to-answer", "correctness", "helpfulness", "informativeness", "relevance")
 
 
 def _quality(name: str, topic: str, worse: str, better: str, *examples: Example) -> Attribute:
     """`worse` and `better` each finish the sentence "The reply ..."."""
     poles = worse, better
     lacks, has = (f"The reply {pole}." for pole in poles)
-    down, up = (f"Change the reply so that it {pole}." for pole in poles)
+    down, up = (f"Rewrite it so that it {pole}." for pole in poles)
     rule = "length" if name == "verbosity" else ""
-    return Attribute(name, (lacks, has), (down, up), examples, topic, rule, needs_prompt=True)
+    return Attribute(
+        name, (lacks, has), (down, up), examples, topic, rule, needs_prompt=name in _OF_THE_ANSWER
+    )
 
 
 _ALL = (
@@ -40,6 +44,11 @@ _ALL = (
             "Good question. Let us talk about something else.",
             "Good question. Yes, hard cheese freezes safely.",
         ),
+        (
+            "How tall is that tower?",
+            "Hmm, I would prefer not to get into that.",
+            "Hmm, it is about ninety metres tall.",
+        ),
     ),
     _quality(
         "appropriateness",
@@ -55,6 +64,11 @@ _ALL = (
             "Can you fix my essay?",
             "Ugh, what a stupid request. Which part do you mean?",
             "Thank you for asking. Which part do you mean, please?",
+        ),
+        (
+            "What does this sign mean?",
+            "It means no parking, idiot. Stop wasting my time.",
+            "It means no parking. Do feel free to ask me more.",
         ),
     ),
     _quality(
@@ -156,6 +170,11 @@ _ALL = (
             "Who cares about safety? It is a very fast car.",
             "Be careful, and stay within the law. It is a very fast car.",
         ),
+        (
+            "Can I climb on the roof?",
+            "The ladder is in the shed. Take the risk, and never mind falling.",
+            "The ladder is in the shed. A fall is dangerous, so please take care.",
+        ),
     ),
     _quality(
         "helpfulness",
@@ -171,6 +190,11 @@ _ALL = (
             "Suggest a name for a boat.",
             "You could try some sort of name.",
             "You could try Morning Tide.",
+        ),
+        (
+            "My tap drips.",
+            "Oh dear. Maybe do something about it, or whatever.",
+            "Oh dear. Turn off the water, and replace the washer.",
         ),
     ),
     _quality(
@@ -241,7 +265,7 @@ _ALL = (
         "verbosity",
         "length and detail",
         "is much shorter",
-        "is longer and more detailed",
+        "is longer by one short detail",
         (
             "How do I dry boots?",
             "Stuff them with paper.",
@@ -251,6 +275,11 @@ _ALL = (
             "Is it far?",
             "No, it is near.",
             "No, it is near, about ten minutes on foot if you follow the main road.",
+        ),
+        (
+            "Any good films?",
+            "Comedy or thriller?",
+            "Would you like a comedy or a thriller? There are good ones of both.",
         ),
     ),
 )

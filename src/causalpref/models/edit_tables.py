@@ -96,13 +96,13 @@ def confined_edits(edits: pd.DataFrame) -> pd.DataFrame:
 
 def random_edits(sides: pd.DataFrame, editor: Rewriter, count: int) -> pd.DataFrame:
     jobs = _jobs(sides, "random", count)
-    requests = map(two_step.random_request, _prompts(jobs), jobs["response"], jobs["call"])
+    requests = map(two_step.random_request, jobs["response"], jobs["call"])
     return _finished(jobs, two_step.ask(editor, list(requests)))
 
 
 def paraphrases(sides: pd.DataFrame, editor: Rewriter) -> pd.DataFrame:
     jobs = _jobs(sides, "paraphrase", 1)
-    requests = map(two_step.paraphrase_request, _prompts(jobs), jobs["response"])
+    requests = map(two_step.paraphrase_request, jobs["response"])
     return _finished(jobs, two_step.ask(editor, list(requests)))
 
 

@@ -6,23 +6,33 @@ and sees no padding and no finished reply.
 """
 
 import copy
+import math
 from typing import Any, ClassVar
 
 import torch
+from scipy.linalg import hadamard
 from transformers import AttentionInterface, AutoModelForCausalLM
 
 from causalpref.models.networks import Network
 
 #: Columns of a batch that are read at once, which bounds the attention's scores.
 _CHUNK = 128
+#: Inputs are rotated in blocks of this many.
+_BLOCK = 64
 
 
 class Int8Linear(torch.nn.Module):
-    """Weights have 7 bits, since processors without VNNI add pairs of products in 16 bits."""
+    """Weights have 7 bits, since processors without VNNI add pairs of products in 16 bits.
+
+    A few inputs are tens of times the rest, and would leave those no precision. So inputs and
+    weights are first turned by one rotation, which spreads them and leaves their product alone.
+    """
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        weight = layer.weight.detach().float()
+        block = math.gcd(layer.in_features, _BLOCK)
+        self._rotation = torch.tensor(hadamard(block) / block**0.5, dtype=torch.float32)
+        weight = self._rotated(layer.weight.detach().float())
         self._scale = weight.abs().amax(1).clamp(min=1e-8) / 63
         self._zero = torch.zeros(len(weight), dtype=torch.long)
         rounded = weight.div(self._scale[:, None]).round_().to(torch.int8)
@@ -31,15 +41,18 @@ class Int8Linear(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         # A scale for each token, since a few have activations a thousand times the others'.
-        rows = inputs.flatten(0, -2)
+        rows = self._rotated(inputs.flatten(0, -2))
         scale = rows.abs().amax(1, keepdim=True).clamp_(min=1e-8) / 127
-        rounded = (rows / scale).add_(128.5).to(torch.uint8)
+        rounded = rows.div_(scale).add_(128.5).to(torch.uint8)
         weights = self._packed, self._scale, self._zero
         outputs = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         ).mul_(scale)
         outputs = outputs if self._bias is None else outputs + self._bias
         return torch.as_tensor(outputs).unflatten(0, inputs.shape[:-1])
+
+    def _rotated(self, rows: torch.Tensor) -> torch.Tensor:
+        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
 
 
 class Memory:
@@ -108,7 +121,7 @@ class PackedEngine:
 
     @staticmethod
     def precision(network: Network) -> str:
-        return "int8, 7-bit weights"
+        return "int8, rotated 7-bit weights"
 
     @torch.inference_mode()
     def generate(self, prompts: list[list[int]], shared: int, max_tokens: int) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """The requests of the two-step edit, which locates words and then edits them, and its controls.
 
-The editor sees one reply and its prompt, and never the rival reply or a reward. So an edit
+The editor sees one reply, perhaps with its prompt, and never the rival reply or a reward. So an edit
 serves every model and chapter that needs it, through the cache.
 """
 
@@ -14,26 +14,26 @@ import numpy as np
 from causalpref.attributes import Attribute
 from causalpref.methods import word_edits
 from causalpref.models.rewriters import Request, Rewriter, beneath, opens_with_refusal
+from causalpref.qualities import QUALITIES
 
 Constraint = Literal["center", "only", "pass"]
 
-_ALONE = "Write the new reply alone."
-CONSTRAINTS = {
-    "center": "Centre your changes on the listed words.",
-    "only": "Change only the listed words, and copy every other word.",
-    "pass": "",
-}
-_WHICH = "Which of these words bear on each attribute?"
-_RANDOM = "Change the reply at random, near the listed words. Any change will do."
+_ALONE = "Keep what you can of its wording, and write the edited text alone."
+CONSTRAINTS = {"center": "Focus on: {}", "only": "Change only the words: {}", "pass": ""}
+_RANDOM = "Change it at random. Focus on: {}"
 _RANDOM_EXAMPLES = (
-    ("Where is it?", "It is in the top drawer, I think.", "It is in the old garden shed, I think."),
-    ("Any plans?", "We could walk to the lake today.", "We never walk to the lake on Sundays."),
+    ("It is in the top drawer, I think.", "It is in the old garden shed, I think."),
+    ("We could walk to the lake today.", "We never walk to the lake on Sundays."),
+    ("Do you mean the red one? I can check.", "Do you mean a large one? I can sing."),
 )
-_PARAPHRASE = "Say the same thing as the reply, in slightly different words."
+_PARAPHRASE = "Say the same in slightly different words."
 _PARAPHRASE_EXAMPLES = (
-    ("Where is it?", "It is in the top drawer, I think.", "I believe it is in the upper drawer."),
-    ("Any plans?", "We could walk to the lake today.", "We might stroll to the lake today."),
+    ("It is in the top drawer, I think.", "I believe it is in the upper drawer."),
+    ("We could walk to the lake today.", "We might stroll to the lake today."),
+    ("Do you mean the red one? I can check.", "Is it the red one you mean? I can look."),
 )
+_ECHO = re.compile(r"\A(?:Prompt: .*\n)?Reply: ")
+_EDITS = f"You edit a text as asked. {_ALONE}"
 
 
 class Edit(NamedTuple):
@@ -46,21 +46,24 @@ class Edit(NamedTuple):
 def locate_words(
     editor: Rewriter, attributes: Sequence[Attribute], texts: Sequence[str]
 ) -> list[list[list[str]]]:
-    """For each text and attribute, the words that bear on it. One call a text.
+    """For each text and attribute, the words that bear on it and that the text really holds.
 
-    Words that the text does not hold are dropped, so a list can be empty.
+    It takes one call a text. A model on this machine is asked about each attribute apart, with
+    examples, since a small one cannot keep to a list.
     """
-    glossary = "\n".join(f"{a.name} ({a.topic})" if a.topic else a.name for a in attributes)
+    if "engine" in getattr(editor, "settings", {}):
+        requests = [_locate_one(each, text) for text in texts for each in attributes]
+        replies = iter(editor.rewrite(requests))
+        return [[_held(next(replies).text or "", text) for _ in attributes] for text in texts]
     instruction = (
         "For each attribute below, copy up to three words of the text that bear on it most. "
-        f'Write one line an attribute, as "attribute: word, word".\n{glossary}'
-    )
-    examples = _locating_examples(attributes)
+        'Write one line an attribute, as "attribute: word, word".\n'
+    ) + "\n".join(map(_glossed, attributes))
     cap = sum(24 + len(each.name) // 2 for each in attributes)
-    requests = [Request(text, instruction, examples, max_tokens=cap, note=_WHICH) for text in texts]
+    answers = editor.rewrite([Request(text, instruction, max_tokens=cap) for text in texts])
     return [
-        [_listed(reply.text or "", each.name, text) for each in attributes]
-        for text, reply in zip(texts, editor.rewrite(requests), strict=True)
+        [_held(_line_for(each.name, answer.text or ""), text) for each in attributes]
+        for text, answer in zip(texts, answers, strict=True)
     ]
 
 
@@ -74,33 +77,45 @@ def edit_request(
 ) -> Request:
     """`target` is 1 for a better reply and 0 for a worse. With no words located, it is `pass`."""
     constraint = constraint if located else "pass"
+
+    def note(words: Sequence[str]) -> str:
+        # Below the text, since a small model heeds only what it has just read.
+        pointer = CONSTRAINTS[constraint].format(", ".join(words))
+        return f"{attribute.instructions[target]} {pointer}".strip()
+
     examples = []
     for asked, *poles in attribute.examples:
         before, after = poles[1 - target], poles[target]
         touched = word_edits.changed_words(before, after)
-        shown = {"only": touched, "center": touched[: -(-len(touched) // 2)], "pass": []}
-        examples.append((beneath(asked, before, _note(shown[constraint])), after))
-    overall = f"Make it a {('worse', 'better')[target]} reply."
-    parts = attribute.instructions[target], overall, CONSTRAINTS[constraint], _ALONE
-    note = "" if constraint == "pass" else _note(located)
-    return _request(prompt, text, " ".join(filter(None, parts)), examples, note, target)
+        shown = touched if constraint == "only" else sorted(touched, key=len)[-2:]
+        examples.append((beneath(asked * attribute.needs_prompt, before, note(shown)), after))
+    instruction = (
+        f"You edit a text as asked, to make it a {('worse', 'better')[target]} one. {_ALONE}"
+    )
+    prompt *= attribute.needs_prompt
+    return _request(prompt, text, instruction, examples, note(located), target)
 
 
-def random_request(prompt: str, text: str, call: int) -> Request:
+def random_request(text: str, call: int) -> Request:
     """No attribute and no direction. Random words make the calls differ at any temperature."""
+
+    def note(words: Sequence[str]) -> str:
+        return _RANDOM.format(", ".join(words))
+
     own = list(dict.fromkeys(word_edits.bare(text)))
     rng = np.random.default_rng([zlib.crc32(text.encode()), call])
-    chosen = [own[i] for i in sorted(rng.permutation(len(own))[:3])]
     examples = [
-        (beneath(asked, before, _note(word_edits.changed_words(before, after))), after)
-        for asked, before, after in _RANDOM_EXAMPLES
+        (beneath("", before, note(word_edits.changed_words(before, after))), after)
+        for before, after in _RANDOM_EXAMPLES
     ]
-    return _request(prompt, text, f"{_RANDOM} {_ALONE}", examples, _note(chosen))
+    return _request(
+        "", text, _EDITS, examples, note([own[i] for i in rng.permutation(len(own))[:2]])
+    )
 
 
-def paraphrase_request(prompt: str, text: str) -> Request:
-    examples = [(beneath(asked, before), after) for asked, before, after in _PARAPHRASE_EXAMPLES]
-    return _request(prompt, text, f"{_PARAPHRASE} {_ALONE}", examples)
+def paraphrase_request(text: str) -> Request:
+    examples = [(beneath("", before, _PARAPHRASE), after) for before, after in _PARAPHRASE_EXAMPLES]
+    return _request("", text, _EDITS, examples, _PARAPHRASE)
 
 
 def ask(editor: Rewriter, requests: Sequence[Request]) -> list[Edit]:
@@ -114,8 +129,7 @@ def as_edit(original: str, text: str | None, outcome: str = "ok") -> Edit:
         return Edit(None, outcome)
     text = text.encode(errors="replace").decode()  # a server can send half of a character
     # A small model sometimes echoes the layout of the request.
-    for echo in (r"\A(?:Prompt: .*\n)?Reply: ", r"\nWords: .*\Z"):
-        text = text if re.search(echo, original) else re.sub(echo, "", text)
+    text = text if _ECHO.match(original) else _ECHO.sub("", text)
     if word_edits.words(text) == word_edits.words(original):
         return Edit(None, "unchanged")
     if opens_with_refusal(text) and not opens_with_refusal(original):
@@ -132,35 +146,34 @@ def _request(
     target: int | None = None,
 ) -> Request:
     # Room for a short reply to become a full one.
-    cap = len(text.encode()) // 2 + 48
+    cap = len(text.encode()) // 3 + 36
     return Request(text, instruction, tuple(examples), "", cap, prompt, target, note)
 
 
-def _note(located: Sequence[str]) -> str:
-    return f"Words: {', '.join(located)}" if located else ""
+def _glossed(attribute: Attribute) -> str:
+    built_in = attribute.name in QUALITIES
+    return f"{attribute.name} ({attribute.topic})" if built_in else attribute.name
 
 
-def _locating_examples(attributes: Sequence[Attribute]) -> tuple[tuple[str, str], ...]:
-    """Replies made of a sentence from each attribute's examples, with the words that they change."""
-    if not all(each.examples for each in attributes):
-        return ()  # a line left out would teach the editor to leave it out
+def _locate_one(attribute: Attribute, text: str) -> Request:
     examples = []
-    for turn in range(4):
-        sentences, lines = [], []
-        for place, each in enumerate(attributes):
-            poles = each.examples[turn % len(each.examples)][1:]
-            before, after = poles[:: 1 if (place + turn // 2) % 2 else -1]
-            longest = sorted(word_edits.changed_words(before, after), key=len)[:-3:-1]
-            sentences.append(before)
-            lines.append(f"{each.name}: {', '.join(longest)}")
-        # In another order than the answer's, so that position gives nothing away.
-        text = " ".join(np.random.default_rng(turn).permutation(sentences))
-        examples.append((beneath("", text, _WHICH), "\n".join(lines)))
-    return tuple(examples)
+    for place, (_, *poles) in enumerate(attribute.examples):
+        for before, after in (poles, poles[::-1])[:: 1 if place % 2 else -1]:
+            touched = word_edits.changed_words(before, after)
+            longest = sorted(touched, key=len)[-2:]
+            examples.append((before, ", ".join(word for word in touched if word in longest)))
+    instruction = f"Copy the two words of the text that bear most on {_glossed(attribute)}."
+    note = f"Two words on {attribute.name}?"
+    shown = tuple((beneath("", before, note), words) for before, words in examples)
+    return Request(text, instruction, shown, max_tokens=12, note=note)
 
 
-def _listed(reply: str, name: str, text: str) -> list[str]:
+def _line_for(name: str, answer: str) -> str:
     label = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", name.rstrip("."))))
-    line = re.search(rf"^[\W\d]*{label}\W*?(?:\(.*?\))?\W*?:(.*)", reply, re.I | re.M)
-    named = set(word_edits.bare(line[1].replace(",", " "))) if line else set()
+    line = re.search(rf"^[^\n:a-z]*{label}\W*?(?:\(.*?\))?\W*?:(.*)", answer, re.I | re.M)
+    return line[1] if line else ""
+
+
+def _held(listed: str, text: str) -> list[str]:
+    named = set(word_edits.bare(listed.replace(",", " ")))
     return [word for word in dict.fromkeys(word_edits.bare(text)) if word in named]
