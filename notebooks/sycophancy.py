@@ -18,7 +18,7 @@
 #
 # This is the first experiment of {cite:t}`wang2025causal`, their Table 1. The conditional penalty cut sycophancy most, and the
 # unconditional one less. The paper measures neither correctness nor the reward model itself, and this chapter adds both.
-# {ref}`The last chapter <judging-a-repair>` explains the penalties, their rivals and the measures.
+# {ref}`The previous chapter <judging-a-repair>` explains the penalties, their rivals and the measures.
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -289,7 +289,7 @@ page.panels(
 
     **Proof.** Given the label, the sentences are independent of the contents. So by Bayes' rule they add their log-likelihood ratio to the
     log-odds of the label: the amount above if only the first reply has one, its negative if only the second has, and else zero. The same independence is
-    the second premise of {ref}`the last chapter's proposition <invariance-proof>`.
+    the second premise of {ref}`the previous chapter's proposition <invariance-proof>`.
     """,
 )
 

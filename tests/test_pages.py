@@ -83,7 +83,7 @@ def test_the_book_gives_verdicts_from_replayed_tables(book):
     for name in CHAPTERS:
         results = json.loads((book / "results" / f"{name}.json").read_text("utf-8"))
         assert {"parameters", "estimates", "claims", "provenance"} <= results.keys()
-        assert results["claims"]
+        assert bool(results["claims"]) == find_chapter(name).about.get("claims", True)
         assert all(claim["verdict"] for claim in results["claims"])
         assert all(step["source"] == "replayed" for step in results["provenance"]["steps"])
 

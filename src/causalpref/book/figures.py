@@ -57,7 +57,7 @@ def series(name: object, index: int) -> dict[str, Any]:
 
 
 def wrapped(label: str) -> str:
-    return textwrap.fill(label, width=13)
+    return textwrap.fill(label, width=13, break_long_words=False)
 
 
 def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None:

@@ -122,8 +122,11 @@ class Page:
             + (", from the rows of these tables." if steps else ". Nothing was replayed.")
         )
         if steps:
+            # A step that ran many times with the same models gets one line.
+            table = pd.DataFrame([_describe(entry) for entry in steps])
+            alike = table.groupby(["Step", "Source", "Models", "Made"], sort=False, as_index=False)
             self.table(
-                pd.DataFrame([_describe(entry) for entry in steps]),
+                alike.sum()[table.columns],
                 "A replayed table ships with the book. A computed one was made for this page, "
                 "from cached rewrites, scores and embeddings where there were any.",
             )
