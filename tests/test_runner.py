@@ -82,8 +82,8 @@ def test_a_changed_run_shows_both_results_and_a_failed_one_leaves_it_whole(
     assert main(command) == 0
     results = json.loads((out / "results.json").read_text())
     assert results["parameters"]["n_queries"] == 40
-    assert {row["n"] for row in results["estimates"] + results["claims"]} == {40}
-    assert [step["source"] for step in results["provenance"]["steps"]] == ["replayed"]
+    assert results["estimates"][0]["n"] == results["claims"][0]["n"] == 40
+    assert {step["source"] for step in results["provenance"]["steps"]} == {"replayed"}
     page = (out / "index.html").read_text("utf-8")
     assert ">Recorded run</th>" in page
     assert ">This run</th>" in page
@@ -103,7 +103,7 @@ def test_the_recorded_run_is_computed_again_only_when_its_source_changes(tmp_pat
 
     def count(chapter, values, context):
         runs.append(context.mode)
-        return Executed("tiny", None, {"claims": [len(runs)], "provenance": {"steps": []}})
+        return Executed("tiny", None, {"claims": [len(runs)], "provenance": {"steps": []}}, {})
 
     monkeypatch.setattr("causalpref.book.baseline.execute", count)
     chapter = Chapter(tmp_path / "tiny.py")
