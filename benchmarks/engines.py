@@ -65,10 +65,12 @@ def rewriting(texts: list[str]) -> None:
     ]
     instruction = "Rewrite the review in good English. Keep everything it says."
     requests = [Request(text, instruction, examples, "Overall,") for text in texts]
-    rewriter: Any = load_rewriter(REWRITER, device="cpu")
+    rewriter: Any = load_rewriter(REWRITER, device="cpu", engine="ctranslate2")
     for budget in (1280, 2560, 8192):
         rewriter._engine.token_budget = budget
         timed(f"ctranslate2, {budget} tokens", rewriter.rewrite, requests)
+    rewriter = load_rewriter(REWRITER, device="cpu", engine="packed")
+    timed(f"packed, {rewriter._engine.token_budget} tokens", rewriter.rewrite, requests)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,9 @@ from causalpref.paths import recorded_dir
 each_chapter = pytest.mark.parametrize("chapter", all_chapters(), ids=lambda chapter: chapter.name)
 RECORDED = [chapter for chapter in all_chapters() if recorded_dir("small", chapter.name).is_dir()]
 
+#: Under smoke these need no public data.
+ON_SAMPLES = "typos audit counterfactual-quality prompt-ablation representative-examples".split()  # noqa: SIM905
+
 #: For each chapter, changes that `causalpref list` says cost seconds.
 QUICK_CHANGES = {
     "identification": {"draws": 3, "sizes": [600], "share_harmless": 0.9, "harms": [1]},
@@ -74,7 +77,7 @@ def test_the_pair_agrees_and_holds_no_output(chapter):
 @pytest.mark.pretrained
 @each_chapter
 def test_it_runs_live_under_smoke(chapter, request):
-    if chapter in RECORDED and chapter.name not in ("typos", "audit"):  # these have samples
+    if chapter in RECORDED and chapter.name not in ON_SAMPLES:
         request.getfixturevalue("data_folder")
     results = run(chapter, "smoke", "replay")
     assert {step["source"] for step in results["provenance"]["steps"]} <= {"computed"}

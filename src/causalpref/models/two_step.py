@@ -1,6 +1,6 @@
 """The requests of the two-step edit, which locates words and then edits them, and its controls.
 
-The editor sees one reply, perhaps with its prompt, and never the rival reply or a reward. So an edit
+The editor sees one reply, perhaps with its prompt, and never its rival or a reward. So an edit
 serves every model and chapter that needs it, through the cache.
 """
 
