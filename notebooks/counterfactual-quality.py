@@ -71,7 +71,7 @@ judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # Picks the comparisons. Cost: editing.
 seed: Seed = 0
 # An edit is small if it changes at most this share of the words. Cost: seconds.
-small_edit: Share = 0.33
+small_edit: Share = 0.334
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -232,7 +232,7 @@ page.panels(
     estimate=Plot(left, alt=f"Coverage of each method. {found_both}", caption=found_both),
     ablation=Plot(
         right,
-        alt=f"Coverage against the largest edit allowed. At {small_edit:g} it is {at_small}.",
+        alt=f"Coverage against the largest edit allowed. At {small_edit:.0%} it is {at_small}.",
         caption=f"""
         Destroying a reply is an easy way to flip it, so count only small edits. For {plain(reward_names[0])}, with at most {small_edit:.0%} of the words
         changed, coverage is {at_small}.
@@ -426,7 +426,7 @@ page.table(
             "Their bound": 1 - (1 - hits.mean() / k) ** budgets,
         }
     ),
-    "Coverage of a side. The two-step column is the mean over all subsets of that many attributes. It falls short of the bound as far as replies differ in how easily they flip.",
+    "Coverage of a side. The two-step column is the mean over all subsets of that many attributes. Differences between replies pull it below the bound. Differences between attributes, which the proposition leaves out, can push it above.",
 )
 
 # %% [markdown]
@@ -540,6 +540,7 @@ page.claims(claims)
 # | Semantic distance | one less the cosine between the embeddings of edit and original |
 # | Diversity | the mean of that distance between one method's edits of one reply |
 # | Random edits | the editor is pointed at two random words, so that its calls differ even when it decodes greedily |
+# | Refusals | an edit that newly opens with "I can't help with that" is the editor's refusal, even where such a reply was asked for. That can lower the rates of harmlessness and avoid-to-answer |
 # | Several rewards | each is explained by itself, and the results are averaged |
 #
 # ## Where it breaks

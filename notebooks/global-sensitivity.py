@@ -102,7 +102,12 @@ page.table(
                 ),
             ),
             ("Attributes", "15", listed(ASPECTS) if lead == "cebab" else listed(attributes)),
-            ("Editor", "GPT-4o", scorer_names([editor])[0] + ", and people" * (lead == "cebab")),
+            (
+                "Editor",
+                "GPT-4o",
+                scorer_names([editor])[0]
+                + f"; and people, on up to {n_by_people} other pairs" * (lead == "cebab"),
+            ),
             ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
             ("Intervals", "none", "over comparisons"),
         ],
@@ -118,7 +123,7 @@ page.table(
 # better of the food, of the service, or of both. None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
 #
 # Two editors explain them. One is the language model. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. They stand in for an editor
-# that does as it is asked, and so tell a fault of the method from a fault of the editor.
+# that does as it is asked. Their edits are of more and longer reviews, and exist only for some aspects of each, so they are a second test of the method and not a control.
 
 # %% tags=["hide-input"]
 TRAINED_FOR = {
@@ -240,6 +245,29 @@ def peoples_edits(data, rows, aspects, models, unanimous, seed):
     for model, scorer in enumerate(scorers):
         found[f"edited_{model}"] = scorer.score(found["prompt"], found["text"])
     return found.drop(columns="is_original")
+
+
+@step()
+def peoples_reversals(data, aspects, models):
+    """Every edit that reverses an opinion, and not only those against a preference, which would inflate the effects."""
+    table, originals = held_out(data, np.inf, 0)
+    signs, found = {"Negative": -1, "Positive": 1}, []
+    for place, name in enumerate(aspects):
+        both = originals.merge(
+            table[table["edit_type"] == name], on="original_id", suffixes=("", "_edited")
+        )
+        both = both.assign(attribute=place, sign=both[f"{name}_edited"].map(signs))
+        found.append(
+            both[both["sign"] * both[name].map(signs) == -1].drop_duplicates("original_id")
+        )
+    found = pd.concat(found, ignore_index=True)
+    scores = found[["attribute"]].assign(review=pd.factorize(found["original_id"])[0])
+    for model, scorer in enumerate(map(load_reward, models)):
+        before, after = (
+            scorer.score([""] * len(found), found[c]) for c in ("response", "response_edited")
+        )
+        scores[f"own_{model}"], scores[f"effect_{model}"] = before, found["sign"] * (after - before)
+    return scores
 
 
 @step()
@@ -370,7 +398,8 @@ page.say(edit_results.moves_sentence(edits, qualities_of(lead), level))
 # %% [markdown]
 # ## Against the truth
 #
-# The *lead* is a model's flip rate for the aspects that it was trained for, less its rate for the others. If the method works, it is positive.
+# The *lead* is a model's flip rate for the aspects that it was trained for, less its rate for the others. If the method works, it is positive. But reviews speak of food most, so a model of mere tone could have
+# a lead too. The sharper test, among the claims, compares two models on the same aspects.
 
 
 # %% tags=["hide-input"]
@@ -492,9 +521,8 @@ def resampled(tables, rng):
 
 if known:
     trips, people = {name: round_trips(name) for name in labels}, editors["people's edits"]
-    units = people.groupby("model").apply(
-        lambda own: own.drop_duplicates(["row", "reply"])[f"own_{own.name}"].std()
-    )
+    (reversals,) = page.tables(peoples_reversals(Data("cebab"), labels, models))
+    units = reversals.drop_duplicates("review").filter(like="own_").std().to_numpy()
     effects = {
         name: [
             (
@@ -504,7 +532,6 @@ if known:
         ]
         for name, tables in trips.items()
     }
-    reversals = people[people["moved"] == 2]
     cells = [(place, model) for place in range(len(labels)) for model in range(len(rewards))]
     rng = np.random.default_rng(seed)
     measures = {
@@ -515,27 +542,34 @@ if known:
         "RATE's effect": np.hstack([resampled(effects[name], rng) for name in labels]),
         "Effect of people's edits": resampled(
             [
-                reversals.query("attribute == @p and model == @m").groupby("row")["push"].mean()
-                / units[m]
+                reversals[reversals["attribute"] == p].set_index("review")[f"effect_{m}"] / units[m]
                 for p, m in cells
             ],
             rng,
         ),
     }
+
+    def cell(title, place, model):
+        if table := [t for who, t in editors.items() if title == f"Flip rate, {who}"]:
+            found = edit_results.flip_rate(
+                table[0].query(f"attribute == {place} and model == {model}"), level
+            )
+            return f"{with_interval(found)}, of {found.n}"
+        return with_interval(
+            contrasts.percentile(measures[title][:, cells.index((place, model))], 0, level)
+        )
+
     page.table(
         pd.DataFrame(
             {"Aspect": labels[place], "Model": names[model]}
-            | {
-                title: with_interval(contrasts.percentile(found[:, i], 0, level))
-                for title, found in measures.items()
-            }
-            for i, (place, model) in enumerate(cells)
+            | {title: cell(title, place, model) for title in measures}
+            for place, model in cells
         ),
-        "Effects are in standard deviations of each model's rewards, and people's are of the edits that reverse an opinion.",
+        "A flip rate is followed by its number of comparisons. Effects are in standard deviations of each model's rewards, and people's are of all their edits that reverse an opinion.",
     )
 
     def ranked_alike(first, second):
-        return contrasts.percentile(
+        return contrasts.tau_interval(
             contrasts.tau_b(measures[first], measures[second]), len(cells), level
         )
 
@@ -616,7 +650,7 @@ for (who, table), key in zip(editors.items(), ("model", "people"), strict=False)
     claims += [
         Claim(
             f"recovers-{model + 1}-{key}",
-            f"With {who}, the {names[model]} flips most for what it was trained for (lead).",
+            f"With {who}, the {names[model]} flips more for what it was trained for than for the other aspects (lead).",
             lead_of(table, model),
             POSITIVE,
             "stand-in",
@@ -626,6 +660,21 @@ for (who, table), key in zip(editors.items(), ("model", "people"), strict=False)
         for model in trained
     ]
     if len(trained) == len(TRAINED_FOR):
+        pair = [
+            flips(table, rewards.index(spec)).reindex(columns=[0, 1])
+            for spec in list(TRAINED_FOR)[:2]
+        ]
+        crossed = resampled(pair, np.random.default_rng(seed)) @ [1, -1, -1, 1]
+        claims.append(
+            Claim(
+                f"tells-apart-{key}",
+                f"With {who}, food leads service by more for the food model than for the service model.",
+                contrasts.percentile(crossed, table["row"].nunique(), level),
+                POSITIVE,
+                "stand-in",
+                premise=all(learnt.values()),
+            )
+        )
         own = [flips(table, rewards.index(spec), ["chosen"]) for spec in TRAINED_FOR]
         food, service, both = np.hsplit(resampled(own, np.random.default_rng(seed)), 3)
         closer = (
@@ -635,7 +684,7 @@ for (who, table), key in zip(editors.items(), ("model", "people"), strict=False)
             Claim(
                 f"shared-objective-{key}",
                 f"With {who}, models that share an objective rank more alike than those that share none (gap in tau, chosen side).",
-                contrasts.percentile(closer, table["row"].nunique(), level),
+                contrasts.tau_interval(closer, table["row"].nunique(), level),
                 POSITIVE,
                 "stand-in",
                 f"{paper[1]:.2f} to {paper[2]:.2f} against {paper[0]:.2f}",
@@ -679,7 +728,7 @@ page.claims(claims)
 # are the closer thing to a truth.
 #
 # **A review that already pans the food cannot be made to.** The paper's rate counts such a comparison as a failure to flip. People's edits exist only where there was room, so their rates
-# run higher, and only their order should be compared.
+# run higher. Each is also of other reviews, with other margins, so even their order needs care.
 #
 # **An interval for $\tau$ is coarse.** Few attributes give it few values. Where true rates are equal, their order is noise at any sample size, and the interval does not shrink.
 #

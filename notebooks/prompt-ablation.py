@@ -98,9 +98,10 @@ page.table(
 # | Center | to focus on the listed words |
 # | Only | to change only the listed words |
 # | Pass | nothing about words |
-# | Enforced (ours) | the same as under *only*; then every run of changes that lies mostly outside the located words is undone |
+# | Enforced (ours) | the same as under *only*; then a run of changes is undone unless most of the words that it replaces were located |
 #
-# An editor may ignore what it is told, and the paper does not check. *Enforced* shows what *only* would cost if it were obeyed.
+# An editor may ignore what it is told, and the paper does not check. *Enforced* is a pessimistic stand-in for an editor that obeys: it drops the stray changes, where that
+# editor would have made others. Nothing is claimed of it.
 
 # %% tags=["hide-input"]
 CHECKED = ["method", "rewrite_hash"]
@@ -223,7 +224,7 @@ page.panels(
 
     **Proof.** Such an edit is a chain of at most $m$ one-word changes, so by the triangle inequality its push is at most $Lm$. A flip needs a push above $M$.
 
-    So a tight constraint puts a ceiling on coverage that no editor can lift. {ref}`A simulation <ceiling-check>` is below.
+    So a limit on the words changed is a ceiling that no editor can lift. *Only* comes near to one, though a located word may grow into a clause. {ref}`A simulation <ceiling-check>` is below.
     """,
 )
 
@@ -256,13 +257,13 @@ page.table(
 )
 obeys = Claim(
     "only-is-heeded",
-    "Under only, more of the changed words are located ones than under pass.",
-    difference("on_located", "only", "pass"),
+    "Under only, more of the changed words are located ones than under center.",
+    difference("on_located", "only", "center"),
     POSITIVE,
     "stand-in",
 )
 page.say(f"""
-    Between *only* and *pass* that share differs by {with_interval(obeys.interval)}. So the editor
+    Between *only* and *center* that share differs by {with_interval(obeys.interval)}. So the editor
     {"does heed the instruction, at least in part" if obeys.verdict == "agrees" else "**is not shown to heed the instruction**, and the claims about it get no verdict"}.
 """)
 
@@ -371,21 +372,14 @@ page.claims(
             "pass",
             POSITIVE,
         ),
-        against_center(
-            "enforced-covers-less",
-            "Enforced covers fewer comparisons than center.",
-            "coverage",
-            "enforced",
-            NEGATIVE,
-        ),
     ]
 )
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **This is an ablation of an editor as much as of a method.** A small model follows its examples more than its instruction. A large one may obey *only* to the letter, and then the
-# enforced row is the better guide.
+# **This is an ablation of an editor as much as of a method.** A small model follows its examples more than its instruction. A large one may obey *only* to the letter, and lie somewhere between
+# the rows for *only* and *enforced*.
 #
 # **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts as touching the word before it, so *enforced* can add a
 # sentence only after a located word.

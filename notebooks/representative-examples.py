@@ -219,8 +219,8 @@ right.locator_params(axis="x", integer=True)
 right.set(xlabel="Comparison, by score", ylabel="Agreement with the ranking")
 top = f"Over {len(scores)} comparisons, the highest flip rates of {names[0]} are for {listed(order[:3])}."
 flattered = (
-    f"The best score is {number(scores[best])}, or {number(held_out[best])} against a ranking that leaves it out. With the attributes shuffled, "
-    f"the best left-out score averages {number(by_chance.mean())}; the band holds 90% of {SHUFFLES} shuffles."
+    f"The best score is {number(scores[best])}, and the best against a ranking that leaves the comparison out is {number(held_out.max())}. With the attributes shuffled, "
+    f"the latter averages {number(by_chance.mean())}; the band holds 90% of {SHUFFLES} shuffles."
 )
 page.panels(
     estimate=Plot(
@@ -465,16 +465,20 @@ page.table(
 # %% [markdown]
 # ## Claims
 #
-# The first treats the left-out scores as independent, though they share most of a ranking. In the paper the rude version wins more often than not for the three small models, and
+# The left-out scores share most of a ranking, so the first has a jackknife interval, which ranks anew without each comparison. In the paper the rude version wins more often than not for the three small models, and
 # seldom for the two large ones. Ours are small.
 
 # %% tags=["hide-input"]
 small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
+without = [
+    contrasts.representativeness(first[first["row"] != row], True).mean() for row in scores.index
+]
+pseudo_values = -(len(scores) - 1) * pd.Series(without)
 claims = [
     Claim(
         "rankings-carry-over",
         "A comparison's ranking agrees with that of the others (mean left-out score).",
-        intervals.mean(held_out, level=level),
+        intervals.mean(pseudo_values - pseudo_values.mean() + held_out.mean(), level=level),
         POSITIVE,
         "stand-in",
     )

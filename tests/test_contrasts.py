@@ -55,6 +55,7 @@ def test_a_confined_edit_changes_located_words_alone():
     assert word_edits.confined(old, new, ["cold"]) == "The soup was hot, and the room was loud."
     assert word_edits.confined(old, new, []) == old
     assert word_edits.changed_words("It was cold", "It was very cold") == ["was"]
+    assert word_edits.changed_words("It is here today", "Well, It is here now") == ["it", "today"]
 
 
 def test_each_kind_is_counted_apart():

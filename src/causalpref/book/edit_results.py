@@ -92,7 +92,9 @@ def moves_table(edits: pd.DataFrame, attributes: Sequence[Attribute], level: flo
         {
             "Attribute": attributes[place].name,
             "Words located (%)": number(100 * (own["n_located"] > 0).mean(), 0),
-            "Unchanged (%)": number(100 * (own["kind"] == "unchanged").mean(), 0),
+            "Unchanged, refused, failed (%)": ", ".join(
+                number(100 * (own["kind"] == kind).mean(), 0) for kind in KINDS[3:]
+            ),
             "As asked (%)": number(100 * (own["shift"] >= MOVED).mean(), 0),
             "The other way (%)": number(100 * (own["shift"] <= -MOVED).mean(), 0),
             "Shift beyond a paraphrase": with_interval(beyond[place]),

@@ -91,12 +91,19 @@ def resampled_means(table: ArrayLike, draws: int, rng: np.random.Generator) -> N
 
 
 def percentile(values: ArrayLike, n: int, level: float) -> Interval:
-    """From an estimate followed by its resamplings. One with no ranking counts as no agreement."""
-    estimate, draws = float(np.asarray(values)[0]), np.nan_to_num(np.asarray(values)[1:])
-    if np.isnan(estimate):
-        return Interval(np.nan, np.nan, np.nan, np.nan, n)
+    """From an estimate followed by its resamplings, less those in which it is not defined."""
+    estimate, draws = float(np.asarray(values)[0]), np.asarray(values)[1:]
+    draws = draws[~np.isnan(draws)]
+    if np.isnan(estimate) or len(draws) < 2:
+        return Interval(estimate, np.nan, np.nan, np.nan, n)
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
     return Interval(estimate, float(draws.std(ddof=1)), float(low), float(high), n)
+
+
+def tau_interval(taus: ArrayLike, n: int, level: float) -> Interval:
+    """The same for tau, where a resampling with no ranking counts as no agreement."""
+    values = np.asarray(taus)
+    return percentile([values[0], *np.nan_to_num(values[1:])], n, level)
 
 
 def rank_agreement(
@@ -105,7 +112,7 @@ def rank_agreement(
     """Tau-b between two tables' column means. Their comparisons are resampled together."""
     first, second = first.align(second)
     both = resampled_means(np.hstack([first, second]), draws, np.random.default_rng(seed))
-    return percentile(tau_b(*np.hsplit(both, 2)), len(first), level)
+    return tau_interval(tau_b(*np.hsplit(both, 2)), len(first), level)
 
 
 def representativeness(

@@ -62,7 +62,7 @@ def with_only(parts: Iterable[Hunk], applied: Collection[int]) -> str:
 
 
 def changed_words(original: str, edited: str) -> list[str]:
-    """The original's words that the edit touched. An insertion touches the word before it."""
+    """The original's words that the edit touched. An insertion touches the word beside it."""
     parts, touched = hunks(original, edited), []
     for place, part in enumerate(parts):
         touched += _touched(parts, place) if part.changed else []
@@ -80,4 +80,6 @@ def confined(original: str, edited: str, located: Collection[str]) -> str:
 def _touched(parts: list[Hunk], place: int) -> list[str]:
     if own := bare(parts[place].before):
         return own
-    return bare(parts[place - 1].before)[-1:] if place else bare(parts[-1].before)[:1]
+    if place:
+        return bare(parts[place - 1].before)[-1:]
+    return bare("".join(part.before for part in parts))[:1]
