@@ -126,7 +126,7 @@ def margin_bands(edits: pd.DataFrame, count: int = 3) -> "pd.Series[int]":
 
 def flip_rate(edits: pd.DataFrame, level: float) -> intervals.Interval:
     """Over comparisons, each of which counts once."""
-    return share_of((edits["kind"] == FLIP).groupby(edits["row"]).mean(), level)
+    return share_of((edits["kind"] == FLIP).astype(float).groupby(edits["row"]).mean(), level)
 
 
 def paper_figure(location: str, method: str, dataset: str, metric: str) -> float:

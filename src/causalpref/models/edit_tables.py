@@ -77,7 +77,10 @@ def two_step_edits(
     given = zip(
         jobs["call"], _prompts(jobs), jobs["response"], jobs["target"], located, strict=True
     )
-    requests = [two_step.edit_request(attributes[i], *rest, constraint) for i, *rest in given]
+    requests = [
+        two_step.edit_request(attributes[i], prompt, text, target, words, constraint)
+        for i, prompt, text, target, words in given
+    ]
     return with_located(_finished(jobs, two_step.ask(editor, requests)), located)
 
 
