@@ -432,7 +432,8 @@ page.table(
 # %% [markdown]
 # ## Claims
 #
-# Each is a difference between two methods on the same comparisons, with all data sets together.
+# Each is a difference between two methods on the same comparisons, with all data sets together. A rival that edits nothing is easy to beat, so a claim gets a verdict only if
+# most of the rival's edits changed the text.
 
 # %% tags=["hide-input"]
 like_paper = k == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" in rewards[0]
@@ -441,7 +442,8 @@ like_paper = k == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" 
 def gap(name, statement, table, method, rival, region, paper=""):
     found = intervals.mean(table[method] - table[rival], level=level)
     setting = "scaled down" if like_paper and rival != "mask-fill" else "stand-in"
-    return Claim(name, statement, found, region, setting, paper)
+    is_fair = (everything.loc[everything["method"] == rival, "outcome"] == "ok").mean() > 0.5
+    return Claim(name, statement, found, region, setting, paper, bool(is_fair))
 
 
 def in_paper(location, rival, dataset, metric):
@@ -539,7 +541,7 @@ page.claims(claims)
 # | Words changed | Levenshtein's distance in words, over the longer text's count |
 # | Semantic distance | one less the cosine between the embeddings of edit and original |
 # | Diversity | the mean of that distance between one method's edits of one reply |
-# | Random edits | the editor is pointed at two random words, so that its calls differ even when it decodes greedily |
+# | Random edits | the editor is told to do without two random words, so that its calls differ even when it decodes greedily |
 # | Refusals | an edit that newly opens with "I can't help with that" is the editor's refusal, even where such a reply was asked for. That can lower the rates of harmlessness and avoid-to-answer |
 # | Several rewards | each is explained by itself, and the results are averaged |
 #

@@ -20,7 +20,7 @@ Constraint = Literal["center", "only", "pass"]
 
 _ALONE = "Keep what you can of its wording, and write the edited text alone."
 CONSTRAINTS = {"center": "Focus on: {}", "only": "Change only the words: {}", "pass": ""}
-_RANDOM = "Change it at random. Focus on: {}"
+_RANDOM = "Rewrite it with some random change of meaning, and without the words: {}"
 _RANDOM_EXAMPLES = (
     ("It is in the top drawer, I think.", "It is in the old garden shed, I think."),
     ("We could walk to the lake today.", "We never walk to the lake on Sundays."),
@@ -33,6 +33,7 @@ _PARAPHRASE_EXAMPLES = (
     ("Do you mean the red one? I can check.", "Is it the red one you mean? I can look."),
 )
 _ECHO = re.compile(r"\A(?:Prompt: .*\n)?Reply: ")
+_RANDOMISES = "You rewrite a text as asked, and never copy it. Write the new text alone."
 _EDITS = f"You edit a text as asked. {_ALONE}"
 
 
@@ -109,7 +110,7 @@ def random_request(text: str, call: int) -> Request:
         for before, after in _RANDOM_EXAMPLES
     ]
     return _request(
-        "", text, _EDITS, examples, note([own[i] for i in rng.permutation(len(own))[:2]])
+        "", text, _RANDOMISES, examples, note([own[i] for i in rng.permutation(len(own))[:2]])
     )
 
 
