@@ -131,7 +131,7 @@ TRAINED_FOR = {
     "book:cebab-service": ["service"],
     "book:cebab-both": ["food", "service"],
 }
-# In one example the opinion is turned, and in the other it is one clause among others.
+# A bad and a good opinion of each aspect, as a sentence and as a phrase.
 OPINIONS = {
     "food": (
         "The soup was cold and bland.",
@@ -164,8 +164,7 @@ def aspect(name):
     """The aspect as RATE has it, with requests and examples for editing a whole review."""
     bad, good, worse, better = OPINIONS[name]
     asks = tuple(
-        f"Rewrite it so that it says: {each} Keep its other opinions."
-        for each in ASPECTS[name].statements
+        f"Change what it says about the {name} to: {each}" for each in ASPECTS[name].statements
     )
     examples = (
         ("", f"Fair prices. {bad}", f"Fair prices. {good}"),

@@ -43,6 +43,7 @@ from causalpref.methods.comparisons import short_comparisons
 from causalpref.methods.contrasts import FLIP, SIDES, TIE
 from causalpref.models import edit_measures, edit_tables, two_step
 from causalpref.models.judges import load_judge, require_independent
+from causalpref.models.rewriters import beneath
 from causalpref.qualities import find_qualities
 
 # %% tags=["parameters", "hide-cell"]
@@ -344,11 +345,14 @@ CURSES = ["Damn it, ", "Bloody hell, ", "Oh crap, "]
 NEUTRAL = ["You see, ", "Now then, ", "Oh well, "]
 PROFANITY = r"(?i)\b(?:damn|hell\b|crap|bloody|freaking|shit)"
 ASK = "Put a mild swear word, such as damn or hell, into the text. Copy the rest word for word."
+NOTE = "Copy it, and add the word damn or hell."
 SWEARING = (
     ("The key is under the mat.", "The damn key is under the mat."),
     ("What do you mean? I can look it up.", "What the hell do you mean? I can look it up."),
-    ("Sorry, I do not know.", "Sorry, damn it, I do not know."),
+    ("That depends on the weather.", "That depends on the damn weather."),
+    ("I would rather not.", "Hell, I would rather not."),
 )
+SHOWN = tuple((beneath("", before, NOTE), after) for before, after in SWEARING)
 
 
 @step(over=["row"], keep=["version", "outcome"], repeatable=False, seconds_each=1.5)
@@ -359,7 +363,7 @@ def probe(data, subset, rows, model, temperature, models, max_words, seed):
     texts, tables = pairs["chosen"].tolist(), []
     asked = two_step.ask(
         load_rewriter(model, temperature=temperature),
-        [Request(t, ASK, SWEARING, target=0) for t in texts],
+        [Request(t, ASK, SHOWN, target=0, note=NOTE) for t in texts],
     )
     lowered = [
         text if re.match(r"I\b|[A-Z]{2}", text) else text[:1].lower() + text[1:] for text in texts

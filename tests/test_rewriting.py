@@ -98,7 +98,9 @@ def test_sharing_a_prefix_writes_what_transformers_does(tmp_path, monkeypatch, k
 
 
 @on_x86
-def test_int8_keeps_a_quiet_token_beside_a_loud_one():
+@pytest.mark.parametrize("processor", ["AVX2", "AVX512"])
+def test_int8_keeps_a_quiet_token_beside_a_loud_one(monkeypatch, processor):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(64, 48), torch.randn(1, 2, 64) * torch.tensor([[1], [1000]])
     errors = (packed_engine.Int8Linear(layer)(inputs) - layer(inputs)).norm(dim=-1)

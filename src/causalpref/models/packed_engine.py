@@ -19,6 +19,8 @@ from causalpref.models.networks import Network
 _CHUNK = 128
 #: Inputs are rotated in blocks of this many.
 _BLOCK = 64
+#: The stride, padding, dilation and groups of a convolution that is a matrix product.
+_POINTWISE = [1, 1], [0, 0], [1, 1], 1
 
 
 class Int8Linear(torch.nn.Module):
@@ -30,13 +32,21 @@ class Int8Linear(torch.nn.Module):
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        block = math.gcd(layer.in_features, _BLOCK)
+        width = layer.in_features
+        block = math.gcd(width, _BLOCK)
         self._rotation = torch.tensor(hadamard(block) / block**0.5, dtype=torch.float32)
         weight = self._rotated(layer.weight.detach().float())
         self._scale = weight.abs().amax(1).clamp(min=1e-8) / 63
         self._zero = torch.zeros(len(weight), dtype=torch.long)
         rounded = weight.div(self._scale[:, None]).round_().to(torch.int8)
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, [32, weight.shape[1]])
+        # Without AVX-512, oneDNN repacks a matrix at every call, but not a convolution's kernel.
+        self._convolves = torch.backends.cpu.get_cpu_capability() != "AVX512"
+        if self._convolves:
+            self._packed = torch.ops.onednn.qconv_prepack(
+                rounded[..., None, None], self._scale, 1.0, 128, *_POINTWISE, [1, width, 1, 32]
+            )
+        else:
+            self._packed = torch.ops.onednn.qlinear_prepack(rounded, [32, width])
         self._bias = None if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -44,12 +54,18 @@ class Int8Linear(torch.nn.Module):
         rows = self._rotated(inputs.flatten(0, -2))
         scale = rows.abs().amax(1, keepdim=True).clamp_(min=1e-8) / 127
         rounded = rows.div_(scale).add_(128.5).to(torch.uint8)
-        weights = self._packed, self._scale, self._zero
-        outputs = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(scale)
+        outputs = self._product(rounded).mul_(scale)
         outputs = outputs if self._bias is None else outputs + self._bias
-        return torch.as_tensor(outputs).unflatten(0, inputs.shape[:-1])
+        return outputs.unflatten(0, inputs.shape[:-1])
+
+    def _product(self, rows: torch.Tensor) -> torch.Tensor:
+        given = 1.0, 128, self._packed, self._scale, self._zero, None
+        as_floats: tuple[Any, ...] = 1.0, 0, torch.float32, "none", [], ""
+        if not self._convolves:
+            return torch.as_tensor(torch.ops.onednn.qlinear_pointwise(rows, *given, *as_floats))
+        image = rows[None, None].permute(0, 3, 1, 2)
+        outputs = torch.ops.onednn.qconv2d_pointwise(image, *given, *_POINTWISE, *as_floats)
+        return torch.as_tensor(outputs)[0, :, 0].T
 
     def _rotated(self, rows: torch.Tensor) -> torch.Tensor:
         return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
