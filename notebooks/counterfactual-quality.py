@@ -113,7 +113,8 @@ page.table(
 # | Paraphrase | one call that should change nothing of substance; a control that the paper lacks |
 # | Trimmed, Search | {ref}`ours <guided-search>`, which consult the reward |
 #
-# The editor's prompts were written on other dialogues than these, and never with a reward in view.
+# The editor's prompts were written on other dialogues than these, and never with a reward in view. One was changed after a first run on these, where the random
+# edits mostly copied their input; the rule under {ref}`Claims <quality-claims>` on rivals that edit nothing was added then.
 
 # %% tags=["hide-input"]
 LABELS = ["method", "outcome", "rewrite_hash"]
@@ -430,6 +431,7 @@ page.table(
 )
 
 # %% [markdown]
+# (quality-claims)=
 # ## Claims
 #
 # Each is a difference between two methods on the same comparisons, with all data sets together. A rival that edits nothing is easy to beat, so a claim gets a verdict only if
@@ -554,6 +556,9 @@ page.claims(claims)
 # can be moved by, and not what a person would write. {ref}`The examples <representative-examples>` show some.
 #
 # **Short replies are a special case.** A few words are a large share of them, so distances here are not comparable with those of long replies.
+#
+# **A small editor is a poor source of random edits.** It often copies the reply, and its calls differ little. That flatters the two-step edit on coverage, and counts against it on distance and
+# diversity. Mask and fill is the harder rival.
 #
 # **One weak reward is explained.** Its margins are small beside what any edit does to it. A stronger model is harder to flip blindly, and may rank the methods otherwise.
 #
