@@ -48,7 +48,7 @@ from causalpref.qualities import find_qualities
 # cebab, whose truth is known; or preference pairs, as NAME, NAME:SUBSET or your own file. The first leads the page. Cost: editing.
 datasets: list[str] = ["cebab"]
 # Comparisons from each. Cost: seconds if fewer, else editing.
-n_comparisons: Count = 60
+n_comparisons: Count = 40
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 20
 # The attributes for any data but cebab, which has its four aspects. Cost: editing.
@@ -66,7 +66,7 @@ judge: str = "cross-encoder/nli-deberta-v3-base"
 # Comparisons of cebab that are explained by people's edits. Cost: seconds if fewer, else scoring.
 n_by_people: Count = 250
 # Reviews of each aspect that RATE rewrites. Cost: seconds if fewer, else rewriting.
-n_rate: Count = 24
+n_rate: Count = 20
 # RATE's further attempts at a clause that did not flip. Cost: rewriting.
 retries: Retries = 1
 # Finds RATE's clauses, and picks among its attempts. Cost: rewriting.

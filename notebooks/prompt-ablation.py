@@ -38,8 +38,8 @@ from causalpref.models import edit_measures, edit_tables
 from causalpref.qualities import find_qualities
 
 # %% tags=["parameters", "hide-cell"]
-# Preference pairs: NAME, NAME:SUBSET or your own file. Cost: seconds for a subset, else editing.
-datasets: list[str] = ["hh-relabelled:harmless", "hh-relabelled:helpful"]
+# Preference pairs: NAME, NAME:SUBSET or your own file. Cost: editing.
+datasets: list[str] = ["hh-relabelled:harmless"]
 # Comparisons from each. Cost: seconds if fewer, else editing.
 n_comparisons: Count = 30
 # The longest prompt or reply to use, in words. Cost: editing.
@@ -85,7 +85,7 @@ page.table(
         ],
         columns=["", "Paper", "This page"],
     ),
-    "What differs from the paper. By default the comparisons, and the requests under center, are those of the previous chapter.",
+    "What differs from the paper. By default the comparisons, and the requests under center, are among those of the previous chapter.",
 )
 
 # %% [markdown]
