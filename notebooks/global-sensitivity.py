@@ -94,7 +94,7 @@ page.table(
             (
                 "Comparisons",
                 "dialogues on which the models agree, from about 500 a data set",
-                f"up to {n_comparisons} each from {listed(datasets)}, of at most {max_words:,} words"
+                f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most {max_words:,} words"
                 + (
                     ", on which the models agree"
                     if unanimous

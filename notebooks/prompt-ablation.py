@@ -76,7 +76,7 @@ page.table(
             (
                 "Comparisons",
                 "150 each from HH harmless and HelpSteer2",
-                f"up to {n_comparisons} each from {listed(datasets)}, of at most {max_words:,} words"
+                f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most {max_words:,} words"
                 + ", on which the rewards agree" * unanimous,
             ),
             ("Attributes", "15", listed(each.name for each in qualities)),
@@ -264,7 +264,7 @@ obeys = Claim(
 )
 page.say(f"""
     Between *only* and *center* that share differs by {with_interval(obeys.interval)}. So the editor
-    {"does heed the instruction, at least in part" if obeys.verdict == "agrees" else "**is not shown to heed the instruction**, and the claims about it get no verdict"}.
+    {"does heed the instruction, at least in part" if obeys.verdict == "agrees" else "**is not shown to heed the instruction**, and the claims about it stay inconclusive whatever their intervals"}.
 """)
 
 # %% [markdown]
