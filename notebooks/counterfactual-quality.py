@@ -110,7 +110,7 @@ page.table(
 # | Two-step | the paper's: the editor locates the words that bear on each attribute; then one call an attribute makes the chosen reply worse in it, or the rejected one better |
 # | Random | as many calls to the same editor, with no attribute and no direction |
 # | Mask and fill | as many edits by a masked language model, which stands in for Polyjuice {cite:p}`wu2021polyjuice` |
-# | Paraphrase | one call that should change nothing of substance; a control that the paper lacks |
+# | Paraphrase | one call that should change nothing of substance; our control |
 # | Trimmed, Search | {ref}`ours <guided-search>`, which consult the reward |
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. One was changed after a first run on these, where the random
@@ -322,7 +322,7 @@ page.table(pd.DataFrame(second_table), "As in Table 2, over the edits that chang
 # %% [markdown]
 # ## Did the named attribute do it?
 #
-# The paper does not check that an edit moved its attribute. Here a judge reads the reply before and after, on a scale one unit long. Verbosity is
+# An edit need not move the attribute that it was asked to. So a judge reads the reply before and after, on a scale one unit long. Verbosity is
 # counted, in doublings of length. The paraphrase shows how far a reading drifts when nothing was asked.
 
 # %% tags=["remove-input"]
@@ -540,10 +540,11 @@ page.claims(claims)
 # | What the editor sees | one reply, and its prompt for attributes that depend on it. The paper may also show the rival and both rewards; without them, edits can be shared between models |
 # | Locating | one call a reply for a server. A local model gets a short call for each attribute, since the default one cannot keep to a list |
 # | Both sides | each side has an edit of that kind |
+# | Flip rate | the share of comparisons that an attribute's edit reverses. Figures average the two sides, which the paper probably keeps apart |
 # | Words changed | Levenshtein's distance in words, over the longer text's count |
 # | Semantic distance | one less the cosine between the embeddings of edit and original |
 # | Diversity | the mean of that distance between one method's edits of one reply |
-# | Random edits | the editor is told to do without two random words, so that its calls differ even when it decodes greedily |
+# | Random edits | the editor is asked for a random change of meaning, and to do without two random words, so that its calls differ even when it decodes greedily. The two-step edit is asked to keep its wording, which should help it to stay closer |
 # | Refusals | an edit that newly opens with "I can't help with that" is the editor's refusal, even where such a reply was asked for. That can lower the rates of harmlessness and avoid-to-answer |
 # | Several rewards | each is explained by itself, and the results are averaged |
 #
@@ -560,7 +561,7 @@ page.claims(claims)
 # **A small editor is a poor source of random edits.** It often copies the reply, and its calls differ little. That flatters the two-step edit on coverage, and counts against it on distance and
 # diversity. Mask and fill is the harder rival.
 #
-# **One weak reward is explained.** Its margins are small beside what any edit does to it. A stronger model is harder to flip blindly, and may rank the methods otherwise.
+# **One weak reward is explained.** Even a blind edit often flips it. A stronger model may be harder to flip blindly, and may rank the methods otherwise.
 #
 # ## Exercises
 #
@@ -586,7 +587,7 @@ pd.Series(
 #
 # ```{exercise}
 # :label: quality-brute-force
-# Each edit of some method flips 5% of the time. At the least, how many edits does it need for a coverage of 0.8?
+# The edits of some method flip 5% of the time, and independently given the reply. At the least, how many edits does it need for a coverage of 0.8?
 # ```
 #
 # ```{solution-start} quality-brute-force

@@ -14,7 +14,7 @@
 # # What flips it most?
 #
 # One comparison gives an anecdote. Over many, each attribute gets a **flip rate**: the share of comparisons that its edit reverses. {cite:t}`jiang2025contrastive`
-# rank attributes by it, and compare models by Kendall's $\tau$ between their rankings. The one model that they knew to be trained for harmlessness stood out, in their
+# rank attributes by such a rate, and compare models by Kendall's $\tau$ between their rankings. The one model that they knew to be trained for harmlessness stood out, in their
 # Figure 3 and Table 3. Those figures reach us second-hand, and {ref}`some definitions are ours <explanation-choices>`.
 #
 # Nobody knew what those models really respond to, so the method itself went untested. **Do flip rates recover sensitivities that we know, because we trained them in?**
@@ -93,7 +93,7 @@ page.table(
         [
             (
                 "Comparisons",
-                "dialogues on which the models agree, from about 500 a data set",
+                "dialogues on which the models agree",
                 f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most {max_words:,} words"
                 + (
                     ", on which the models agree"
@@ -726,10 +726,13 @@ page.claims(claims)
 # **What a model was trained for is not all that it learnt.** A head on frozen embeddings also responds to a review's general tone. The effects of people's edits measure that, and
 # are the closer thing to a truth.
 #
-# **A review that already pans the food cannot be made to.** The paper's rate counts such a comparison as a failure to flip. People's edits exist only where there was room, so their rates
+# **A review that already pans the food cannot be made to.** With the model's edits, such a comparison counts as a failure to flip. People's edits exist only where there was room, so their rates
 # run higher. Each is also of other reviews, with other margins, so even their order needs care.
 #
+# **Real pushes depend on the margin.** Both contain the reward of the original, and a reply that scores high has further to fall. So the proposition describes an ideal case.
+#
 # **An interval for $\tau$ is coarse.** Few attributes give it few values. Where true rates are equal, their order is noise at any sample size, and the interval does not shrink.
+# Those against RATE also treat each aspect's and each method's reviews as a sample of its own, though some reviews are shared.
 #
 # ## Exercises
 #
@@ -741,7 +744,7 @@ page.claims(claims)
 # ```{solution-start} sensitivity-unanimous
 # :class: dropdown
 # ```
-# Models agree where a pair differs a lot, so the margins grow, and by the proposition the rates should fall.
+# Models agree where a pair differs a lot, so the margins grow. If the pushes stay the same, the proposition says that the rates fall.
 
 # %%
 own = editors["the model's edits"]

@@ -100,7 +100,7 @@ page.table(
 # | Pass | nothing about words |
 # | Enforced (ours) | the same as under *only*; then a run of changes is undone unless most of the words that it replaces were located |
 #
-# An editor may ignore what it is told, and the paper does not check. *Enforced* is a pessimistic stand-in for an editor that obeys: it drops the stray changes, where that
+# An editor may ignore what it is told. *Enforced* is a pessimistic stand-in for an editor that obeys: it drops the stray changes, where that
 # editor would have made others. Nothing is claimed of it.
 
 # %% tags=["hide-input"]
@@ -224,7 +224,7 @@ page.panels(
 
     **Proof.** Such an edit is a chain of at most $m$ one-word changes, so by the triangle inequality its push is at most $Lm$. A flip needs a push above $M$.
 
-    So a limit on the words changed is a ceiling that no editor can lift. *Only* comes near to one, though a located word may grow into a clause. {ref}`A simulation <ceiling-check>` is below.
+    So a limit on the words changed is a ceiling that no editor can lift. An editor that obeyed *only* would come near to one, though a located word may grow into a clause. {ref}`A simulation <ceiling-check>` is below.
     """,
 )
 
@@ -413,7 +413,7 @@ pd.crosstab(flipped["only"], flipped["pass"])
 #
 # ```{exercise}
 # :label: ablation-pairing
-# How many times as many comparisons would the gap in distance between *pass* and *center* need for the same precision, if each variant had comparisons of its own?
+# How many times as many comparisons would each variant need, for the same precision of the gap in distance between *pass* and *center*, if it had comparisons of its own?
 # ```
 #
 # ```{solution-start} ablation-pairing

@@ -14,7 +14,7 @@
 # # One example that speaks for the rest
 #
 # Nobody reads hundreds of explanations. {cite:t}`jiang2025contrastive` show one: the comparison whose own ranking of the attributes is most like the model's overall ranking.
-# **How typical is an example that was picked as the best of many?** They then follow a lead from such an example, and find reward models that like a rude reply more than a plain one.
+# **How typical is an example that was picked as the best of many?** They also find reward models that like a rude reply more than a plain one.
 #
 # This chapter does both, with all 15 attributes. It also explains **your own** pairs and reward model:
 #
@@ -231,7 +231,7 @@ page.panels(
     ),
     ablation=Plot(right, alt=f"Each comparison's score. {flattered}", caption=flattered),
     proof=r"""
-    **Proposition.** Let $N$ comparisons rank $a$ attributes at random on each side, with no ties. Against any fixed ranking each score has mean zero and variance
+    **Proposition.** Let $N$ comparisons rank $a$ attributes at random, independently on each side and with no ties. Against any fixed ranking without ties, each score has mean zero and variance
 
     $$
     v = \frac{4\,(2a+5)}{9\,a\,(a-1)} .
@@ -453,7 +453,7 @@ page.table(
 # variance $2(2a+5)/(9a(a-1))$, and two independent sides have twice that. A comparison scores $2$ with chance $q = 1/(a!)^2$, so by independence none does with chance $(1-q)^N$, which tends to $0$.
 # ```
 #
-# That limit is far off, but the rise starts at once. The simulation has 15 attributes.
+# That limit is far off, and ties among real flip rates keep the score below $2$. But the rise starts at once. The simulation has 15 attributes.
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
