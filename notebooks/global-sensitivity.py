@@ -83,10 +83,12 @@ page = Page("global-sensitivity", globals())
 require_independent(judge, picker, rewards)
 if draws > 20_000:
     raise InputError("draws can be at most 20,000.")
-names = [
-    name.removeprefix("book:cebab-") + " model" * name.startswith("book:cebab-")
-    for name in scorer_names(rewards)
-]
+SHORT_NAMES = {
+    "book:cebab-food": "food model",
+    "book:cebab-service": "service model",
+    "book:cebab-both": "joint model",
+}
+names = [SHORT_NAMES.get(name, name) for name in scorer_names(rewards)]
 lead = datasets[0]
 page.table(
     pd.DataFrame(
@@ -109,7 +111,7 @@ page.table(
                 + f"; and people, on up to {n_by_people} other pairs" * (lead == "cebab"),
             ),
             ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
-            ("Intervals", "none", "over comparisons"),
+            ("Intervals", "none that we know of", "over comparisons"),
         ],
         columns=["", "Paper", "This page"],
     ),
@@ -120,7 +122,7 @@ page.table(
 # ## The experiment
 #
 # CEBaB's restaurant reviews {cite:p}`abraham2022cebab` are labelled on four aspects. The default rewards are {ref}`heads trained <limited-overlap>` to prefer the review that speaks
-# better of the food, of the service, or of both. None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
+# better of the food, of the service, or of both (the *joint* model). None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
 #
 # Two editors explain them. One is the language model. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. They stand in for an editor
 # that does as it is asked. Their edits are of more and longer reviews, and exist only for some aspects of each, so they are a second test of the method and not a control.
@@ -333,7 +335,7 @@ def rates_plot(table, start):
     axes.set_yticks(range(len(order)), [each[:16] for each in order])
     axes.set(xlabel="Flip rate", xlim=(0, None))
     tops = [own.loc[own["estimate"].idxmax()] for _, own in found.groupby("model", sort=False)]
-    words = listed(f"{top.model} most for {top.attribute} ({number(top.estimate)})" for top in tops)
+    words = listed(f"{top.attribute} for the {top.model} ({number(top.estimate)})" for top in tops)
     return Plot(
         axes,
         alt=f"Flip rates by attribute and model. {start} {words}.",
@@ -356,11 +358,12 @@ words = f"From the closest calls to the clearest, an attribute's edit flips at {
 margin_plot = Plot(axes, alt=f"Flip rates by the original margin. {words}", caption=words)
 page.panels(
     estimate=rates_plot(
-        edits, f"With the model's edits of {edits['row'].nunique()} comparisons, the flips are: the"
+        edits,
+        f"With the model's edits of {edits['row'].nunique()} comparisons, the highest rate is that of",
     ),
     ablation=rates_plot(
         editors["people's edits"],
-        f"With people's edits of {editors[list(editors)[-1]]['row'].nunique()} comparisons: the",
+        f"With people's edits of {editors[list(editors)[-1]]['row'].nunique()} comparisons, it is that of",
     )
     if known
     else margin_plot,
@@ -600,9 +603,11 @@ else:
 # ```
 #
 # ```{prf:proof}
-# 1. Condition on $D$. By independence, $\Pr(M < D \mid D) = F(D)$.
-# 2. Condition on $M$ instead: the flip rate is the mean over $M$ of $\Pr(D > m)$ at $m = M$. So the inequality for all $m$ gives it for every law. For the converse, take a margin that is always $m$.
-# 3. Let $M$ always be $2$, let $D$ always be $1$, and let $D'$ be $3$ or $-3$ with equal chances. Then $D$ has the larger mean and never flips, while $D'$ flips half of the time.
+# For 1, condition on $D$. By independence, $\Pr(M < D \mid D) = F(D)$.
+#
+# For 2, condition on $M$ instead: the flip rate is the mean over $M$ of $\Pr(D > m)$ at $m = M$. So the inequality for all $m$ gives it for every law. For the converse, take a margin that is always $m$.
+#
+# For 3, let $M$ always be $2$, let $D$ always be $1$, and let $D'$ be $3$ or $-3$ with equal chances. Then $D$ has the larger mean and never flips, while $D'$ flips half of the time.
 # ```
 #
 # The simulation has a steady push with a real effect, and a noisy one with none. Which flips more depends on the margins, which belong to the data set and not to the attribute.
