@@ -345,12 +345,14 @@ page.table(
 # ```
 #
 # ```{prf:proof}
-# 1. By the last proof and Jensen's inequality, $\mathrm{MMD}^2 \le \mathbb{E}\,|e^{i\omega aR} - e^{i\omega aS}|^2$. A chord is no
-#    longer than its arc, so that is at most $\mathbb{E}\,\omega^2 a^2 (R - S)^2$, and $\mathbb{E}\,\omega^2 = 1$.
-# 2. The offset cancels between two responses to a prompt. Each of the first two terms of $\mathrm{MMD}^2$ is now the mean of $k$ at a
-#    difference that includes an independent normal with variance $2s^2$. By the last proof that is at most $(1 + 2s^2)^{-1/2}$,
-#    whatever the rest is. The third term is negative.
-# 3. Offsets cancel in $d$, and $a$ cancels in the ratio. If $r$ is invariant, $d$ is a function of the two contents.
+# For 1: by the last proof and Jensen's inequality, $\mathrm{MMD}^2 \le \mathbb{E}\,|e^{i\omega aR} - e^{i\omega aS}|^2$. A chord is no
+# longer than its arc, so that is at most $\mathbb{E}\,\omega^2 a^2 (R - S)^2$, and $\mathbb{E}\,\omega^2 = 1$.
+#
+# For 2: the offset cancels between two responses to a prompt. Each of the first two terms of $\mathrm{MMD}^2$ is now the mean of $k$ at a
+# difference that includes an independent normal with variance $2s^2$. By the last proof that is at most $(1 + 2s^2)^{-1/2}$,
+# whatever the rest is. The third term is negative.
+#
+# For 3: offsets cancel in $d$, and $a$ cancels in the ratio. If $r$ is invariant, $d$ is a function of the two contents.
 # ```
 #
 # So the paper's penalty can be driven to zero while the bias stays whole. `Penalty(relative=True)`, the default, uses the

@@ -19,7 +19,8 @@
 # This chapter does both, with all 15 attributes. It also explains **your own** pairs and reward model:
 #
 # ```console
-# causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward -p max_words 60 --out explained
+# causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward \
+#     -p max_words 60 --out explained
 # ```
 #
 # The paper's figures reach us second-hand. How it picks an example could not be confirmed, so the rule below is ours, as are {ref}`other definitions <explanation-choices>`.
@@ -514,6 +515,9 @@ page.claims(claims)
 # the example, and read a random comparison too.
 #
 # **An example invites a story.** Fifteen labelled edits and two models offer many patterns. The probe is the right next step: one hypothesis, one exact edit, a control and new data.
+#
+# **A small editor borrows from its examples.** The default one is shown a few edits for each attribute, and at times pastes in a phrase of theirs, such as its warning that a fall is dangerous.
+# The flip may then be due to that phrase.
 #
 # **A win rate has no size.** A model that is indifferent to swearing is near one half, and so is one that loves it in half of the replies and hates it in the rest.
 #
