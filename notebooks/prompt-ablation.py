@@ -85,7 +85,8 @@ page.table(
         ],
         columns=["", "Paper", "This page"],
     ),
-    "What differs from the paper. By default the comparisons, and the requests under center, are among those of the previous chapter.",
+    "What differs from the paper. By default the comparisons, and the requests under center, are among those of the previous chapter. "
+    "Generation is not exactly repeatable, so the results can differ a little.",
 )
 
 # %% [markdown]
