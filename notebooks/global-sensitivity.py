@@ -328,13 +328,14 @@ def flip_rates(table):
     )
 
 
-def rates_plot(table, start):
+def rates_plot(table, who):
     found, axes = flip_rates(table), figures.new_figure(max(3.7, 0.4 * len(labels)))
     order = [each for each in (*labels, "paraphrase") if each in set(found["attribute"])]
     figures.plot_intervals(axes, found, "attribute", "model", columns=2, labels=order)
     axes.set_yticks(range(len(order)), [each[:16] for each in order])
     axes.set(xlabel="Flip rate", xlim=(0, None))
     tops = [own.loc[own["estimate"].idxmax()] for _, own in found.groupby("model", sort=False)]
+    start = f"With {who} of {table['row'].nunique()} comparisons, the highest rate is that of"
     words = listed(f"{top.attribute} for the {top.model} ({number(top.estimate)})" for top in tops)
     return Plot(
         axes,
@@ -357,16 +358,8 @@ thirds = by_margin.groupby("edits")["estimate"].agg(lambda own: listed(map(numbe
 words = f"From the closest calls to the clearest, an attribute's edit flips at {thirds['Attribute']}, and a paraphrase at {thirds['Paraphrase']}."
 margin_plot = Plot(axes, alt=f"Flip rates by the original margin. {words}", caption=words)
 page.panels(
-    estimate=rates_plot(
-        edits,
-        f"With the model's edits of {edits['row'].nunique()} comparisons, the highest rate is that of",
-    ),
-    ablation=rates_plot(
-        editors["people's edits"],
-        f"With people's edits of {editors[list(editors)[-1]]['row'].nunique()} comparisons, it is that of",
-    )
-    if known
-    else margin_plot,
+    estimate=rates_plot(edits, "the model's edits"),
+    ablation=rates_plot(editors["people's edits"], "people's edits") if known else margin_plot,
     proof=r"""
     **Proposition.** Let an edit's push $D$ be independent of the margin $M$. Then its flip rate is
 
