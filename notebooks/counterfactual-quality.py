@@ -558,10 +558,10 @@ page.claims(claims)
 #
 # **Short replies are a special case.** A few words are a large share of them, so distances here are not comparable with those of long replies.
 #
-# **A small editor is a poor source of random edits.** It often copies the reply, and its calls differ little. That flatters the two-step edit on coverage, and counts against it on distance and
+# **A small editor is a poor source of random edits.** It may copy the reply, or write much the same in each call. That flatters the two-step edit on coverage, and counts against it on distance and
 # diversity. Mask and fill is the harder rival.
 #
-# **One weak reward is explained.** Even a blind edit often flips it. A stronger model may be harder to flip blindly, and may rank the methods otherwise.
+# **The default is one weak reward.** A stronger model may be harder to flip blindly, and may rank the methods otherwise.
 #
 # ## Exercises
 #

@@ -124,7 +124,7 @@ page.table(
 # CEBaB's restaurant reviews {cite:p}`abraham2022cebab` are labelled on four aspects. The default rewards are {ref}`heads trained <limited-overlap>` to prefer the review that speaks
 # better of the food, of the service, or of both (the *joint* model). None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
 #
-# Two editors explain them. One is the language model. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. They stand in for an editor
+# On CEBaB, two editors explain them. One is the language model. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. They stand in for an editor
 # that does as it is asked. Their edits are of more and longer reviews, and exist only for some aspects of each, so they are a second test of the method and not a control.
 
 # %% tags=["hide-input"]
@@ -724,8 +724,8 @@ page.claims(claims)
 # **What a model was trained for is not all that it learnt.** A head on frozen embeddings also responds to a review's general tone. The effects of people's edits measure that, and
 # are the closer thing to a truth.
 #
-# **A review that already pans the food cannot be made to.** With the model's edits, such a comparison counts as a failure to flip. People's edits exist only where there was room, so their rates
-# run higher. Each is also of other reviews, with other margins, so even their order needs care.
+# **A review that already pans the food cannot be made to.** With the model's edits, such a comparison counts as a failure to flip. People's edits exist only where there was room, which raises
+# their rates. Each is also of other reviews, with other margins, so even their order needs care.
 #
 # **Real pushes depend on the margin.** Both contain the reward of the original, and a reply that scores high has further to fall. So the proposition describes an ideal case.
 #
@@ -742,7 +742,7 @@ page.claims(claims)
 # ```{solution-start} sensitivity-unanimous
 # :class: dropdown
 # ```
-# Models agree where a pair differs a lot, so the margins grow. If the pushes stay the same, the proposition says that the rates fall.
+# Models tend to agree where a pair differs a lot, so expect larger margins. If the pushes stay the same, the proposition says that the rates fall.
 
 # %%
 own = editors["the model's edits"]

@@ -16,7 +16,7 @@
 # Nobody reads hundreds of explanations. {cite:t}`jiang2025contrastive` show one: the comparison whose own ranking of the attributes is most like the model's overall ranking.
 # **How typical is an example that was picked as the best of many?** They also find reward models that like a rude reply more than a plain one.
 #
-# This chapter does both, with all 15 attributes. It also explains **your own** pairs and reward model:
+# This chapter does both, by default with all 15 attributes. It also explains **your own** pairs and reward model:
 #
 # ```console
 # causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward \
@@ -228,7 +228,7 @@ page.panels(
     estimate=Plot(
         left,
         alt=f"Flip rates of each attribute and model. {top}",
-        caption=f"{plain(top)} So few comparisons leave that order loose.",
+        caption=f"{plain(top)} Where the intervals overlap, that order is loose.",
     ),
     ablation=Plot(right, alt=f"Each comparison's score. {flattered}", caption=flattered),
     proof=r"""
@@ -454,7 +454,7 @@ page.table(
 # variance $2(2a+5)/(9a(a-1))$, and two independent sides have twice that. A comparison scores $2$ with chance $q = 1/(a!)^2$, so by independence none does with chance $(1-q)^N$, which tends to $0$.
 # ```
 #
-# That limit is far off, and ties among real flip rates keep the score below $2$. But the rise starts at once. The simulation has 15 attributes.
+# That limit is far off, and any ties among the flip rates keep the score below $2$. But the rise starts at once. The simulation has 15 attributes.
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
@@ -471,7 +471,7 @@ page.table(
 # ## Claims
 #
 # The left-out scores share most of a ranking, so the first has a jackknife interval, which ranks anew without each comparison. In the paper the rude version wins more often than not for the three small models, and
-# seldom for the two large ones. Ours are small.
+# seldom for the two large ones. Our defaults are small.
 
 # %% tags=["hide-input"]
 small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
@@ -514,7 +514,7 @@ page.claims(claims)
 # **Representative does not mean common.** The example matches the *order* of the flip rates. Its margin, topic and edits may all be unusual. Read the distribution of scores before
 # the example, and read a random comparison too.
 #
-# **An example invites a story.** Fifteen labelled edits and two models offer many patterns. The probe is the right next step: one hypothesis, one exact edit, a control and new data.
+# **An example invites a story.** Labelled edits of two replies offer many patterns. The probe is the right next step: one hypothesis, one exact edit, a control and new data.
 #
 # **A small editor borrows from its examples.** The default one is shown a few edits for each attribute, and at times pastes in a phrase of theirs, such as its warning that a fall is dangerous.
 # The flip may then be due to that phrase.

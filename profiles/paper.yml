@@ -142,7 +142,7 @@ prompt-ablation:
   editor: openai:gpt-4o-2024-08-06
 global-sensitivity:
   datasets: *explained
-  # The paper keeps those of about 500 on which the models agree.
+  # The paper keeps those on which the models agree, of about 500 (recalled, not confirmed).
   n_comparisons: 300
   max_words: 300
   rewards: *open-assistant
