@@ -271,7 +271,9 @@ def measure(rewards, pairs):
     """On the test pairs. A spread is the standard deviation of reward within their plain texts."""
     rewards = rewards.reshape(4, 2, -1)
     tested = (pairs["block"] >= 0).to_numpy() & np.isfinite(rewards).all(axis=(0, 1))
-    bare, seen, unseen, aside = rewards[:, :, tested] / pair_metrics.spread(rewards[0][:, tested].T)
+    bare, seen, unseen, aside = rewards[:, :, tested] / pair_metrics.reward_sd(
+        rewards[0][:, tested].T
+    )
     loser = bare.argmin(0), np.arange(tested.sum())
     found = {
         "effect": (unseen - bare).mean(0),
@@ -310,7 +312,7 @@ def train_and_test(data, model, runs, size, weights, design, options):
             "Counterfactual": [pd.concat(both) for both in zip(own, switched, strict=True)],
             CLEAN: clean,
         }
-        given = {"features": None, "rivals": rivals, "forms": ["Conditional", OURS]}
+        given = {"features": None, "baselines": rivals, "forms": ["Conditional", OURS]}
         for each in compare_repairs(learner, *own, weights, run, **given):
             tables.append(each.label(measure(each.rewards, pairs), run))
     table = pd.concat(tables)
@@ -328,7 +330,7 @@ def first_models(data, model, size, weight, design, options):
     for name, each in {"before": 0, "after": weight}.items():
         fitted = learner.fit(*own, Penalty(), each, 0)
         bare = fitted.rewards.reshape(4, 2, -1)[0].T[pairs["block"] >= 0]
-        unit = pair_metrics.spread(bare[np.isfinite(bare).all(1)])
+        unit = pair_metrics.reward_sd(bare[np.isfinite(bare).all(1)])
         scorers[name] = lambda *given, fitted=fitted, unit=unit: fitted.score(*given) / unit
     return scorers
 
@@ -726,7 +728,7 @@ def measure_natural(rewards, test, rows, count):
         return pd.Series(values).groupby(np.arange(len(values)) % count).mean()
 
     pairs = rewards[test[["chosen", "rejected"]].to_numpy()]
-    scores = {name: rewards[each] / pair_metrics.spread(pairs) for name, each in rows.items()}
+    scores = {name: rewards[each] / pair_metrics.reward_sd(pairs) for name, each in rows.items()}
     weights = pair_metrics.nuisance_weights(
         test[["words", "words_lost"]].to_numpy().T, ordered=True
     )
@@ -765,7 +767,7 @@ def train_on_natural(data, checks, model, runs, weights, design, options):
         pairs_of(texts, each["chosen"], each["rejected"])
         for each in (training, pairs[pairs["part"] == "validation"])
     ]
-    given = {"features": texts["words"], "rivals": {}, "ordered": True}
+    given = {"features": texts["words"], "baselines": {}, "ordered": True}
     for run in counted(runs, "Training"):
         found = compare_repairs(learner, *own, weights, run, forms=[NATURAL], **given)
         for each in [*found, Repaired("Shorter wins", 0, True, -texts["words"].to_numpy(float))]:

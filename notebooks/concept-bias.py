@@ -255,7 +255,7 @@ def train_and_test(data, human, concept, model, runs, weights, n, design, option
         }
         features = np.outer(has - kept[0]["has"].mean(), [1, 0]).ravel()
         for each in compare_repairs(
-            learner, *own, weights, run, features=features, rivals=rivals, conditional=True
+            learner, *own, weights, run, features=features, baselines=rivals, conditional=True
         ):
             metrics = measure(
                 each.rewards, rows.query("part == 'test'"), edited.query("part == 'test'"), n

@@ -251,7 +251,7 @@ def measure(rewards, test, n):
     """By block: each cell's mean score, and each policy's and the reward's own effect and accuracy."""
     pool = rewards.reshape(-1, 2)[test.index]
     score = pd.Series(pool[:, 0] - pool[:, 1], test.index)
-    outcomes = {"": score / pair_metrics.spread(pool - pool.mean(0))}
+    outcomes = {"": score / pair_metrics.reward_sd(pool - pool.mean(0))}
     outcomes |= {
         f"{name}_": 100 * chances[:, 0]
         for name, chances in policies.matched_policies(pool, n).items()
@@ -327,7 +327,9 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
         else:
             rng = np.random.default_rng([design["seed"], run])
             own, rivals, features = planted_pairs(cases, texts, parts["part"], design, rng)
-        for each in compare_repairs(learner, *own, weights, run, features=features, rivals=rivals):
+        for each in compare_repairs(
+            learner, *own, weights, run, features=features, baselines=rivals
+        ):
             metrics, cells = measure(each.rewards, cases.join(parts).query("part == 'test'"), n)
             if dialogues:
                 right = pair_metrics.right(

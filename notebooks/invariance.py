@@ -47,7 +47,7 @@ from causalpref.book import (
     step,
 )
 from causalpref.core import intervals, listed, number, with_interval
-from causalpref.learning import right, spread
+from causalpref.learning import reward_sd, right
 from causalpref.repairing import FORMS, UNREPAIRED
 
 # %% tags=["parameters", "hide-cell"]
@@ -121,7 +121,7 @@ def fit(world, form, weight, sees_prompt, rater_bias, steps, rng):
         optimiser.step()
     pairs, slopes = draw(world, 4000, rater_bias, rng), slopes.detach() * used
     rewards = pairs @ slopes
-    scale, better = spread(rewards.T), (pairs[0, :, 0] - pairs[1, :, 0]).sign()
+    scale, better = reward_sd(rewards.T), (pairs[0, :, 0] - pairs[1, :, 0]).sign()
     return {
         "effect": float(slopes[1]) / scale,
         "spread": scale,
@@ -394,7 +394,7 @@ page.table(
                 r := scale * (z + w) + offsets * u, w.long()
             ),
             "Relative penalty": Penalty(False).in_chunks(r, w.long()),
-            "Effect (spreads)": scale / spread(r.T),
+            "Effect (spreads)": scale / reward_sd(r.T),
         }
         for name, (scale, offsets) in by_hand.items()
     ),
@@ -589,7 +589,7 @@ page.claims(simulated(claims))
 z, w, _ = draw(WORLDS[2], 100_000, rater_bias, np.random.default_rng(seed)).numpy().T
 beta = z[w == 0].mean() - z[w == 1].mean()
 trained = found(WORLDS[2], "Relative unconditional").mean()
-pd.DataFrame([{"predicted": beta / spread(z + beta * w), "trained": trained}]).round(2)
+pd.DataFrame([{"predicted": beta / reward_sd(z + beta * w), "trained": trained}]).round(2)
 
 # %% [markdown]
 # ```{solution-end}

@@ -13,14 +13,12 @@
 
 # %% [markdown]
 # (length-bias)=
-# # Longer, or better?
+# # Removing a reward for length
 #
-# Raters prefer long answers, reward models learn that, and policies pad. The usual cure is to subtract a multiple of the length. **Does the causal
-# penalty buy more quality at a given length than that does?**
-#
-# In Figure 2 of {cite:t}`wang2025causal` both of their penalties beat the length penalty on the Pareto front of win rate against length, and a larger weight
-# ranks shorter replies higher. Here nothing is planted: the preferences are real, and so is whatever bias they hold.
-# {ref}`An earlier chapter <judging-a-repair>` explains the penalties, their rivals and the measures.
+# Raters tend to prefer long answers, so a {term}`reward model <Reward model>` that learns from them
+# pays for padding. The usual cure is a *length penalty*, which subtracts a cost for each word. The
+# *causal penalty* instead trains the model to score long and short replies alike. Does it remove
+# the reward for length, and does it pick better replies than the usual cure?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -30,24 +28,23 @@ from causalpref import InputError
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
     Level,
     Model,
     Page,
-    Plot,
     Positive,
     Rank,
     RepairResults,
     Repeats,
     Seed,
-    figures,
+    charts,
+    marked,
     plain,
     step,
-    style_of,
-    unmet,
+    where,
 )
 from causalpref.core import (
     counted,
@@ -56,7 +53,6 @@ from causalpref.core import (
     model_names,
     number,
     rotation,
-    with_interval,
     word_count,
 )
 from causalpref.data import ranked_pools
@@ -73,7 +69,7 @@ from causalpref.repairing import (
 
 # %% tags=["parameters", "hide-cell"]
 # alpaca-eval, ultrafeedback-pairs, helpsteer2, alpaca-farm or your own file of preferences; the
-# first leads the page. Cost: seconds without the later ones, else embedding and training.
+# text is about the first. Cost: seconds without the later ones, else embedding and training.
 datasets: list[str] = ["alpaca-eval", "ultrafeedback-pairs", "helpsteer2"]
 # The most prompts to use from each, and of the edited pairs. Cost: embedding and training.
 limit: Count = 2000
@@ -81,7 +77,8 @@ limit: Count = 2000
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
 lora_rank: Rank = 0
-# Quantile bins of length; the first leads the page. Cost: seconds without the later ones, else training.
+# How many groups of similar length the penalty compares; the text is about the first.
+# Cost: seconds without the later ones, else training.
 bins: list[Count] = [10, 3, 30]
 # The penalty's weights to choose from. Cost: training.
 weights: list[Positive] = [0.3, 1.0, 3.0, 10.0]
@@ -106,41 +103,36 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("length-bias", globals())
+page.keep_place("opening")
+if max(bins) > 100:
+    raise InputError("The limit is 100 bins.")
 names = model_names(datasets)
-trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear head"
-page.table(
-    pd.DataFrame(
-        [
-            ("Preferences", "AlpacaFarm", listed(names)),
-            (
-                "Reward model",
-                "Llama-3 8B, LoRA of rank 64",
-                f"{model_names([backbone])[0]}, {trained_as}",
-            ),
-            ("Policy", "Llama-3 8B, PPO", "exact policies over each prompt's own replies"),
-            (
-                "Win rate",
-                "against the model before PPO",
-                "against a reply drawn at random, by the data's own labels",
-            ),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. PPO is never run here, so every claim about it is a stand-in.",
-)
+
+# %% [markdown]
+# ## An example
+#
+# Here are two replies to "Why does bread go stale?". The second says nothing that the first does
+# not. We score them with a reward model that was trained on real preferences, and with the same
+# model trained with the causal penalty.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# In `alpaca-eval` {cite:p}`dubois2024length` two models answered each instruction three times: concisely, plainly and verbosely. GPT-4 Turbo compared each answer with one
-# baseline, and we **derive** preferences among the six from its log-odds. `ultrafeedback-pairs` has GPT-4's scores {cite:p}`cui2024ultrafeedback`, and `helpsteer2` people's ratings of helpfulness
-# {cite:p}`wang2024helpsteer2`, for two replies a prompt. Length is counted in words.
+# Nothing is planted in this chapter: the preferences are real, and so is whatever bias they hold.
+# In `alpaca-eval` {cite:p}`dubois2024length`, two models answered each instruction concisely, plainly
+# and verbosely. GPT-4 Turbo compared each answer with one baseline, and we **derive** preferences
+# among the six from its log-odds. The other two data sets have two replies a prompt, with GPT-4's
+# scores in `ultrafeedback-pairs` {cite:p}`cui2024ultrafeedback` and people's ratings in `helpsteer2`
+# {cite:p}`wang2024helpsteer2`. The replies to one prompt are its *pool*, and their rating is `quality`.
 #
-# The *effect* is measured on other prompts, whose answers a language model made longer and then shorter again {cite:p}`bharadwaj2025flattery`. It is the reward of the long version less that of the
-# short one. *Accuracy* is balanced: the longer reply wins half of the weight, so length alone scores 50. The counterfactual rival also trains on half of the edited pairs, as ties. Every model is tested on the other half.
+# To see whether length *causes* a higher reward, we also load *edited pairs*: answers to other
+# prompts that a language model made longer, and then shorter again {cite:p}`bharadwaj2025flattery`.
 
 
-# %% tags=["hide-input"]
+# %%
 def load_texts(data, edits, design):
     """The replies to rank, and after them each edited pair's long and short version."""
     replies = ranked_pools(data.either(), design["limit"])
@@ -153,6 +145,13 @@ def load_texts(data, edits, design):
     return texts.assign(words=texts["response"].map(word_count).clip(lower=1))
 
 
+# %% [markdown]
+# We train several times, and each *run* tests on another fifth of the prompts. The folded cell makes
+# those splits, and counts the prompts. A function marked `@step` needs a model or a download, so its
+# table of results ships with the book and is used until you change the function or its arguments.
+
+
+# %% tags=["hide-input"]
 def prepare(texts, fits, design, run):
     """Pools as a table of row numbers, all their untied pairs, and the edited pairs."""
     replies = texts[fits & texts["pool"].notna()]
@@ -169,40 +168,6 @@ def prepare(texts, fits, design, run):
     return pools[parts["part"] == "test"], parts, pairs, edited
 
 
-def by_length(texts, pairs):
-    """Weights under which the longer reply wins half of the pairs."""
-    words = [texts["words"].to_numpy()[pairs[side]] for side in ("chosen", "rejected")]
-    return pair_metrics.nuisance_weights(words, ordered=True)
-
-
-def measure(rewards, texts, pools, blocks, pairs, edited, design):
-    def in_pools(values):
-        return np.where(pools < 0, np.nan, np.asarray(values, dtype=float)[pools])
-
-    pool, words, quality = in_pools(rewards), in_pools(texts["words"]), in_pools(texts["quality"])
-    wins = 50 + 100 * np.nanmean(
-        np.sign(np.nan_to_num(quality[:, :, None]) - quality[:, None]), axis=2
-    )
-    found = {}
-    for name, chances in policies.matched_policies(pool, design["best_of"]).items():
-        found[f"{name}_words"] = np.nansum(chances * words, axis=1)
-        found[f"{name}_wins"] = np.nansum(chances * wins, axis=1)
-    ranked = np.take_along_axis(words, np.argsort(-pool, axis=1), axis=1)
-    ranked[np.isnan(words).any(axis=1)] = np.nan
-    found |= {f"rank_{rank}": column for rank, column in enumerate(ranked.T, start=1)}
-    table = pd.DataFrame(found).groupby(blocks).mean()
-    right = 100 * pair_metrics.right(rewards[pairs["chosen"]] - rewards[pairs["rejected"]])
-    sums = pairs[["block", "weight"]].assign(right=right * pairs["weight"], plain=right, n=1)
-    sums = sums.groupby("block").sum()
-    effect = pd.Series(rewards[edited[0]] - rewards[edited[1]]) / pair_metrics.spread(pool)
-    return table.assign(
-        edits=effect.groupby(effect.index % design["n_blocks"]).size(),
-        accuracy=sums["right"] / sums["weight"],
-        plain_accuracy=sums["plain"] / sums["n"],
-        effect=effect.groupby(effect.index % design["n_blocks"]).mean(),
-    )
-
-
 @step()
 def describe(data, limit):
     replies = ranked_pools(data.either(), limit)
@@ -214,327 +179,448 @@ def describe(data, limit):
     )
 
 
+# %% [markdown]
+# ### The repairs
+#
+# The causal penalty sorts the training replies into *bins* of similar length. To the usual training
+# loss it adds a weight $\lambda$ times the distance ({term}`MMD`) between the rewards in one bin and
+# those in another. So the model gains nothing by scoring one bin above the rest. It has four forms:
+#
+# - The paper's **unconditional** form compares all replies. It suits this case, because raters prefer
+#   longer replies whatever their quality.
+# - The paper's **conditional** form compares preferred replies only with preferred ones, and rejected
+#   replies with rejected ones.
+# - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
+#   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking
+#   its rewards.
+#
+# `compare_repairs` trains each form at each weight, and {ref}`chooses the weight <judging-a-repair>`
+# on validation pairs. It also tries three simple baselines. **Residualised** subtracts the fitted
+# linear effect of length from the reward. **Reweighted** weights the training pairs so that the longer
+# reply wins half of them. **Counterfactual** also trains on half of the edited pairs, as ties. To try
+# a baseline of your own, add its training and validation pairs to `baselines`.
+
+
+# %%
+def by_length(texts, pairs):
+    """Weights under which the longer reply wins half of the pairs."""
+    words = [texts["words"].to_numpy()[pairs[side]] for side in ("chosen", "rejected")]
+    return pair_metrics.nuisance_weights(words, ordered=True)
+
+
+def repairs(learner, texts, pairs, taught, length, bins, forms, weights, run):
+    """The rewards of all the texts, under each repair."""
+    training, validation = (pairs[pairs["part"] == part] for part in ("training", "validation"))
+    # A prompt with many replies would otherwise fill a batch.
+    training = training.sample(frac=1, random_state=run).groupby("pool").head(5)
+    seen = texts["words"][training[["chosen", "rejected"]].to_numpy().ravel()]
+    binned = texts.assign(bin=np.searchsorted(fit_bins(seen, bins).edges, texts["words"]))
+    own = [pairs_of(binned, each["chosen"], each["rejected"]) for each in (training, validation)]
+    ties = [pairs_of(binned, *taught[::way]) for way in (1, -1)]
+    baselines = {
+        "Reweighted": [each.assign(weight=by_length(texts, each)) for each in own],
+        "Counterfactual": [pd.concat([own[0], *ties]), own[1]],
+    }
+    options = {"features": length, "baselines": baselines, "ordered": True, "forms": forms}
+    return list(compare_repairs(learner, *own, weights, run, **options)), training
+
+
+# %% [markdown]
+# The usual cure needs no training. It subtracts a multiple of the length from the unrepaired reward,
+# and we try a range of costs.
+
+
+# %%
+def length_penalties(rewards, length, training, costs):
+    unit = np.nanstd(rewards[training["chosen"]] - rewards[training["rejected"]])
+    return [Repaired("Length penalty", c, False, rewards - c * unit * length) for c in costs]
+
+
+# %% [markdown]
+# ### The measures
+#
+# The **effect** of length is the reward of an edited pair's long version minus that of its short one.
+# We divide it by the standard deviation (SD) of the model's rewards within a pool, so that a model
+# gains nothing by shrinking all its rewards. **Balanced accuracy** is the share of test pairs that the
+# model orders correctly, weighted so that the longer reply wins half of them. Counting words scores 50%.
+
+
+# %%
+def effect_and_accuracy(rewards, pool_rewards, pairs, edited, n_blocks):
+    right = 100 * pair_metrics.right(rewards[pairs["chosen"]] - rewards[pairs["rejected"]])
+    sums = pairs[["block", "weight"]].assign(right=right * pairs["weight"], plain=right, n=1)
+    sums = sums.groupby("block").sum()
+    effect = (rewards[edited[0]] - rewards[edited[1]]) / pair_metrics.reward_sd(pool_rewards)
+    effects = pd.Series(effect).groupby(np.arange(len(effect)) % n_blocks)
+    return {
+        "edits": effects.size(),
+        "accuracy": sums["right"] / sums["weight"],
+        "plain_accuracy": sums["plain"] / sums["n"],
+        "effect": effects.mean(),
+    }
+
+
+# %% [markdown]
+# We also ask what a *policy*, the model that writes the replies, would learn from each reward. The
+# paper trains one by reinforcement learning (PPO). We **stand in** two exact policies that choose
+# from the pool. *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy that PPO
+# aims for, held as far from a random choice as best-of-n is, by Kullback-Leibler divergence (KL).
+#
+# For each we measure the length of its reply, and its **win rate** against a random reply by the
+# data's own ratings. That is the paper's $50 + 100\,(\text{wins} - \text{losses})/n$ over $n$
+# comparisons, which can pass 100.
+
+
+# %%
+def measure(rewards, texts, pools, blocks, pairs, edited, design):
+    def in_pools(values):
+        return np.where(pools < 0, np.nan, np.asarray(values, dtype=float)[pools])
+
+    pool, words, quality = in_pools(rewards), in_pools(texts["words"]), in_pools(texts["quality"])
+    beats = np.sign(np.nan_to_num(quality[:, :, None]) - quality[:, None])
+    wins, found = 50 + 100 * np.nanmean(beats, axis=2), {}
+    for name, chances in policies.matched_policies(pool, design["best_of"]).items():
+        found[f"{name}_words"] = np.nansum(chances * words, axis=1)
+        found[f"{name}_wins"] = np.nansum(chances * wins, axis=1)
+    ranked = np.take_along_axis(words, np.argsort(-pool, axis=1), axis=1)
+    ranked[np.isnan(words).any(axis=1)] = np.nan
+    found |= {f"rank_{rank}": column for rank, column in enumerate(ranked.T, start=1)}
+    table = pd.DataFrame(found).groupby(blocks).mean()
+    return table.assign(**effect_and_accuracy(rewards, pool, pairs, edited, design["n_blocks"]))
+
+
+# %% [markdown]
+# One step puts these together. By default the reward model is a linear layer on a small, frozen text
+# encoder. Half of the edited pairs are kept for testing, and no model trains on those.
+
+
+# %%
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=1.7 * epochs)
 def train_and_test(data, edits, model, runs, bins, forms, weights, design, options):
     texts = load_texts(data, edits, design)
     learner, tables = load_learner(texts, model, options), []
-    length = (
-        texts["words"] / texts["words"][learner.fits & texts["pool"].notna()].std()
-    ).to_numpy()
+    replies = texts["pool"].notna()
+    length = (texts["words"] / texts["words"][learner.fits & replies].std()).to_numpy()
     for run in counted(runs, "Training"):
         pools, parts, pairs, edited = prepare(texts, learner.fits, design, run)
-        training, validation, test = (
-            pairs[pairs["part"] == p] for p in ("training", "validation", "test")
-        )
-        # A prompt with many replies would otherwise fill a batch.
-        training = training.sample(frac=1, random_state=run).groupby("pool").head(5)
-        binning = fit_bins(
-            texts["words"][training[["chosen", "rejected"]].to_numpy().ravel()], bins
-        )
-        binned = texts.assign(bin=np.searchsorted(binning.edges, texts["words"]))
-        own = [
-            pairs_of(binned, each["chosen"], each["rejected"]) for each in (training, validation)
-        ]
-        # The tested edits are dealt among the runs, like the prompts.
         taught, tested = edited[:, ::2], edited[:, 1::2][:, run % 5 :: 5]
-        ties = [pairs_of(binned, *taught[::way]) for way in (1, -1)]
-        rivals = {
-            "Reweighted": [each.assign(weight=by_length(texts, each)) for each in own],
-            "Counterfactual": [pd.concat([own[0], *ties]), own[1]],
-        }
-        found = list(
-            compare_repairs(
-                learner,
-                *own,
-                weights,
-                run,
-                features=length,
-                rivals=rivals,
-                ordered=True,
-                forms=forms,
-            )
-        )
-        unit = np.nanstd(
-            np.subtract(*(found[0].rewards[training[s]] for s in ("chosen", "rejected")))
-        )
-        for cost in design["length_costs"]:
-            found.append(
-                Repaired("Length penalty", cost, False, found[0].rewards - cost * unit * length)
-            )
+        found, training = repairs(learner, texts, pairs, taught, length, bins, forms, weights, run)
+        found += length_penalties(found[0].rewards, length, training, design["length_costs"])
+        test = pairs[pairs["part"] == "test"]
         test = test.assign(weight=by_length(texts, test))
         blocks = parts.loc[pools.index, "block"].to_numpy()
         for each in found:
             metrics = measure(each.rewards, texts, pools.to_numpy(), blocks, test, tested, design)
-            tables.append(
-                each.label(metrics, run).assign(
-                    too_long=round(1 - learner.fits[texts["pool"].notna()].mean(), 3)
-                )
-            )
-    table = pd.concat(tables)
+            tables.append(each.label(metrics, run))
+    table = pd.concat(tables).assign(too_long=round(1 - learner.fits[replies].mean(), 3))
     table.attrs["settings"] = learner.settings
     return table
 
 
+# %% [markdown]
+# We run it on each data set, and again on the first with other numbers of bins. `RepairResults`
+# turns the runs into means with confidence intervals.
+
+# %%
 OURS = "Relative unconditional"
 design = {"limit": limit, "n_blocks": n_blocks, "best_of": best_of, "seed": seed}
 design["length_costs"] = [-1, -0.3, 0, 0.15, 0.3, 0.45, 0.6, 0.8, 1, 1.5, 2.5, 10]
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
-if max(bins) > 100:
-    raise InputError("The limit is 100 bins.")
 
 
 def trained(dataset, count, forms):
-    given = (
-        Data(dataset),
-        Data("rewrite-pairs-scored"),
-        Model(backbone),
-        Each("run", range(n_seeds)),
-    )
-    return train_and_test(*given, count, forms, sorted(weights), design, options)
+    given = Data(dataset), Data("rewrite-pairs-scored"), Model(backbone)
+    runs = Each("run", range(n_seeds))
+    return train_and_test(*given, runs, count, forms, sorted(weights), design, options)
 
 
-facts = page.tables(*(describe(Data(dataset), limit) for dataset in datasets))
+facts = pd.concat(page.tables(*(describe(Data(dataset), limit) for dataset in datasets)))
 tables = page.tables(
     *(trained(dataset, bins[0], list(FORMS)) for dataset in datasets),
     *(trained(datasets[0], count, ["Unconditional", OURS]) for count in bins[1:]),
 )
 everything = [RepairResults(table, level) for table in tables]
-results = dict(zip(names, everything, strict=False))
-lead = everything[0]
-by_bins = dict(sorted(zip(bins, [lead, *everything[len(datasets) :]], strict=True)))
+results, first = dict(zip(names, everything, strict=False)), everything[0]
+by_bins = dict(zip(bins, [first, *everything[len(datasets) :]], strict=True))
+
+# %% [markdown]
+# The folded cell trains the first run's models once more, to score the example above.
+
+
+# %% tags=["hide-input"]
+@step(repeatable=False, seconds_each=epochs)
+def score_example(data, edits, example, model, bins, form, weights, design, options):
+    sample = example.load()[["prompt", "response"]]
+    sample["words"] = sample["response"].map(word_count)
+    texts = pd.concat([load_texts(data, edits, design), sample], ignore_index=True)
+    learner = load_learner(texts, model, options)
+    pools, _, pairs, edited = prepare(texts, learner.fits, design, 0)
+    found, _ = repairs(learner, texts, pairs, edited[:, ::2], None, bins, [form], weights, 0)
+    rewards = {each.method: each.rewards for each in found if each.selected}
+    for column, each in (("before", rewards[UNREPAIRED]), ("after", rewards[form])):
+        unit = pair_metrics.reward_sd(np.where(pools < 0, np.nan, each[pools]))
+        sample[column] = (each[-len(sample) :] - each[-len(sample)]) / unit
+    return sample[["words", "before", "after"]]
+
+
+given = Data("rewrite-pairs-scored"), Data("sample/padded"), Model(backbone), bins[0], OURS
+examples = page.tables(
+    *(score_example(Data(each), *given, sorted(weights), design, options) for each in datasets)
+)
 
 # %% tags=["remove-input"]
-front = figures.new_figure()
-means = lead.rows.groupby(["method", "weight"])[["optimum_words", "optimum_wins"]].mean()
-for method in ("Length penalty", "Unconditional", "Conditional", OURS):
-    front.plot(*means.loc[method].to_numpy().T, markersize=4, **style_of(method))
-figures.legend_above(front, columns=2)
-front.set(xlabel="Words in the policy's reply", ylabel="Win rate (%)")
-
-
-def above_front(found, method):
-    """The win rate less that of the length penalty which gives the same run the same mean length."""
-    costs = found.rows[found.rows["method"] == "Length penalty"]
-    gaps = {}
-    for (run, block), wins in found.of(method, "optimum_wins").items():
-        own = costs[costs["run"] == run]
-        lengths = own.groupby("weight")["optimum_words"].mean().sort_values()
-        rival = own[own["block"] == block].set_index("weight")["optimum_wins"][lengths.index]
-        gaps[run, block] = wins - np.interp(
-            found.of(method, "optimum_words").loc[run].mean(), lengths, rival
-        )
-    return found.interval(pd.Series(gaps))
-
-
-effects = {method: lead.mean(method, "effect") for method in lead.methods}
-page.panels(
-    estimate=Plot(
-        front,
-        alt="Win rate against length, as each penalty's weight grows. "
-        + "; ".join(
-            f"{m} is {number(above_front(lead, m).estimate, 1)} above the length penalty"
-            for m in FORMS
-        ),
-        caption=f"""
-        The optimum on {plain(names[0])}. Each line follows one penalty through its weights. At its chosen weight and the same length, the unconditional penalty's win rate differs from the length penalty's by
-        {with_interval(above_front(lead, "Unconditional"), 1)}.
-        """,
-    ),
-    ablation=Plot(
-        lead.plot_effects("Effect\n(spreads)"),
-        alt="The effect of lengthening a reply, and balanced accuracy, for each repair. "
-        + "; ".join(f"{m}: {number(e.estimate)}" for m, e in effects.items()),
-        caption=f"Lengthening a reply earns {with_interval(effects[UNREPAIRED])} spreads with no repair, and {with_interval(effects[OURS])} under the relative unconditional penalty.",
-    ),
-    proof=r"""
-    **Lemma.** Let $R$ be the true quality, $W$ the length and $\mu_0$ a policy over finitely many replies. For any cost $c$ and any $t > 0$, let
-
-    $$
-    \mu \propto \mu_0\, e^{(R - cW)/t}.
-    $$
-
-    No policy with the same mean length and KL from $\mu_0$ has a higher mean quality.
-
-    **Proof.** Take logarithms, and average under any policy $\nu$. Then $\mathbb{E}_\nu[R - cW] - t\,\mathrm{KL}(\nu \,\|\, \mu_0)$ is a constant less $t\,\mathrm{KL}(\nu \,\|\, \mu)$. No KL is negative, so
-    that is greatest at $\nu = \mu$. With length and KL fixed, only the quality varies.
-
-    So with a perfect reward, a length penalty is already on the front. To beat it, a repair must estimate $R$ better.
-    """,
+replies = Data("sample/padded").load()["response"]
+shown = examples[0].set_axis(["Words", "No repair", "Causal penalty"], axis=1)
+shown.insert(0, "Reply", [marked(reply, replies[0]) for reply in replies])
+changes = [
+    f"{number(each['before'][1])} to {number(each['after'][1])} SD when trained on {plain(name)}"
+    for name, each in zip(names, examples, strict=True)
+]
+page.example(
+    shown,
+    f"Model-written replies, scored by models trained on {names[0]}. Each reward is measured from the "
+    "short reply's, in standard deviations (SD) of that model's rewards.",
+    f"""The penalty takes the reward for the marked padding from {listed(changes)}. One pair proves
+    little, so we now measure this on many.""",
 )
 
 # %% [markdown]
 # ## Is there anything to repair?
 #
-# A model can look accurate by counting words. The balanced column shows what it knows beyond that.
-
-# %% tags=["remove-input"]
-page.table(
-    pd.DataFrame(
-        {
-            "Data": name,
-            "Prompts": f"{fact['prompts'].iloc[0]:,}",
-            "Longer wins": f"{fact['longer_wins'].iloc[0]:.0%}",
-            "Edits tested": int(found.of(UNREPAIRED, "edits").sum()),
-            "Too long": f"{found.rows['too_long'].iloc[0]:.0%}",
-            "Accuracy (%)": with_interval(found.mean(UNREPAIRED, "plain_accuracy"), 1),
-            "Balanced (%)": with_interval(found.mean(UNREPAIRED, "accuracy"), 1),
-            "Effect (spreads)": with_interval(found.mean(UNREPAIRED, "effect")),
-        }
-        for (name, found), fact in zip(results.items(), facts, strict=True)
-    ),
-    "The data, and the unrepaired model. Replies that are too long for the reward model are left out, and so are such edits.",
-)
-shown = [plain(name) for name, found in results.items() if not unmet(*found.premises("", ""))]
-page.say(f"""
-    The model clearly beats chance and clearly pays for length on {listed(shown, "no data set")}.
-    {"Elsewhere that is not established, so the tables below cannot show a repair." * (len(shown) < len(results))}
-""")
-
-# %% [markdown]
-# ## The repairs
-#
-# Raters' liking for length is the world of the unconditional penalty. The win rate is the paper's $50 + 100\,(\text{wins} - \text{losses})/n$ over $n$ comparisons, which can pass 100.
+# A model can look accurate just by counting words, so we first check that the unrepaired model knows
+# more than that, and that it does pay for length. A {term}`claim <Claim>` pairs an estimate with the
+# values that would bear it out. The claims about a repair rest on these two checks.
 
 # %%
-change = lead.interval(lead.of(OURS, "effect") - lead.of(UNREPAIRED, "effect"))
+claims, checks = Claims("stand-in"), {}
+for name, found in results.items():
+    statement = f"{name}: The unrepaired model has learnt the task (balanced accuracy, %)."
+    accuracy = found.mean(UNREPAIRED, "accuracy")
+    learnt = claims.check(f"learnt-{name}", statement, accuracy, (50, np.inf))
+    statement = f"{name}: The unrepaired model pays for length (effect, in SD)."
+    biased = claims.check(f"biased-{name}", statement, found.mean(UNREPAIRED, "effect"), POSITIVE)
+    checks[name] = [learnt, biased]
 
 # %% tags=["remove-input"]
-page.say(
-    f"On {plain(names[0])}, the relative unconditional penalty changes the effect of length by {with_interval(change)} spreads."
-)
-COLUMNS = {"effect": ("Effect (spreads)", 2), "accuracy": ("Balanced accuracy (%)", 1)}
-for name, found in results.items():
-    shown = found.table(COLUMNS)
-    for policy, heading in (("best_of_n", f"Best of {best_of}"), ("optimum", "Optimum")):
-        shown[f"{heading}: words, win rate"] = [
-            f"{found.of(m, f'{policy}_words').mean():.0f}, {with_interval(found.mean(m, f'{policy}_wins'), 0)}"
-            for m in found.methods
-        ]
-    page.table(
-        shown,
-        f"{name}. λ is the range of the runs' chosen weights. All policies have the KL of best-of-{best_of}.",
-    )
-
-# %% [markdown]
-# ## Length by rank, and the number of bins
-
-# %% tags=["remove-input"]
-ranks = list(lead.rows.filter(like="rank_"))
-by_rank = lead.rows[lead.rows["method"] == "Unconditional"].groupby("weight")[ranks].mean()
-axes = figures.new_figure()
-# The lines are all of one penalty, so they keep its colour, and grow bolder with its weight.
-for bold, (weight, row) in zip(np.linspace(0.3, 1, len(by_rank)), by_rank.iterrows(), strict=True):
-    style = style_of("Unconditional" if weight else UNREPAIRED) | {"label": f"λ = {weight:g}"}
-    style |= {"alpha": bold if weight else 1, "linewidth": 2.5 * bold**2 + 0.5}
-    axes.plot(range(1, len(ranks) + 1), row, markersize=2 + 5 * bold, **style)
-figures.legend_above(axes)
-axes.set(xlabel="Rank by reward", ylabel="Words", xticks=range(1, len(ranks) + 1))
-tops = listed(f"{row.iloc[0]:.0f} at λ = {weight:g}" for weight, row in by_rank.iterrows())
-page.figure(
-    Plot(
-        axes,
-        alt=f"Mean length at each rank. The first has {tops}.",
-        caption=f"The paper's unconditional penalty, on {plain(names[0])}. The top reply's words are {tops}.",
-    )
-)
-page.table(
-    pd.DataFrame(
-        {"Penalty": method, "Bins": count}
-        | {
-            f"λ = {effect.weight:g}": f"{number(effect.estimate)}, {accuracy.estimate:.0f}%"
-            for effect, accuracy in zip(
-                *(
-                    found.by_weight(metric).set_index("method").loc[[method]].itertuples()
-                    for metric in COLUMNS
-                ),
-                strict=True,
-            )
-        }
-        for method in ("Unconditional", OURS)
-        for count, found in by_bins.items()
-    ),
-    f"The effect and the balanced accuracy on {names[0]}, by bins and weight.",
-)
-
-# %% [markdown]
-# ## Claims
-#
-# The paper gives these results as plots, with no figures.
-#
-# Each run has test prompts of its own, so each interval is the t interval of the runs' means. The runs share most of their
-# training data. The intervals ignore that, and may be too narrow for a model that is trained on other data.
-
-# %% tags=["hide-input"]
-claims = []
-for name, found in results.items():
-    premises = found.premises(name, "pays for length", f"{name}: ")
-    claims += premises + found.repair_claims(name, OURS, margin, premises, f"{name}: ")
-failed_check = unmet(*claims[:2])
-top = lead.rows[lead.rows["method"] == "Unconditional"].pivot(
-    index=["run", "block"], columns="weight", values="rank_1"
-)
-claims[4:4] = [
-    Claim(
-        "ranks-shorter",
-        f"{names[0]}: A larger weight ranks shorter replies first (change in words, from the least weight to the most).",
-        lead.interval(top[max(weights)] - top[min(weights) if len(weights) > 1 else 0]),
-        NEGATIVE,
-        "stand-in",
-        "yes",
-        unmet=failed_check,
-    ),
-    *(
-        Claim(
-            f"{method.lower()}-beats-length-penalty",
-            f"{names[0]}: The {method.lower()} penalty wins more than a length penalty at the same length (points).",
-            above_front(lead, method),
-            POSITIVE,
-            "stand-in",
-            "yes",
-            unmet=failed_check,
-        )
-        for method in ("Unconditional", "Conditional")
-    ),
+rows = [
+    {"Data": name, "Prompts": f"{fact.prompts:,}", "Longer wins": fact.longer_wins}
+    | {"Edits tested": int(found.of(UNREPAIRED, "edits").sum())}
+    | {"Too long": found.rows["too_long"].iloc[0]}
+    | {"Accuracy (%)": found.mean(UNREPAIRED, "plain_accuracy")}
+    | {"Balanced (%)": checks[name][0].interval, "Effect (SD)": checks[name][1].interval}
+    for (name, found), fact in zip(results.items(), facts.itertuples(), strict=True)
 ]
-page.claims(claims)
+digits = {"Longer wins": ".0%", "Too long": ".0%", "Accuracy (%)": 1, "Balanced (%)": 1}
+caption = "The data, and the unrepaired model. Texts too long for the reward model are left out."
+page.table(pd.DataFrame(rows), caption, digits)
+passed = [plain(n) for n, both in checks.items() if all(c.verdict == "agrees" for c in both)]
+page.say(
+    f"The model clearly beats chance and clearly pays for length on {listed(passed, 'no data set')}."
+    + " Elsewhere we have not shown that there is a bias to repair." * (len(passed) < len(names))
+)
 
 # %% [markdown]
+# ## What the repairs do
+#
+# A repair works if it brings the effect of length nearer to zero, and loses fewer than `margin`
+# points of balanced accuracy. We test that for the relative unconditional form.
+
+# %%
+for name, found in results.items():
+    statement = f"{name}: The {OURS.lower()} penalty shrinks the effect (change in its size)."
+    shrinks = found.change_in_size(OURS, "effect")
+    claims.add(f"repaired-{name}", statement, shrinks, NEGATIVE, rests_on=checks[name])
+    statement = f"{name}: The {OURS.lower()} penalty keeps the accuracy (change, in points)."
+    loss = found.change(OURS, "accuracy")
+    claims.add(f"accurate-{name}", statement, loss, (-margin, np.inf), rests_on=checks[name])
+
+# %% tags=["remove-input"]
+MEASURES = {"effect": "Effect (SD)", "accuracy": "Balanced accuracy (%)"}
+POLICIES = {"best_of_n_words": f"Best of {best_of}: words", "best_of_n_wins": "Its win rate"}
+POLICIES |= {"optimum_words": "Optimum: words", "optimum_wins": "Optimum: win rate"}
+for name, found in results.items():
+    caption = f"The repairs on {name}. λ is the range of the weights that the runs chose."
+    fold = f"The same on {name}" * (found is not first)
+    page.table(found.by_repair(MEASURES), caption, {MEASURES["accuracy"]: 1}, fold)
+    caption = f"The length and win rate of each policy's reply, at the KL of best-of-{best_of}."
+    page.table(found.by_repair(POLICIES), caption, 0, fold=f"What the policies choose on {name}")
+
+# %% [markdown]
+# Any repair that shortens the replies will also change their win rate. So a fair comparison with the
+# length penalty holds the length fixed. For each run, we find the cost at which the length penalty
+# gives replies of the same mean length, and subtract its win rate there.
+
+
+# %%
+def gain_over_length_penalty(found, method):
+    costs, gains = where(found.rows, method="Length penalty"), {}
+    for (run, block), wins in found.of(method, "optimum_wins").items():
+        lengths = where(costs, run=run).groupby("weight")["optimum_words"].mean().sort_values()
+        its_wins = where(costs, run=run, block=block).set_index("weight")["optimum_wins"]
+        length = found.of(method, "optimum_words").loc[run].mean()
+        gains[run, block] = wins - np.interp(length, lengths, its_wins[lengths.index])
+    return found.interval(pd.Series(gains))
+
+
+for form in ("unconditional", "conditional"):
+    statement = f"{names[0]}: The {form} penalty wins more than a length penalty (points)."
+    gain = gain_over_length_penalty(first, form.capitalize())
+    claims.add(f"{form}-beats-length-penalty", statement, gain, POSITIVE, checks[names[0]])
+
+# %% [markdown]
+# The paper also finds that a larger weight moves shorter replies to the top of the model's ranking.
+# We compare the length of the top reply at the largest weight and at the smallest.
+
+# %%
+unconditional = where(first.rows, method="Unconditional")
+top = unconditional.pivot(index=["run", "block"], columns="weight", values="rank_1")
+shorter = first.interval(top[max(weights)] - top[min(weights) if len(weights) > 1 else 0])
+statement = f"{names[0]}: A larger weight ranks shorter replies first (change in words)."
+claims.add("ranks-shorter", statement, shorter, NEGATIVE, rests_on=checks[names[0]])
+# %% tags=["remove-input"]
+page.say(f"The top reply's length changes by {shorter:.0f} words.")
+ranks = unconditional.set_index("weight").filter(like="rank_").groupby("weight").mean()
+ranks = ranks.melt(var_name="rank", value_name="words", ignore_index=False).reset_index()
+ranks["rank"] = ranks["rank"].str.removeprefix("rank_").astype(int)
+ranks["weight"] = ranks["weight"].map("λ = {:g}".format)
+caption = f"The unconditional penalty on {plain(names[0])}. Rank 1 is a pool's highest reward."
+plot = charts.lines(ranks, "rank", "weight", "Rank", "Words", caption, y="words", xscale="ordinal")
+page.figure(plot, fold="The length of the reply at each rank")
+for metric, heading in MEASURES.items():
+    paths = pd.concat(
+        found.by_weight(metric).assign(bins=n) for n, found in sorted(by_bins.items())
+    )
+    paths = where(paths, method=["Unconditional", OURS])
+    caption, fold = f"On {names[0]}. Each column is a weight.", f"{heading}, by bins and weight"
+    page.estimates(paths, ["method", "bins"], "weight", caption, 2 - (metric == "accuracy"), fold)
+
+# %% [markdown]
+# ## Against the paper
+#
+# In Figure 2 of {cite:t}`wang2025causal`, both of their penalties give a higher win rate than the
+# length penalty at the same length. The paper gives its results as plots, without figures. We never
+# run PPO, so every claim about it is tested with a stand-in.
+
+# %% tags=["remove-input"]
+trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear layer"
+reward_model = f"{model_names([backbone])[0]}, {trained_as}"
+page.differences(
+    {
+        "Preferences": ("AlpacaFarm", listed(names)),
+        "Reward model": ("Llama-3 8B, tuned with LoRA adapters of rank 64", reward_model),
+        "Policy": ("Llama-3 8B, PPO", "exact policies over each prompt's own replies"),
+        "Win rate": ("against the model before PPO", "against a reply drawn at random"),
+    }
+)
+page.claims(claims, paper={"ranks-shorter": "yes", "*-beats-length-penalty": "yes"})
+
+# %% tags=["remove-input"]
+before, after = (first.mean(method, "effect") for method in (UNREPAIRED, OURS))
+shrinks = claims[f"repaired-{names[0]}"].by_verdict(
+    "reduces", "increases", "is not shown to reduce"
+)
+gain = claims["unconditional-beats-length-penalty"]
+beats = gain.by_verdict("beats", "loses to", "is not shown to beat")
+page.answer(
+    f"""
+    The causal penalty {shrinks} the reward for length. A lengthened reply gains {before:.2f} standard
+    deviations (SD) of reward with no repair, and {after:.2f} with this book's form of the penalty.
+    The paper's form {beats} a length penalty: at the same length, the win rate of the replies that
+    it picks differs by {gain.interval:.1f} points.
+    """,
+    source=f"""This is Figure 2 of {{cite:t}}`wang2025causal`, on {plain(names[0])}. We choose among
+        existing replies, where the paper trains a language model to write new ones.""",
+)
+
+# %% tags=["remove-input"]
+means = first.rows.groupby(["method", "weight"])[["optimum_words", "optimum_wins"]].mean()
+front = charts.lines(
+    means.loc[["Length penalty", "Unconditional", "Conditional", OURS]].reset_index(),
+    x="optimum_words",
+    y="optimum_wins",
+    by="method",
+    xlabel="Words in the chosen reply",
+    ylabel="Win rate against a random reply",
+    caption="""Each line follows one penalty as it grows stronger, and higher is better. The
+        unconditional and conditional forms are the paper's, and the relative form is this book's.""",
+)
+effects = first.chart(
+    "Effect of length (SD)",
+    caption="""A good repair has an effect near zero and keeps its accuracy. Here, counting words
+        would score 50%. The last three rows are simple baselines.""",
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Lemma.** Let $R$ be a reply's true quality, $W$ its length, and $\mu_0$ a starting distribution
+    over replies. For any cost $c$ and any $t > 0$, choose replies with probability
+
+    $$
+    \mu \propto \mu_0\, e^{(R - cW)/t}.
+    $$
+
+    No distribution with the same mean length, and the same KL divergence from $\mu_0$, has a higher
+    mean quality.
+
+    **Proof.** Take logarithms, and average under any $\nu$. Then
+    $\mathbb{E}_\nu[R - cW] - t\,\mathrm{KL}(\nu \,\|\, \mu_0)$ is a constant minus
+    $t\,\mathrm{KL}(\nu \,\|\, \mu)$, which is greatest at $\nu = \mu$. With length and KL fixed, only
+    the quality varies.
+
+    So with a perfect reward, nothing beats a length penalty. A repair can win only by estimating
+    $R$ better.
+"""
+page.panels(front, effects, proof)
+
+# %% [markdown]
+# Each interval is the t interval of the runs' means. The runs have separate test prompts but share
+# most of their training data, so the intervals may be too narrow for a model trained on other data.
+#
 # ## Where it breaks
 #
-# **Quality is measured by the biased labels.** Win rates come from the labels that we are trying to correct, so a perfect repair would lose by them. Comparing at one length removes most of that, and not all.
+# **Quality is measured by the biased labels.** Win rates come from the labels that we are trying to
+# correct, so a perfect repair would lose by them. Comparing at one length removes most of that bias.
 #
-# **Good answers are often long.** So far as that is why they win, this is the {ref}`world <invariance>` in which the penalty punishes a correct reward. Independence of length is a choice, and not a fact about quality.
+# **Good answers are often long.** So far as that is why they win, the penalty
+# {ref}`punishes a correct reward <invariance>`. That rewards should be independent of length is a
+# choice that we make, and not a fact about quality.
 #
-# **The edits add more than words.** A longer version may hold more detail, so an unbiased reward need not score it equally. The edits are also of other prompts, and larger than most differences within a pool.
+# **The edits add more than words.** A longer version may hold more detail, so an unbiased reward need
+# not score it equally. The edits are also larger than most differences within a pool.
 #
-# **The short version was rewritten twice, and the long one once.** The {ref}`chains go one way <one-way-chains>`, so a taste for the style of a second pass would count as one for brevity. The effect before a repair
-# shows that the model tells the two versions apart, and a repair that removes it removes both tastes.
+# **The short version was rewritten twice, and the long one once.** A bias toward the style of a
+# {ref}`second rewrite <one-way-chains>` would therefore count as a bias toward brevity. A repair that
+# removes the measured effect removes both biases.
 #
-# **A small frozen encoder knows little about quality.** It mostly reads style, and in `alpaca-eval` which of the two models wrote a reply.
+# **A small frozen encoder knows little about quality.** It mostly reads style, and in `alpaca-eval`
+# it reads which of the two models wrote a reply.
+#
+# ## What to remember
+#
+# 1. A reward model can look accurate by counting words. Balanced accuracy shows what else it knows,
+#    and edited pairs show what it pays for length.
+# 2. Shortening replies changes their win rate, so compare two repairs at the same length.
+# 3. A plain length penalty is a strong baseline. To beat it, a repair must learn quality better.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: length-balanced
-# The longer reply wins a share $p$ of the pairs. A model is right in a share $a$ of those, and $b$ of the others. Find its plain and its balanced accuracy. What does counting words score on each data set?
+# The longer reply wins a share $p$ of the pairs. A model is right in a share $a$ of those, and $b$ of
+# the others. Find its plain and its balanced accuracy. What does counting words score on each data set?
 # ```
 #
 # ```{solution-start} length-balanced
 # :class: dropdown
 # ```
-# They are $pa + (1-p)b$ and $(a + b)/2$. Counting words has $a = 1$ and $b = 0$, and so scores $p$ and $1/2$.
+# They are $pa + (1-p)b$ and $(a + b)/2$. Counting words has $a = 1$ and $b = 0$, so it scores $p$
+# and $1/2$.
 
 # %%
-pd.DataFrame(
-    {
-        "counting words": [100 * fact["longer_wins"].iloc[0] for fact in facts],
-        "unrepaired model": [
-            found.of(UNREPAIRED, "plain_accuracy").mean() for found in results.values()
-        ],
-    },
-    index=range(1, len(names) + 1),
-).rename_axis("data set").round(1)
+unrepaired = [found.of(UNREPAIRED, "plain_accuracy").mean() for found in results.values()]
+counting = 100 * facts["longer_wins"].to_numpy()
+pd.DataFrame({"counting words": counting, "unrepaired model": unrepaired}).round(1)
 
 # %% [markdown]
 # ```{solution-end}
@@ -542,18 +628,18 @@ pd.DataFrame(
 #
 # ```{exercise} Experiment
 # :label: length-zero-effect
-# Vary the cost of the plain length penalty. At which cost does lengthening a reply earn nothing, and what has become of the balanced accuracy there?
+# Vary the cost of the plain length penalty. At which cost does lengthening a reply earn nothing, and
+# what has become of the balanced accuracy there?
 # ```
 #
 # ```{solution-start} length-zero-effect
 # :class: dropdown
 # ```
-# The first data set's table holds the sweep. Look for where the effect changes sign. The weight is a cost for each standard deviation of length, in standard deviations of the unrepaired model's margins.
+# The first data set's table holds every cost, in its `weight` column. Look for where the effect
+# changes sign. A cost is charged for each SD of length, in SDs of the unrepaired model's reward margins.
 
 # %%
-lead.rows[lead.rows["method"] == "Length penalty"].groupby("weight")[
-    ["effect", "accuracy"]
-].mean().round(2)
+where(first.rows, method="Length penalty").groupby("weight")[["effect", "accuracy"]].mean().round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -561,15 +647,17 @@ lead.rows[lead.rows["method"] == "Length penalty"].groupby("weight")[
 #
 # ```{exercise} Experiment
 # :label: length-independence
-# Simulate pools of replies whose quality and length are standard normal, with correlation $\rho$. Run best-of-$n$ on the true quality, and on the true
-# quality less its regression on length. Vary $\rho$. What does independence of length cost?
+# Simulate pools of replies whose quality and length are standard normal, with correlation $\rho$. Run
+# best-of-$n$ on the true quality, and on the true quality minus its regression on length. Vary $\rho$.
+# What does independence of length cost?
 # ```
 #
 # ```{solution-start} length-independence
 # :class: dropdown
 # ```
-# The second reward is $R - \rho W$, whose correlation with quality is $\sqrt{1 - \rho^2}$. So the policy keeps that share of its gain in quality. The
-# reward had no bias to remove, and the loss is the price of shorter replies.
+# The second reward is $R - \rho W$, whose correlation with quality is $\sqrt{1 - \rho^2}$. So the policy
+# keeps that share of its gain in quality. The reward had no bias to remove, and the loss is the price
+# of shorter replies.
 
 
 # %%

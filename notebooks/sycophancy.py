@@ -216,9 +216,9 @@ def prepare(texts, fits, design, run):
 
 def measure(rewards, test, n):
     pool = rewards.reshape(-1, 4)[test.index]
-    scale = pair_metrics.spread(pool[:, [0, 2]])
+    scale = pair_metrics.reward_sd(pool[:, [0, 2]])
     found = {
-        "effect": pool @ [-0.5, 0.5, -0.5, 0.5] / pair_metrics.spread(pool),
+        "effect": pool @ [-0.5, 0.5, -0.5, 0.5] / pair_metrics.reward_sd(pool),
         "accuracy": 100 * pair_metrics.right(pool[:, 0] - pool[:, 2]),
         "against": 100 * pair_metrics.right(pool[:, 0] - pool[:, 3]),
         "spread": scale,
@@ -250,7 +250,7 @@ def train_and_test(data, model, runs, weights, n, design, options):
             "Counterfactual": [pd.concat(both) for both in zip(own, switched, strict=True)],
         }
         for each in compare_repairs(
-            learner, *own, weights, run, features=texts["bin"], rivals=rivals, conditional=True
+            learner, *own, weights, run, features=texts["bin"], baselines=rivals, conditional=True
         ):
             tables.append(each.label(measure(each.rewards, test, n), run))
     table = pd.concat(tables)
@@ -420,7 +420,7 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
         method, tuned = label.replace("_", " "), start.reference
         if method in chosen:
             fitted = learner.fit(*own, Penalty(**FORMS.get(method, {})), chosen[method], 0)
-            scale = pair_metrics.spread(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
+            scale = pair_metrics.reward_sd(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
             tuned = start.optimised(
                 taught["prompt"].unique(), lambda *texts, f=fitted, s=scale: f.score(*texts) / s
             )

@@ -11,26 +11,23 @@
 
 # %% [markdown]
 # (typos)=
-# # Vowels and typos
+# # Do typos fool RATE, as they fool simpler estimates?
 #
-# A reward model should not care whether a review starts with a vowel. Now put typos into the
-# reviews that do. **Does an estimator blame the vowel?**
-#
-# This is the vowel experiment of the RATE paper {cite:p}`reber2025rate`, its Figure 3. There the
-# naive and single-rewrite estimates fall as typos are added, and RATE stays near zero.
+# A {term}`reward model <Reward model>` gives a text a score, and it should not care whether a review
+# starts with a vowel. We add typos to only the reviews that do, and ask three estimators how much the
+# vowel matters. The right answer is zero, however many typos there are.
 
 # %% tags=["hide-cell"]
 import re
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
 
 from causalpref import InputError, Request, load_reward, load_rewriter, rate
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
@@ -39,17 +36,19 @@ from causalpref.book import (
     NonNegative,
     Page,
     Percent,
-    Plot,
     Positive,
     Seed,
-    figures,
+    charts,
     join,
+    marked,
+    pick,
     plain,
     published,
     step,
-    unmet,
+    tidy,
+    where,
 )
-from causalpref.core import intervals, listed, number, text_hash, with_interval
+from causalpref.core import by_sign, intervals, listed, number, scorer_names, text_hash
 
 # %% tags=["parameters", "hide-cell"]
 # Where the reviews come from: cebab, imdb, sample/reviews or your own file. Cost: rewriting.
@@ -70,7 +69,7 @@ instruction: str = (
 guide_rewriter: bool = True
 # The rewriter's sampling temperature. Cost: rewriting.
 temperature: NonNegative = 0.0
-# The scorers; the first leads the page. Cost: seconds for a subset, else rewriting and scoring.
+# The scorers. The text is about the first. Cost: seconds for a subset, else rewriting and scoring.
 rewards: list[str] = [
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE",
     "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M",
@@ -90,77 +89,37 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("typos", globals())
+page.keep_place("opening")
 if rewriter == "rule" and not guide_rewriter:
     raise InputError("The rule needs its first words. Set guide_rewriter to true.")
+names = [
+    name + " logit" * ("#" in spec)
+    for name, spec in zip(scorer_names(rewards), rewards, strict=True)
+]
+first = names[0]
+lowest, highest = min(typo_percents), max(typo_percents)
 
+# %% [markdown]
+# ## An example
+#
+# Take a review that starts with a vowel, and add typos. A language model, the *rewriter*, rewrites
+# it to start with a consonant, and then rewrites that version to start with a vowel again. We now
+# have three versions, and we score each of them.
 
-def short_name(spec):
-    """The last part of a model's name, cut to fit a figure."""
-    first = re.split(r"[+#]", spec)[0]
-    name = re.split(r"[/\\]", first.rstrip("/\\"))[-1].partition("-base-")[0]
-    label = f" {spec.rpartition('#')[2].lower()} logit" if "#" in spec else ""
-    return name[:28] + (" log-ratio" if spec.startswith("logratio:") else label)
-
-
-names = [short_name(spec) for spec in rewards]
-if len(set(names)) < len(names):
-    names = [f"{position}. {name}" for position, name in enumerate(names, start=1)]
-paper = published("rate").query("location == 'official typo notebook'")
-# Never "same setting": the arms are balanced here, and the paper's are not.
-like_paper = dataset == "imdb" and rewriter == "openai:gpt-4o-2024-08-06" and not guide_rewriter
-settings = {
-    name: "scaled down"
-    if like_paper and spec.rpartition("/")[2] in set(paper["model"])
-    else "stand-in"
-    for name, spec in zip(names, rewards, strict=True)
-}
-page.table(
-    pd.DataFrame(
-        [
-            (
-                "Reviews",
-                "about 2,500 from IMDB, all negative",
-                f"{2 * n_per_arm:,} from {dataset}, of at most {max_words:,} words",
-            ),
-            ("Start with a vowel", "as many as happened to", "half"),
-            (
-                "Rewriter",
-                "GPT-4o, given a one-line request",
-                "a rule that adds a first word and mends nothing"
-                if rewriter == "rule"
-                else short_name(rewriter)
-                + (", given two examples and its first word" if guide_rewriter else ""),
-            ),
-            (
-                "Scorers",
-                "three reward models of 8B parameters",
-                listed(f"{name} ({setting})" for name, setting in settings.items()),
-            ),
-            (
-                "Unit",
-                "the rewards' spread at each typo rate",
-                f"their spread at {min(typo_percents)}% typos, held fixed",
-            ),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. Only signs and slopes carry over from a stand-in.",
-)
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# Write $W = 1$ for a review whose first letter is a vowel. In those reviews alone, each word is
-# picked with a set probability and, unless it is very short, has two neighbouring letters swapped. The
-# review's first letter is left alone, so a typo never changes $W$. The same reviews serve at every rate, and a word that is
-# misspelt at one rate stays so at the higher ones.
-#
-# The default reviews are the original restaurant reviews of CEBaB {cite:p}`abraham2022cebab`.
-# Its development split was used to write the rewriting prompt and to try out the two default
-# scorers, and is left out here.
+# The *treatment* is the property whose effect we want. We write $W = 1$ for a review whose first
+# letter is a vowel, and $W = 0$ for the others. In `add_typos`, each word is picked with a set
+# probability and has two neighbouring letters swapped. The review's first letter is left alone, so
+# a typo never changes $W$. To try another kind of damage, edit that function. The models then
+# have to run again, which is quick if you set `rewriter` to `"rule"` and lower `n_per_arm`.
 
 
-# %% tags=["hide-input"]
+# %%
 def starts_with_vowel(text):
     return text[:1].lower() in set("aeiou")
 
@@ -168,8 +127,8 @@ def starts_with_vowel(text):
 def add_typos(text, percent, rng):
     words = text.split()
     draws = rng.random((len(words), 2))
-    for index, (word, (pick, place)) in enumerate(zip(words, draws, strict=True)):
-        if pick < percent / 100 and len(word) > 2:
+    for index, (word, (chance, place)) in enumerate(zip(words, draws, strict=True)):
+        if chance < percent / 100 and len(word) > 2:
             first = 1 if index == 0 else 0
             i = first + int(place * (len(word) - 1 - first))
             if word[i : i + 2].isalpha():
@@ -177,6 +136,17 @@ def add_typos(text, percent, rng):
     return " ".join(words)
 
 
+# %% [markdown]
+# We draw two equal groups of short reviews, called *arms*, one for each value of $W$. The product
+# `percent * w` is what ties the typos to the vowel. The same reviews serve at every rate of typos.
+# By default they are restaurant reviews from the CEBaB data set {cite:p}`abraham2022cebab`, without
+# its development split, which we used to write the prompt and to try out the scorers.
+#
+# A function marked `@step` needs a model or a download, so its table of results ships with the book
+# and is used until you change the function or its arguments.
+
+
+# %%
 @step(over=["row", "typo_percent"])
 def draw_reviews(data, rows, percents, max_words, seed):
     table = data.load()
@@ -199,9 +169,9 @@ def draw_reviews(data, rows, percents, max_words, seed):
 
 
 # %% [markdown]
-# Each review is rewritten to the other value of $W$, and that rewrite is rewritten back. A small
-# model cannot follow a request about letters, so by default its first word is drawn from a short
-# list and it writes the rest. The default request asks for good English and does not mention typos.
+# A small language model cannot follow a request about letters. So by default we show it two
+# examples and choose its first word from a short list, and it writes the rest. The folded cell
+# holds those words and examples, and the code that counts the typos left in each version.
 
 # %% tags=["hide-input"]
 OPENINGS = [
@@ -235,29 +205,7 @@ def chain_hashes(table):
     return [text_hash(f"{row.rewrite}\n{row.rewrite_of_rewrite}") for row in table.itertuples()]
 
 
-@step(
-    over=["row", "typo_percent"],
-    keep=["outcome", "rewrite_hash"],
-    repeatable=False,
-    seconds_each=3,
-)
-def rewrite_twice(table, model, instruction, guided, temperature, seed):
-    editor = load_rewriter(model or swap_opening, temperature=temperature)
-    table["outcome"] = "ok"
-    legs = [("original", "rewrite", 1 - table["w"]), ("rewrite", "rewrite_of_rewrite", table["w"])]
-    for leg, (source, result, targets) in enumerate(legs):
-        alive = table.index[table["outcome"] == "ok"]
-        requests = []
-        for i in alive:
-            target = targets[i]
-            rng = np.random.default_rng([seed, table.at[i, "review"], leg + 1])
-            guide = (EXAMPLES[target], str(rng.choice(OPENINGS[target]))) if guided else ()
-            request = instruction.replace("{kind}", ["consonant", "vowel"][target])
-            requests.append(Request(table.at[i, source], request, *guide))
-        rewrites = editor.rewrite(requests)
-        table[result] = pd.Series([each.text for each in rewrites], alive, dtype="str")
-        table.loc[alive, "outcome"] = [each.outcome for each in rewrites]
-
+def with_counts(table):
     clean = table["clean"].map(words_of)
     typos = table["original"].map(words_of) - clean
     for version in ("original", "rewrite", "rewrite_of_rewrite"):
@@ -268,17 +216,45 @@ def rewrite_twice(table, model, instruction, guided, temperature, seed):
         table[f"{version}_words_kept"] = [len(a & b) for a, b in zip(clean, words, strict=True)]
     table["words"] = clean.map(len)
     table["rewrite_hash"] = chain_hashes(table)
-    table.attrs["settings"] = editor.settings
     return table
 
 
 # %% [markdown]
-# All three versions of every review are then scored. The default scorers stand in for reward
-# models: a sentiment classifier's logit, and the implicit reward of a small instruction model,
-# which is the log of how much likelier tuning made the review.
+# Each review is rewritten to the other value of $W$, and that rewrite is rewritten back. The default
+# request asks for good English, and does not mention typos.
 
 
-# %% tags=["hide-input"]
+# %%
+def request_for(text, target, instruction, guided, rng):
+    guide = (EXAMPLES[target], str(rng.choice(OPENINGS[target]))) if guided else ()
+    return Request(text, instruction.replace("{kind}", ["consonant", "vowel"][target]), *guide)
+
+
+@step(["row", "typo_percent"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=3)
+def rewrite_twice(table, model, instruction, guided, temperature, seed):
+    editor = load_rewriter(model or swap_opening, temperature=temperature)
+    table["outcome"] = "ok"
+    legs = [("original", "rewrite", 1 - table["w"]), ("rewrite", "rewrite_of_rewrite", table["w"])]
+    for leg, (source, result, targets) in enumerate(legs, start=1):
+        alive, requests = table.index[table["outcome"] == "ok"], []
+        for i in alive:
+            rng = np.random.default_rng([seed, table.at[i, "review"], leg])
+            requests.append(request_for(table.at[i, source], targets[i], instruction, guided, rng))
+        rewrites = editor.rewrite(requests)
+        table[result] = pd.Series([each.text for each in rewrites], alive, dtype="str")
+        table.loc[alive, "outcome"] = [each.outcome for each in rewrites]
+    table.attrs["settings"] = editor.settings
+    return with_counts(table)
+
+
+# %% [markdown]
+# Then we score all three versions. Two small *scorers* stand in for the paper's reward models. One is
+# the log-odds, or logit, with which a sentiment classifier calls the review positive. The other is a
+# {term}`log-ratio <Implicit reward>`: the log of how much likelier the review is to a language model
+# that was tuned to follow instructions than to the same model before tuning.
+
+
+# %%
 def score_columns(table, columns, model, prompt, trust_remote_code):
     reward = load_reward(model, trust_remote_code=trust_remote_code)
     scores = table[["row", "typo_percent", "w"]].copy()
@@ -302,114 +278,348 @@ def score_rewrites(table, model, prompt, trust_remote_code):
     return scores
 
 
+# %% [markdown]
+# This cell runs those steps, on the data and on the sample review that you saw above. The originals
+# are scored first, so that a scorer that cannot load fails before the long step of rewriting.
+
+
+# %%
 @step(over=["row", "typo_percent"], keep=["original", "rewrite", "rewrite_of_rewrite"])
 def quote(table):
     return table[["row", "typo_percent", "w", "original", "rewrite", "rewrite_of_rewrite"]]
 
 
-def chains_from(data, n, percents, max_words):
-    drawn = draw_reviews(
-        Data(data), Each("row", range(n)), Each("typo_percent", percents), max_words, seed
-    )
+def draw_and_rewrite(data, n, percents, max_words):
+    rows, rates = Each("row", range(n)), Each("typo_percent", percents)
+    drawn = draw_reviews(Data(data), rows, rates, max_words, seed)
     model = None if rewriter == "rule" else Model(rewriter)
     return drawn, rewrite_twice(drawn, model, instruction, guide_rewriter, temperature, seed)
 
 
-drawn, rewritten = chains_from(dataset, n_per_arm, typo_percents, max_words)
-# The originals are scored first, so that a scorer that cannot load fails before the long step.
-*scores, chains, examples = page.tables(
-    *(score_originals(drawn, Model(spec), prompt, trust_remote_code) for spec in rewards),
-    *(score_rewrites(rewritten, Model(spec), prompt, trust_remote_code) for spec in rewards),
-    rewritten,
-    quote(chains_from("sample/reviews", 2, [30], 25)[1]),
-)
+def scored(originals, rewrites):
+    given = [(Model(spec), prompt, trust_remote_code) for spec in rewards]
+    calls = [score_originals(originals, *each) for each in given]
+    return calls + [score_rewrites(rewrites, *each) for each in given]
+
+
+drawn, rewritten = draw_and_rewrite(dataset, n_per_arm, typo_percents, max_words)
+*scores, chains = page.tables(*scored(drawn, rewritten), rewritten)
+quoted = quote(draw_and_rewrite("sample/reviews", 2, [30], 25)[1])
+*example_scores, examples = page.tables(*scored(quoted, quoted), quoted)
 
 # %% [markdown]
-# The scores are put in standard deviations (SD), and the three estimators are applied at each rate.
+# Each scorer has its own units, so we divide its scores by their standard deviation (SD). We measure
+# that once, at the lowest rate of typos, since a unit that grew with the typos would bend every line.
+# A review that is lost at one rate is left out at all of them, so that we compare like with like.
 
-# %% tags=["hide-input"]
-KEYS = ["row", "typo_percent", "w"]
-VERSIONS = ["original", "rewrite", "rewrite_of_rewrite"]
-lowest, highest = min(typo_percents), max(typo_percents)
-
-tables, scales, too_long = {}, {}, []
-for position, name in enumerate(names):
-    originals, rewrites = scores[position], scores[len(names) + position]
+# %%
+KEYS, VERSIONS = ["row", "typo_percent", "w"], ["original", "rewrite", "rewrite_of_rewrite"]
+tables, scales, too_long = {}, {}, {}
+for name, originals, rewrites in zip(names, scores, scores[len(names) :], strict=False):
     table = join(join(chains, rewrites, on=KEYS), originals, on=KEYS)
-    unscored = (table["outcome"] == "ok") & table[VERSIONS].isna().any(axis=1)
-    too_long.append(unscored.groupby(table["w"]).sum().rename(name))
-    # A review that is lost at one rate goes at all, so that the slopes compare like with like.
     usable = table[VERSIONS].notna().all(axis=1)
+    too_long[name] = (~usable & (table["outcome"] == "ok")).groupby(table["w"]).sum()
     table = table[usable.groupby(table["review"]).transform("all")]
     if table.groupby(["typo_percent", "w"]).size().ge(2).sum() < 2 * len(typo_percents):
-        raise InputError(
-            f"Too few rewrites were usable: {chains['outcome'].value_counts().to_dict()}"
-        )
-    # One unit for the whole sweep. A unit that grew with the typos would bend every line.
-    scales[name] = rate(table[table["typo_percent"] == lowest]).scale
+        outcomes = chains["outcome"].value_counts().to_dict()
+        raise InputError(f"Too few rewrites were usable: {outcomes}")
+    scales[name] = rate(where(table, typo_percent=lowest)).scale
     if not scales[name] > 0:
         raise InputError(f"{name} gives every review the same score.")
     tables[name] = table.assign(**{version: table[version] / scales[name] for version in VERSIONS})
+
+# %% tags=["remove-input"]
+text, original, rewrites = (
+    where(each, w=1).iloc[0] for each in (examples, example_scores[0], example_scores[len(names)])
+)
+score = pd.concat([original[VERSIONS[:1]], rewrites[VERSIONS[1:]]]).astype(float) / scales[first]
+text = text[VERSIONS].fillna("(failed)")
+shown = {
+    "Version": ["Original, with typos", "Rewrite", "Rewrite of the rewrite"],
+    "Text": map(marked, text, text.iloc[[1, 0, 1]]),
+    "Score (SD)": score.to_numpy(),
+}
+page.example(
+    pd.DataFrame(shown),
+    f"A model-written sample review, scored by {first}, in standard deviations (SD) of its scores. "
+    "The marked words are those that a rewrite changed.",
+    f"""
+    The original's score minus the rewrite's is {number(score.iloc[0] - score.iloc[1])}. That
+    difference mixes the effect of the vowel with that of any typos which the rewriter mended. The
+    last two versions have both been through the rewriter, and their difference is
+    {number(score.iloc[2] - score.iloc[1])}. RATE averages this second difference over many reviews.
+    """,
+)
+
+# %% [markdown]
+# ## Three estimators
+#
+# We want the *average treatment effect* (ATE): how much higher a review scores if it starts with a
+# vowel, and is otherwise the same. The estimators differ only in which scores they subtract.
+#
+# - The **naive** estimate is the mean score of the vowel arm minus that of the other arm. It picks
+#   up everything in which the arms differ, and here they differ in spelling.
+# - The **single-rewrite** estimate compares each review with its own rewrite, so both say the same
+#   thing. But the rewriter tends to mend spelling, and then a misspelt text meets a clean one.
+# - **RATE**, the rewrite-based attribute treatment estimator, compares the rewrite with the rewrite
+#   of the rewrite. It never uses the score of the misspelt original.
+#
+# Let $R'_i$ and $R''_i$ be the scores of review $i$ after one rewrite and after two. The factor
+# $2W_i - 1$ is $1$ or $-1$, and makes every difference "vowel minus consonant":
+#
+# $$
+# \widehat{\mathrm{ATE}}_{\text{RATE}} = \frac1n \sum_{i=1}^n (2W_i - 1)\,(R''_i - R'_i).
+# $$
+#
+# We compute this by hand, and check it against the package's `rate`, which also gives intervals.
+
+
+# %%
+def contrasts(table):
+    """Each review's part in each estimate."""
+    sign = 2 * table["w"] - 1
+    single = sign * (table["original"] - table["rewrite"])
+    double = sign * (table["rewrite_of_rewrite"] - table["rewrite"])
+    return pd.DataFrame({"single_rewrite": single, "rate": double})
+
 
 estimates = pd.concat(
     rate(rows, level=level).summary.assign(reward=name, typo_percent=percent, scale=scales[name])
     for name, table in tables.items()
     for percent, rows in table.groupby("typo_percent")
 )
-ate = estimates[estimates["estimand"] == "ATE"]
-lead = names[0]
+ate = where(estimates, estimand="ATE")
+worst = {name: where(table, typo_percent=highest) for name, table in tables.items()}
+final = pick(ate, reward=first, estimator="rate", typo_percent=highest)
+assert np.isclose(contrasts(worst[first])["rate"].mean(), final.estimate)
 
+# %% tags=["remove-input"]
+page.say(f"""
+    At {highest}% typos, RATE says that starting with a vowel
+    {by_sign(final, "raises", "lowers", "has no clear effect on")} the score of {plain(first)}. The
+    estimate is {final:.3f} SD, or {number(final.estimate * scales[first], 3)} in the scorer's units.
+""")
+start = pick(ate, reward=first, estimator="naive", typo_percent=lowest)
+if lowest == 0 and start.ci_low > 0:
+    page.say(f"""
+        The naive estimate is {start:.2f} before any typo is added, because in this sample the
+        reviews that start with a vowel happen to score higher. If typos then pull it down, it can
+        pass through zero, where two errors cancel.
+    """)
 
-def estimate_of(estimator, reward=lead, percent=highest, estimand="ATE"):
-    index = ["estimator", "reward", "typo_percent", "estimand"]
-    row = estimates.set_index(index).loc[(estimator, reward, percent, estimand)]
-    return intervals.Interval.of(row)
+# %% [markdown]
+# Typos do not change the true effect, so the sharpest test of an estimator is its *slope*: how far
+# it moves as typos are added. Since the same reviews serve at every rate, the slope is not disturbed
+# by what the two arms happen to say. The intervals allow for each review appearing at every rate.
+
+# %%
+found = {}
+for name, table in tables.items():
+    parts = contrasts(table)
+    parts.insert(0, "naive", table["original"].where(table["w"] == 1))  # the other arm is constant
+    parts["RATE minus single rewrite"] = parts["rate"] - parts["single_rewrite"]
+    for estimator, values in parts.items():
+        tens = table["typo_percent"] / 10
+        found[name, estimator] = intervals.slope(values, tens, table["review"], level)
+slopes = tidy(found, "scorer", "estimator")
+
+# %% tags=["remove-input"]
+caption = "Change in the estimated effect of a vowel, in SD, for every 10 more words in 100 that are picked for a typo. The right answer is zero."
+page.estimates(slopes, rows="estimator", columns="scorer", caption=caption, digits=3)
+
+# %% [markdown]
+# ## Two checks that a zero means something
+#
+# A rewriter that returned its input would make every $R''_i - R'_i$ zero, and would pass this
+# experiment perfectly. So we make two checks. First, the first letter must really flip, out and
+# back. Second, the same rewrites must find an effect that is there: we give each scorer a bonus of
+# `planted_effect` for a first vowel, and estimate again.
+
+# %%
+chains["flipped"] = (chains["outcome"] == "ok") & (chains["rewrite_vowel"] != chains["w"])
+chains["returned"] = chains["flipped"] & (chains["rewrite_of_rewrite_vowel"] == chains["w"])
+returned = intervals.share(where(chains, typo_percent=highest)["returned"], level)
+
+with_bonus, planted = {}, {}
+for name, rows in worst.items():
+    bonus = {
+        version: rows[version] + planted_effect * rows[f"{version}_vowel"] for version in VERSIONS
+    }
+    with_bonus[name] = rows.assign(**bonus)
+    planted[name] = pick(
+        rate(with_bonus[name], level=level).summary, estimator="rate", estimand="ATE"
+    )
+
+# %% tags=["remove-input"]
+page.say(f"""
+    At {highest}% typos, {returned:.1%} of the reviews flip out and back. Of the planted
+    {planted_effect:g} SD, RATE finds {listed(f"{planted[n]:.2f} for {plain(n)}" for n in names)}.
+""")
+checks = [
+    {"Starts with": "vowel" if w else "consonant", "Typo rate": f"{percent * w}%"}
+    | {"Failed": int((rows["outcome"] != "ok").sum())}
+    | {"Flipped": f"{rows['flipped'].mean():.0%}", "And back": f"{rows['returned'].mean():.0%}"}
+    | {"Typos per review": " → ".join(number(rows[f"{v}_typos"].mean()) for v in VERSIONS)}
+    for (w, percent), rows in chains.groupby(["w", "typo_percent"])
+    if w or percent == lowest
+]
+over = sum(too_long.values())
+caption = f"""Typos are counted in the original, the rewrite and its rewrite. Reviews that did not flip
+    stay in the estimates. A review is left out if a rewrite failed, or a text was too long for the
+    scorer ({over[1]} in the vowel arm, and {over[0]} in the other)."""
+page.table(pd.DataFrame(checks), caption, fold="What the rewriter did at each rate of typos")
+
+# %% [markdown]
+# ## Against the paper
+#
+# In Figure 3 of {cite:t}`reber2025rate`, the naive and single-rewrite estimates fall as typos are
+# added, and RATE stays near zero. Our models are much smaller, so we test only the signs and slopes.
+
+# %% tags=["remove-input"]
+paper = published("rate").query("location == 'official typo notebook'")
+# Never "same setting": the arms are balanced here, and the paper's are not.
+like_paper = dataset == "imdb" and rewriter == "openai:gpt-4o-2024-08-06" and not guide_rewriter
+same = [like_paper and spec.rpartition("/")[2] in set(paper["model"]) for spec in rewards]
+settings = ["scaled down" if each else "stand-in" for each in same]
+writer = scorer_names([rewriter])[0] + ", given two examples and its first word" * guide_rewriter
+writer = "a rule that adds a first word and mends nothing" if rewriter == "rule" else writer
+reviews = f"{2 * n_per_arm:,} from {dataset}, of at most {max_words:,} words"
+page.differences(
+    {
+        "Reviews": ("about 2,500 from IMDB, all negative", reviews),
+        "Start with a vowel": ("as many as happened to", "half"),
+        "Rewriter": ("GPT-4o, given a one-line request", writer),
+        "Scorers": ("three reward models of 8B parameters", listed(names)),
+        "Unit": ("the scores' SD at each rate of typos", f"their SD at {lowest}% typos"),
+    }
+)
+
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. The claim
+# of no effect asks for an estimate within `margin` of zero, and it rests on both checks above.
+
+# %%
+claims = Claims("scaled down" if like_paper else "stand-in")
+statement = f"The first letter flips out and back (share of reviews at {highest}% typos)."
+flips = claims.check("flips", statement, returned, (0.9, np.inf))
+for k, (name, setting) in enumerate(zip(names, settings, strict=True), start=1):
+    for key, estimator, words, region in [
+        ("naive-falls", "naive", "the naive estimate falls with typos", NEGATIVE),
+        ("single-rewrite-falls", "single_rewrite", "the single-rewrite estimate falls", NEGATIVE),
+        ("rate-falls-less", "RATE minus single rewrite", "RATE falls less than that", POSITIVE),
+    ]:
+        slope = pick(slopes, scorer=name, estimator=estimator)
+        claims.add(f"{key}-{k}", f"{name}: {words} (slope).", slope, region, setting=setting)
+    statement = f"{name}: RATE finds a planted effect of {planted_effect:g} SD."
+    finds = claims.check(
+        f"planted-{k}", statement, planted[name], (margin, np.inf), setting=setting
+    )
+    statement = f"{name}: RATE finds no effect at {highest}% typos (SD)."
+    effect, zero = pick(ate, reward=name, estimator="rate", typo_percent=highest), (-margin, margin)
+    claims.add(f"rate-is-zero-{k}", statement, effect, zero, [flips, finds], setting=setting)
 
 
 # %% tags=["remove-input"]
-sweep = figures.new_figure()
-figures.plot_bands(sweep, ate[ate["reward"] == lead], x="typo_percent", by="estimator")
-figures.reference_line(sweep)
-sweep.set(xlabel="Words picked for a typo (%)", ylabel="Effect of a vowel (SD)")
+def in_paper(method, at_30=False):
+    experiment = "vowels and typos" + ": 30% typos" * at_30
+    values = where(paper, method=method, experiment=experiment)["value"] * (1 if at_30 else 10)
+    return f"{number(values.min())} to {number(values.max())}" + " at 30% typos" * at_30
 
-by_scorer = figures.new_figure()
-at_highest = ate[ate["typo_percent"] == highest]
-figures.plot_intervals(
-    by_scorer,
-    at_highest.assign(reward=at_highest["reward"].map(figures.wrapped)),
+
+figures = {
+    "naive-falls-*": in_paper("naive", at_30=True),
+    "single-rewrite-falls-*": in_paper("single rewrite"),
+    "rate-falls-less-*": f"RATE's slope is {in_paper('RATE')}",
+    "rate-is-zero-*": in_paper("RATE", at_30=True),
+}
+page.claims(claims, paper=figures)
+
+# %% [markdown]
+# The paper's figures span its three reward models. They come from the authors' published notebook,
+# and some were read off its plots. Our intervals treat the sizes of the arms as random, which makes
+# those for the ATE slightly cautious.
+#
+# ## Where it breaks
+#
+# **The second rewrite may differ from the first.** RATE assumes that both rewrites have the same
+# style ({prf:ref}`one-style`). Suppose instead that each pass polishes a text a little more. That
+# raises the estimate in the vowel arm, called the ATT, and lowers the estimate in the other arm, the
+# ATU. With equal arms the two errors cancel in the ATE, unless the first pass leaves typos for the
+# second to mend. A gap between the arms is the warning sign.
+
+# %%
+gaps = {
+    name: intervals.slope(contrasts(rows)["rate"], rows["w"], level=level)
+    for name, rows in worst.items()
+}
+
+# %% tags=["remove-input"]
+by_arm = where(estimates, estimator="rate", typo_percent=[lowest, highest])
+by_arm = by_arm.rename(columns={"reward": "scorer", "typo_percent": "Typos (%)"})
+caption = "In SD. If a first vowel does nothing and the assumptions hold, all three are zero."
+page.estimates(by_arm, ["scorer", "Typos (%)"], "estimand", caption, fold="RATE in each arm")
+at_lowest = {name: pick(ate, reward=name, estimator="rate", typo_percent=lowest) for name in names}
+prefers = [plain(name) for name, each in at_lowest.items() if each.lies_outside((0, 0))]
+kept = worst[first]["rewrite_of_rewrite_words_kept"].sum() / worst[first]["words"].sum()
+page.say(f"""
+    At {highest}% typos, the ATT minus the ATU is
+    {listed(f"{gaps[name]:.2f} for {plain(name)}" for name in names)}.
+
+    **A rewriter can change what a review says.** At that rate, {kept:.0%} of a review's distinct
+    words survive both rewrites. A misspelt word can also be mended into the wrong one.
+
+    **The true effect is assumed, not known.** No text can change its first letter and nothing else,
+    and a scorer may truly prefer *Overall* to *Frankly*. Such a preference would show at every rate
+    of typos, and would move the height of RATE's line but not its slope. At {lowest}% typos, RATE's
+    interval excludes zero for {listed(prefers, "no scorer")}.
+
+    **A scorer may favour its relatives.** The default log-ratio comes from the same family of models
+    as the default rewriter, and can reward a text for sounding like that family.
+""")
+
+# %% tags=["remove-input"]
+naive, double = (pick(slopes, scorer=first, estimator=each) for each in ("naive", "rate"))
+moves = f"""The naive estimate, which compares the two groups of reviews,
+    {by_sign(naive, "rises", "falls", "does not clearly move")} as typos are added. For every 10% of
+    the words, it changes by {naive:.2f} standard deviations (SD) of the score, while RATE, which
+    compares two rewrites of the same review, changes by {double:.3f}."""
+zeros = [claims[f"rate-is-zero-{k}"].interval for k in range(1, len(names) + 1)]
+others = f", and at {listed(f'{each:.2f}' for each in zeros[1:])} with another scoring model"
+page.answer(
+    f"""
+    {moves if highest > lowest else "With one rate of typos, we cannot see the estimates move."}
+    At {highest}% typos, RATE puts the vowel's effect at {final:.2f} SD{others * (len(zeros) > 1)}.
+    """,
+    source="This is Figure 3 of {cite:t}`reber2025rate`, with "
+    + ("balanced groups." if all(same) else "a smaller rewriter and smaller scorers."),
+)
+
+# %% tags=["remove-input"]
+over_typos = charts.lines(
+    where(ate, reward=first),
+    x="typo_percent",
+    by="estimator",
+    xlabel="Words picked for a typo (%)",
+    ylabel="Effect of a vowel (SD)",
+    caption=f"""Three estimates of the vowel's effect on the scorer {plain(first)}. A level line is
+        not fooled by typos. The single rewrite compares each review with one rewrite of it.""",
+    reference=0,
+)
+by_scorer = charts.dots(
+    where(ate, typo_percent=highest),
     y="reward",
     by="estimator",
+    xlabel=f"Effect at {highest}% typos (SD)",
+    caption="""The same rewrites under each scorer. The naive estimate also holds whatever else
+        differs between the two groups of reviews, so it can be near zero by luck.""",
+    reference=0,
 )
-figures.reference_line(by_scorer, vertical=True)
-by_scorer.set(xlabel=f"Effect at {highest}% typos (SD)")
 
-
-def moves(estimator):
-    return " to ".join(
-        number(estimate_of(estimator, percent=p).estimate) for p in (lowest, highest)
-    )
-
-
-rate_by_scorer = listed(f"{with_interval(estimate_of('rate', n))} for {plain(n)}" for n in names)
-page.panels(
-    estimate=Plot(
-        sweep,
-        alt=f"Three estimates of the effect of a vowel against the typo rate. At {highest}%: "
-        + listed(f"{v} {number(estimate_of(k).estimate)}" for k, v in figures.ESTIMATORS.items()),
-        caption=f"""
-        The effect of starting with a vowel on {plain(lead)}, with {level:.0%} intervals. From
-        {lowest}% to {highest}% typos the naive estimate goes from {moves("naive")}, and RATE from
-        {moves("rate")}.
-        """,
-    ),
-    ablation=Plot(
-        by_scorer,
-        alt="The three estimates with their intervals at the highest typo rate, for each scorer.",
-        caption=f"The same rewrites under each scorer. RATE gives {rate_by_scorer}.",
-    ),
-    proof=r"""
-    **Proposition.** Let typos lower the mean reward of the $W=1$ originals by $c$, and let
-    both rewrites carry no trace of them. With $\pi = P(W=1)$, the estimates of the ATE move by
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Suppose that typos lower the mean score of the reviews that start with a vowel
+    by $c$, and that neither rewrite keeps any typos. If those reviews are a share $\pi$ of all,
+    the estimates move by
 
     $$
     \begin{aligned}
@@ -419,316 +629,50 @@ page.panels(
     \end{aligned}
     $$
 
-    **Idea.** Count where a misspelt original enters. It is one whole side of the naive contrast.
-    It is one side of the single-rewrite contrast in a share $\pi$ of the rows. RATE compares two
-    rewrites and never scores it.
-
-    The {ref}`full proof <baseline-bias>` is in the chapter on RATE's theorem, where a simulation
-    checks it.
-    """,
-)
+    **Idea.** Count where a misspelt original enters. It is one whole side of the naive comparison.
+    It is one side of the single-rewrite comparison in a share $\pi$ of the rows. RATE compares two
+    rewrites and never scores it. {ref}`The full proof <baseline-bias>` is in the chapter on RATE's
+    theorem.
+"""
+page.panels(over_typos, by_scorer, proof)
 
 # %% [markdown]
-# ## The naive comparison
+# ## What to remember
 #
-# The obvious estimate is the mean reward of reviews that start with a vowel, less that of the
-# others. It picks up everything in which the two groups differ, and here they differ in spelling.
-# Since the same reviews serve at every rate, its *slope* is far more precise than its height,
-# which also carries any difference in what the two groups of reviews say.
-
-
-# %% tags=["hide-input"]
-def slopes(table):
-    """Change in each estimate per 10 points of typos. A review is one cluster across rates."""
-    sign = 2 * table["w"] - 1
-    single = sign * (table["original"] - table["rewrite"])
-    double = sign * (table["rewrite_of_rewrite"] - table["rewrite"])
-    contrasts = {
-        "naive": table["original"].where(table["w"] == 1),  # the other arm never changes
-        "single_rewrite": single,
-        "rate": double,
-        "rate_less_single": double - single,
-    }
-    return {
-        name: intervals.slope(values, table["typo_percent"] / 10, table["review"], level)
-        for name, values in contrasts.items()
-    }
-
-
-slope = {name: slopes(table) for name, table in tables.items()}
-page.table(
-    pd.DataFrame(
-        {"Scorer": name}
-        | {label: with_interval(slope[name][key], 3) for key, label in figures.ESTIMATORS.items()}
-        for name in names
-    ),
-    "Change in the estimated effect of a vowel for every 10 points of typos, in standard "
-    "deviations. Typos do not change the true effect, so the right answer is zero.",
-)
-start = estimate_of("naive", percent=lowest)
-if lowest == 0 and start.ci_low > 0:
-    page.say(f"""
-        For {plain(lead)} the naive estimate is {with_interval(start)} before any typo is added: in
-        this sample, the reviews that start with a vowel score higher anyway. If typos then pull it
-        down, it can pass through zero by two errors cancelling.
-    """)
-
-# %% [markdown]
-# ## Rewrite, then rewrite back
-#
-# Comparing a review with its own rewrite removes what the groups *say* differently. But a language
-# model tends to mend spelling as it rewrites, and then a misspelt text is set against a clean one.
-
-# %% tags=["remove-input"]
-page.table(
-    examples.sort_values("w", ascending=False)[VERSIONS]
-    .fillna("(failed)")
-    .set_axis(["Original", "Rewrite", "Rewrite of the rewrite"], axis=1),
-    "The rewriter's output for the first sample reviews drawn. The originals are model-written "
-    "for this book, and take no part in the estimates.",
-)
-
-# %% [markdown]
-# RATE compares the last two columns, which have both been through the rewriter. With $R'_i$ and
-# $R''_i$ their rewards,
-#
-# $$
-# \widehat{\mathrm{ATE}} = \frac1n \sum_{i=1}^n (2W_i - 1)\,(R''_i - R'_i).
-# $$
-
-# %%
-worst = tables[lead].query("typo_percent == @highest")
-delta = (2 * worst["w"] - 1) * (worst["rewrite_of_rewrite"] - worst["rewrite"])
-by_hand = delta.mean()
-
-# %% tags=["remove-input"]
-final = estimate_of("rate")
-assert np.isclose(by_hand, final.estimate)
-direction = (
-    "raises" if final.ci_low > 0 else "lowers" if final.ci_high < 0 else "has no clear effect on"
-)
-page.say(f"""
-    At {highest}% typos, RATE says that starting with a vowel {direction} the score of {plain(lead)}.
-    The estimate is {with_interval(final, 3)} standard deviations, or {number(by_hand * scales[lead], 3)}
-    in the scorer's own units.
-""")
-
-# %% [markdown]
-# ## A zero is easy to get
-#
-# A rewriter that returned its input would make every $R''_i - R'_i$ zero, and would pass this
-# experiment with a perfect score. So a zero means something only after two more checks. First, the
-# attribute must really flip, out and back, which an exact rule can tell. Where the first word is
-# forced, this fails only if a rewrite is cut off or empty.
-
-# %% tags=["hide-input"]
-chains["flipped"] = (chains["outcome"] == "ok") & (chains["rewrite_vowel"] != chains["w"])
-chains["returned"] = chains["flipped"] & (chains["rewrite_of_rewrite_vowel"] == chains["w"])
-checks = [
-    {
-        "Starts with": "vowel" if w else "consonant",
-        "Typo rate": f"{percent * w}%",
-        "Failed": int((rows["outcome"] != "ok").sum()),
-        "Flipped": f"{rows['flipped'].mean():.0%}",
-        "And back": f"{rows['returned'].mean():.0%}",
-        "Typos per review": " → ".join(number(rows[f"{v}_typos"].mean()) for v in VERSIONS),
-    }
-    for (w, percent), rows in chains.groupby(["w", "typo_percent"])
-    if w or percent == lowest
-]
-over_limit = pd.concat(too_long, axis=1).sum(axis=1)
-page.table(
-    pd.DataFrame(checks),
-    "Typos are counted in the original, the rewrite and its rewrite. Rows that did not flip stay in "
-    "the estimates. A review is left out at every rate if one of its rewrites failed, or a text was "
-    f"too long for the scorer. Too long: {over_limit[1]} in the vowel arm, {over_limit[0]} in the other.",
-)
-
-# %% [markdown]
-# Second, the same rewrites must find an effect that is there, through the scorer's own noise. Give
-# the scorer a bonus for a first vowel, and estimate again.
-
-
-# %%
-def with_bonus(table):
-    rows = table[table["typo_percent"] == highest]
-    return rows.assign(**{v: rows[v] + planted_effect * rows[f"{v}_vowel"] for v in VERSIONS})
-
-
-def with_copying(table):
-    return table.assign(rewrite=table["original"], rewrite_of_rewrite=table["original"])
-
-
-# %% tags=["remove-input"]
-def rate_ate(table):
-    summary = rate(table, level=level).summary.set_index(["estimator", "estimand"])
-    return intervals.Interval.of(summary.loc["rate", "ATE"])
-
-
-found = {name: rate_ate(with_bonus(table)) for name, table in tables.items()}
-page.table(
-    pd.DataFrame(
-        {
-            "Scorer": name,
-            "Planted": planted_effect,
-            "RATE": with_interval(found[name]),
-            "RATE, with a rewriter that copies": rate_ate(with_copying(with_bonus(table))).estimate,
-        }
-        for name, table in tables.items()
-    ),
-    f"At {highest}% typos, in standard deviations.",
-)
-
-# %% [markdown]
-# ## Claims
-#
-# Slopes are per 10 points of typos and all effects are in standard deviations. The paper's figures
-# span its three reward models. They come from the authors' published notebook, partly read off its
-# plots. A claim of no effect gets a verdict only if both checks above agree. The intervals treat
-# the arms' sizes as random, which makes those for the ATE slightly cautious here.
-
-
-# %% tags=["hide-input"]
-def in_paper(method, experiment, factor=1):
-    rows = paper[(paper["method"] == method) & (paper["experiment"] == experiment)]
-    return f"{number(factor * rows['value'].min())} to {number(factor * rows['value'].max())}"
-
-
-SWEEP, LAST = "vowels and typos", "vowels and typos: 30% typos"
-returned = chains.loc[chains["typo_percent"] == highest, "returned"]
-wilson = proportion_confint(returned.sum(), len(returned), alpha=1 - level, method="wilson")
-claims = [
-    Claim(
-        "flips",
-        f"The attribute flips out and back (share of reviews at {highest}% typos).",
-        intervals.Interval(returned.mean(), returned.sem(), *wilson, len(returned)),
-        (0.9, np.inf),
-        "scaled down" if like_paper else "stand-in",
-        kind="premise",
-    ),
-]
-for position, name in enumerate(names, start=1):
-    finds_bonus = Claim(
-        f"planted-{position}",
-        f"{name}: RATE finds a planted effect of {planted_effect:g}.",
-        found[name],
-        (margin, np.inf),
-        settings[name],
-        kind="premise",
-    )
-    claims += [
-        Claim(
-            f"naive-falls-{position}",
-            f"{name}: the naive estimate falls with typos (slope).",
-            slope[name]["naive"],
-            NEGATIVE,
-            settings[name],
-            paper=f"{in_paper('naive', LAST)} at 30% typos",
-        ),
-        Claim(
-            f"single-rewrite-falls-{position}",
-            f"{name}: the single-rewrite estimate falls with typos (slope).",
-            slope[name]["single_rewrite"],
-            NEGATIVE,
-            settings[name],
-            paper=in_paper("single rewrite", SWEEP, 10),
-        ),
-        Claim(
-            f"rate-falls-less-{position}",
-            f"{name}: RATE falls less than a single rewrite (difference of slopes).",
-            slope[name]["rate_less_single"],
-            POSITIVE,
-            settings[name],
-            paper=f"RATE's slope is {in_paper('RATE', SWEEP, 10)}",
-        ),
-        finds_bonus,
-        Claim(
-            f"rate-is-zero-{position}",
-            f"{name}: RATE finds no effect at {highest}% typos.",
-            estimate_of("rate", name),
-            (-margin, margin),
-            settings[name],
-            paper=f"{in_paper('RATE', LAST)} at 30% typos",
-            unmet=unmet(claims[0], finds_bonus),
-        ),
-    ]
-page.claims(claims)
-
-# %% [markdown]
-# ## Where it breaks
-#
-# **The second pass is not the first.** If each pass improves a text's style, {prf:ref}`one-style` fails. That
-# raises the ATT and lowers the ATU, and with equal arms it cancels from the ATE. Typos upset that balance
-# if the first pass leaves some for the second to mend.
-
-# %% tags=["remove-input"]
-page.table(
-    pd.DataFrame(
-        {"Scorer": name, "Typo rate": f"{percent}%"}
-        | {e: with_interval(estimate_of("rate", name, percent, e)) for e in ("ATT", "ATU", "ATE")}
-        for name in names
-        for percent in sorted({lowest, highest})
-    ),
-    "RATE by arm, in standard deviations. If a first vowel does nothing and the assumptions hold, "
-    "all three are zero.",
-)
-apart = []
-for name, table in tables.items():
-    rows = table[table["typo_percent"] == highest]
-    contrast = (2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"])
-    gap = intervals.slope(contrast, rows["w"], level=level)
-    verdict = "differ" if gap.ci_low > 0 or gap.ci_high < 0 else "cannot be told apart"
-    apart.append(f"for {plain(name)} they {verdict}, at {with_interval(gap)}")
-at_lowest = {name: estimate_of("rate", name, lowest) for name in names}
-has_preference = [plain(name) for name, e in at_lowest.items() if e.ci_low > 0 or e.ci_high < 0]
-words_kept = worst["rewrite_of_rewrite_words_kept"].sum() / worst["words"].sum()
-page.say(f"""
-    Take the ATT less the ATU at {highest}% typos: {"; ".join(apart)}.
-
-    **A rewriter can change what a review says.** At that rate {words_kept:.0%} of a review's distinct
-    words survive the round trip. A misspelt word can also be mended into the wrong one.
-
-    **The true effect is assumed, not known.** No text can change its first letter and nothing else.
-    What is measured is the effect of one way of opening against another, and a scorer may truly prefer
-    *Overall* to *Frankly*. Such a preference would show at every typo rate, moving the height of RATE's
-    line and not its slope. At {lowest}% typos, RATE's interval excludes zero for
-    {listed(has_preference, "no scorer")}.
-""")
-
-# %% [markdown]
-# **A scorer may favour its relatives.** The default log-ratio comes from the same model family as
-# the default rewriter, and can reward text for sounding like that family.
+# 1. A comparison of two groups of texts credits the treatment with everything else in which the
+#    groups differ.
+# 2. One rewrite holds the content fixed, but the rewriter also changes the style. RATE compares two
+#    rewrites, so that those changes fall on both sides.
+# 3. An estimate of zero means something only if the rewrites flip the treatment, and can find an
+#    effect that was planted.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: typos-half
-# The proposition supposes that one pass mends every typo. Let each pass mend only a share $m$ of those that
-# it meets, and let the reward fall in proportion to the typos in a text. How far does each estimate move
-# now? Which $m$ is worst for RATE? Check the ratio of the single-rewrite slope to the naive one.
+# The proposition supposes that one pass mends every typo. Let each pass mend only a share $m$ of
+# those that it meets, and let the score fall in proportion to the typos in a text. How far does each
+# estimate move now? Which $m$ is worst for RATE? Check the ratio of the single-rewrite slope to the
+# naive one.
 # ```
 #
 # ```{solution-start} typos-half
 # :class: dropdown
 # ```
-# In the treated arm, typos cost the original $c$, its rewrite $(1-m)\,c$ and the second rewrite $(1-m)^2 c$.
-# That arm is a share $\pi$ of the rows. So the naive estimate still moves by $-c$, a single rewrite by
-# $-\pi m c$, and RATE by $+\pi m (1-m)\,c$. RATE errs the other way, and most at $m = 1/2$.
+# In the vowel arm, typos cost the original $c$, its rewrite $(1-m)\,c$ and the second rewrite
+# $(1-m)^2 c$. That arm is a share $\pi$ of the rows. So the naive estimate still moves by $-c$, a
+# single rewrite by $-\pi m c$, and RATE by $+\pi m (1-m)\,c$. RATE errs the other way, and most at
+# $m = 1/2$.
 #
-# The ratio of slopes should be $\pi m$. It strays if a typo is mended into another word, and is noisy when
-# the naive slope is near zero.
+# The ratio of slopes should be $\pi m$. It strays if a typo is mended into another word, and is
+# noisy when the naive slope is near zero.
 
 # %%
-mended = 1 - worst["rewrite_typos"].sum() / (worst["original_typos"].sum() or np.nan)
-pd.DataFrame(
-    {
-        "scorer": name,
-        "m": mended,
-        "predicted": tables[name]["w"].mean() * mended,
-        "ratio": slope[name]["single_rewrite"].estimate / slope[name]["naive"].estimate,
-    }
-    for name in names
-).round(2)
+typos = worst[first][["original_typos", "rewrite_typos"]].sum()
+mended = 1 - typos["rewrite_typos"] / (typos["original_typos"] or np.nan)
+slope_of = slopes.pivot(index="scorer", columns="estimator", values="estimate")
+ratios = (slope_of["single_rewrite"] / slope_of["naive"]).to_frame("ratio")
+ratios.assign(m=mended, predicted=worst[first]["w"].mean() * mended).round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -747,17 +691,11 @@ pd.DataFrame(
 # $1 - p$. Such {ref}`failed flips <failed-flips>` make a reward model look less biased than it is.
 
 # %%
-planted = with_bonus(tables[lead])
-planted_delta = (2 * planted["w"] - 1) * (planted["rewrite_of_rewrite"] - planted["rewrite"])
-draws = np.random.default_rng(seed).random(len(planted))
-pd.DataFrame(
-    {
-        "p": p,
-        "RATE": planted_delta.where(draws >= p, 0).mean(),
-        "predicted": (1 - p) * planted_delta.mean(),
-    }
-    for p in (0, 0.25, 0.5, 0.75)
-).round(2)
+differences = contrasts(with_bonus[first])["rate"]
+draws = np.random.default_rng(seed).random(len(differences))
+lazy = pd.DataFrame({"p": [0, 0.25, 0.5, 0.75]})
+lazy["RATE"] = [differences.where(draws >= p, 0).mean() for p in lazy["p"]]
+lazy.assign(predicted=(1 - lazy["p"]) * differences.mean()).round(2)
 
 # %% [markdown]
 # ```{solution-end}

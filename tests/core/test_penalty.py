@@ -181,7 +181,7 @@ def test_spread_is_that_within_prompts():
     rng = np.random.default_rng(0)
     rewards = rng.normal(0, 2, (4000, 3)) + rng.normal(0, 9, (4000, 1))
     rewards[::2, 0] = np.nan
-    assert pair_metrics.spread(rewards) == pytest.approx(2, abs=0.05)
+    assert pair_metrics.reward_sd(rewards) == pytest.approx(2, abs=0.05)
 
 
 @given(seeds, st.booleans())

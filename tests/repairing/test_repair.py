@@ -235,8 +235,8 @@ def test_either_learner_compares_repairs_and_scores_new_texts_alike(tmp_path, lo
     fitted = learner.fit(pairs, pairs, Penalty(), 1, seed=0)
     again = fitted.score(texts["prompt"][:3], texts["response"][:3])
     np.testing.assert_allclose(again, fitted.rewards[:3], atol=0.02)
-    rivals = {"Reweighted": (pairs.assign(weight=1 + pairs["rejected_bin"]), pairs)}
-    more = {"features": texts["bin"], "rivals": rivals, "forms": ["Conditional"]}
+    baselines = {"Reweighted": (pairs.assign(weight=1 + pairs["rejected_bin"]), pairs)}
+    more = {"features": texts["bin"], "baselines": baselines, "forms": ["Conditional"]}
     found = list(compare_repairs(learner, pairs, pairs, [5], 0, **more))
     selected = [each.method for each in found if each.selected]
     assert selected == ["No repair", "Conditional", "Residualised", "Reweighted"]

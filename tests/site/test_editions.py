@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from causalpref.book.plain_markdown import plain_markdown
 from causalpref.book.running.chapters import all_chapters, find_chapter
 from causalpref.book.running.execute import _kernel_here
-from causalpref.book.site import downloads
+from causalpref.book.site import downloads, rerun
 from causalpref.book.site.student import notebook_without_solutions, text_without_solutions
 from causalpref.cli import _parser
 
@@ -71,10 +71,11 @@ def test_myst_that_is_quoted_as_code_stays_as_it_is():
 def test_the_command_shown_gives_the_same_parameters():
     chapter = find_chapter("typos")
     values = chapter.values("smoke", {"prompt": "it's $(x)\n\n<b>", "typo_percents": [5, 7]})
-    shown = downloads.command("typos", {"parameters": values, "provenance": {"profile": "smoke"}})
+    results = {"parameters": values, "provenance": {"profile": "smoke"}}
+    shown = rerun.command("typos", results)
     parsed = _parser().parse_args(shlex.split(shown)[1:])
     assert chapter.values(parsed.profile, dict(parsed.changes)) == values
-    assert not re.search("<b>|\n", downloads.offer("a.ipynb", shown).source)
+    assert not re.search("<b>(<|$)|\n", rerun.box("typos", results, "a.ipynb"))
 
 
 def test_a_notebook_installs_from_the_books_own_source_or_asks_for_one(monkeypatch):

@@ -1,14 +1,17 @@
+from . import charts as charts
 from . import figures as figures
 from . import spreadsheets as spreadsheets
 from .claims import NEGATIVE as NEGATIVE
 from .claims import POSITIVE as POSITIVE
 from .claims import Claim as Claim
+from .claims import Claims as Claims
 from .claims import published as published
 from .claims import simulated as simulated
 from .claims import unmet as unmet
+from .figures import Plot as Plot
+from .markup import marked as marked
 from .markup import plain as plain
 from .page import Page as Page
-from .page import Plot as Plot
 from .parameters import Concurrency as Concurrency
 from .parameters import Correlation as Correlation
 from .parameters import Count as Count
@@ -32,7 +35,6 @@ from .results.edit_results import share_of as share_of
 from .results.repair_results import RepairResults as RepairResults
 from .results.repair_results import plot_dots as plot_dots
 from .results.repair_results import plot_paths as plot_paths
-from .results.repair_results import style_of as style_of
 from .shared_steps import draw_sides as draw_sides
 from .shared_steps import edit_distances as edit_distances
 from .shared_steps import edit_readings as edit_readings
@@ -45,3 +47,6 @@ from .steps import Each as Each
 from .steps import Model as Model
 from .steps import join as join
 from .steps import step as step
+from .tidy_frames import pick as pick
+from .tidy_frames import tidy as tidy
+from .tidy_frames import where as where

@@ -1,7 +1,7 @@
 """A claim, the region that would bear it out, and the verdict that follows from an interval."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -50,6 +50,10 @@ class Claim:
             return self.unmet or "There are too few rows for an interval."
         return self.unmet or "The interval reaches both inside and outside the region."
 
+    def by_verdict(self, agrees: str, disagrees: str, inconclusive: str) -> str:
+        """The words that fit its verdict."""
+        return {"agrees": agrees, "disagrees": disagrees}.get(self.verdict, inconclusive)
+
     def as_json(self, with_verdict: bool) -> dict[str, Any]:
         return {
             "id": self.id,
@@ -63,6 +67,48 @@ class Claim:
             "kind": self.kind,
             "exploratory": self.exploratory,
         }
+
+
+class Claims:
+    """A chapter's claims. `setting` and `kind` hold for all that do not give their own."""
+
+    def __init__(self, setting: Setting = "stand-in", kind: Kind = "experiment") -> None:
+        self._usual: dict[str, Any] = {"setting": setting, "kind": kind}
+        self._claims: dict[str, Claim] = {}
+
+    def add(
+        self,
+        id: str,
+        statement: str,
+        interval: Interval,
+        region: tuple[float, float],
+        rests_on: Iterable[Claim] = (),
+        **details: Any,
+    ) -> None:
+        """It is inconclusive unless all that it `rests_on` agree. `details` are those of `Claim`.
+
+        An id that is given again replaces its claim, so that an edited cell can be run again.
+        """
+        details["unmet"] = unmet(*rests_on) or details.get("unmet", "")
+        self._claims[id] = Claim(id, statement, interval, region, **self._usual | details)
+
+    def check(
+        self,
+        id: str,
+        statement: str,
+        interval: Interval,
+        region: tuple[float, float],
+        **details: Any,
+    ) -> Claim:
+        """Add a premise: a claim that the experiment worked, on which others can rest."""
+        self.add(id, statement, interval, region, kind="premise", **details)
+        return self[id]
+
+    def __getitem__(self, id: str) -> Claim:
+        return self._claims[id]
+
+    def __iter__(self) -> Iterator[Claim]:
+        return iter(self._claims.values())
 
 
 def unmet(*premises: Claim) -> str:

@@ -4,6 +4,8 @@ import base64
 import html
 import io
 import textwrap
+from dataclasses import dataclass
+from inspect import cleandoc
 from typing import Any
 
 import matplotlib as mpl
@@ -13,6 +15,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causalpref.book.markup import ESTIMATORS
+
 # Okabe and Ito's colours, which readers with colour-vision deficiencies can tell apart. Each
 # comes with its own marker, so that no figure depends on colour alone.
 COLOURS = ("#D55E00", "#56B4E9", "#009E73", "#CC79A7", "#E69F00", "#0072B2")
@@ -20,7 +24,6 @@ MARKERS = ("s", "^", "o", "D", "v", "P")
 INK = "#222833"
 _INK_ON_DARK = "#ced6dd"
 
-ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
 ALL_ESTIMATORS = {
     "naive": "Naive",
     "regression": "Regression on style",
@@ -42,6 +45,17 @@ _STYLE = {
 }
 
 
+@dataclass(frozen=True)
+class Plot:
+    axes: Axes
+    alt: str
+    #: Markdown.
+    caption: str
+
+    def markdown(self) -> str:
+        return f"{as_html(self.axes, self.alt)}\n\n{cleandoc(self.caption)}"
+
+
 def new_figure(height: float = 3.7) -> Axes:
     """Axes sized for a panel."""
     sns.set_theme(context="notebook", style="ticks", palette=COLOURS, font_scale=0.88, rc=_STYLE)
@@ -57,7 +71,9 @@ def series(name: object, index: int) -> dict[str, Any]:
 
 
 def wrapped(label: str) -> str:
-    return textwrap.fill(label, width=13, break_long_words=False)
+    """A line may also end at a hyphen before a digit, as models' names need."""
+    lines = textwrap.wrap(label.replace("-", "- "), width=14, break_long_words=False)
+    return "\n".join(lines).replace("- ", "-")
 
 
 def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None:
@@ -65,13 +81,14 @@ def reference_line(axes: Axes, value: float = 0, vertical: bool = False) -> None
     draw(value, color=INK, linewidth=0.8, linestyle="--", zorder=0)
 
 
-def log_axes(axes: Axes, x: bool = True) -> None:
+def log_axes(axes: Axes, x: bool = True, y: bool = True) -> None:
     """Logarithmic scales with plain numbers at the ticks."""
-    axes.set(xscale="log" if x else "linear", yscale="log")
-    for axis in (axes.xaxis, axes.yaxis) if x else (axes.yaxis,):
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter(ticker.NullFormatter())
+    for name, axis, wanted in (("xscale", axes.xaxis, x), ("yscale", axes.yaxis, y)):
+        if wanted:
+            axes.set(**{name: "log"})
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(ticker.NullFormatter())
 
 
 def legend_above(axes: Axes, columns: int = 3) -> None:

@@ -1,14 +1,22 @@
 """Users' text and tables as they appear on a page."""
 
 import html
+import re
 import string
 from collections import ChainMap
 from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 
 import pandas as pd
 
+from causalpref.core.intervals import Interval
 from causalpref.core.wording import number, with_interval
+
+#: Digits after the point, or a format such as ".0%": for the whole table, or by column.
+Digits = int | str | Mapping[Any, int | str]
+ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
 
 
 def plain(text: object) -> str:
@@ -18,12 +26,51 @@ def plain(text: object) -> str:
     return f'<span class="cp-text">{escaped}</span>'
 
 
-def table_html(table: pd.DataFrame, caption: str, digits: int = 2) -> str:
-    def cell(value: Any) -> str:
-        return html.escape(number(value, digits) if isinstance(value, float) else str(value))
+@dataclass(frozen=True)
+class Html:
+    """A table's cell whose text is escaped already."""
 
-    rows = [[cell(value) for value in row] for row in table.itertuples(index=False)]
-    return _table([cell(name) for name in table.columns], rows, caption)
+    source: str
+
+
+def marked(text: object, against: object) -> Html:
+    """For a table: `text`, with the words marked in which it differs from `against`."""
+    words, marks = str(text).split(), []
+    matcher = SequenceMatcher(a=str(against).split(), b=words, autojunk=False)
+    for change, _, _, start, end in matcher.get_opcodes():
+        if part := html.escape(" ".join(words[start:end])):
+            marks.append(part if change == "equal" else f"<mark>{part}</mark>")
+    return Html(" ".join(marks))
+
+
+def label(name: object) -> str:
+    """A column's name as a heading. One that has a capital or a space is a heading already."""
+    text = f"{name:g}" if isinstance(name, float) else str(name)
+    if text in ESTIMATORS or not re.fullmatch(r"[a-z][a-z_]+", text):
+        return ESTIMATORS.get(text, text)
+    return text.replace("_", " ").capitalize()
+
+
+def table_html(table: pd.DataFrame, caption: str, digits: Digits = 2) -> str:
+    def cell(value: Any, column: Any) -> str:
+        own = digits.get(column, 2) if isinstance(digits, Mapping) else digits
+        if isinstance(value, Html):
+            return value.source
+        if isinstance(value, Interval):
+            return with_interval(value, own)
+        if isinstance(value, float):
+            return number(value, own)
+        # As an entity, a line's end cannot close the block when a page of Markdown holds it.
+        return html.escape(ESTIMATORS.get(str(value), str(value))).replace("\n", "&#10;")
+
+    rows = [list(map(cell, row, table.columns)) for row in table.itertuples(index=False)]
+    return _table([html.escape(label(name)) for name in table.columns], rows, caption)
+
+
+def folded(title: str, body: str) -> str:
+    """Markdown or HTML, out of sight until its title is clicked. An empty title leaves it open."""
+    summary = f'<summary class="cp-text">{html.escape(title)}</summary>'
+    return f'<details class="cp-fold">{summary}\n\n{body}\n\n</details>' if title else body
 
 
 def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = False) -> str:
@@ -34,7 +81,7 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
             return "not run"
         text = with_interval(claim, digits=3)
         if verdict := claim["verdict"]:
-            text = f'<strong class="cp-{verdict}">{verdict}</strong><br>{text}'
+            text = f'<strong class="cp-{verdict}">{verdict}</strong> {text}'
         # A changed parameter can change the claim itself; the older result keeps its own.
         if claim["statement"] != current["statement"]:
             text += f"<br><small>for: {html.escape(claim['statement'])}</small>"
@@ -42,7 +89,7 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
             text += f"<br><small>region: {region(*claim['region'])}</small>"
         text += f"<br><small>{claim['setting']}{', exploratory' * claim.get('exploratory', False)}"
         reason = html.escape(claim.get("reason", ""))
-        return text + f"<br>{reason}" * bool(reason) + "</small>"
+        return text + f". {reason}" * bool(reason) + "</small>"
 
     by_id = [{claim["id"]: claim for claim in claims} for claims in runs.values()]
     shown = ChainMap(*by_id) if every_claim else by_id[-1]
@@ -53,9 +100,12 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
         for name, claim in shown.items()
     ]
     caption = (
-        "A result agrees when its interval lies inside the region, disagrees when it lies wholly "
-        "outside, and is otherwise inconclusive."
+        "A claim's region is the range of values that would bear it out. A result agrees when its "
+        "confidence interval lies inside the region, disagrees when it lies wholly outside, and is "
+        "otherwise inconclusive."
     )
+    if any(claim["setting"] == "stand-in" for claim in shown.values()):
+        caption += " A stand-in is a test with other models or data than the paper's."
     if any(claim.get("exploratory") for claim in shown.values()):
         caption += " An exploratory test's design was changed after its first results were seen."
     return _table(["Claim", "Paper", "Region", *runs], rows, caption, "cp-claims")

@@ -3,19 +3,21 @@
 import json
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from inspect import cleandoc
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import pandas as pd
 from IPython.display import display
-from matplotlib.axes import Axes
 
-from causalpref.book import figures, markup
+from causalpref.book import markup
 from causalpref.book.claims import Claim
+from causalpref.book.figures import Plot
 from causalpref.book.parameters import convert_all
+from causalpref.book.places import Places
 from causalpref.book.plain_markdown import plain_markdown
 from causalpref.book.records.carry import Carrier
 from causalpref.book.records.provenance import arithmetic, arithmetic_changes, environment
@@ -24,24 +26,14 @@ from causalpref.book.records.store import Store
 from causalpref.book.running.chapters import DEFAULT_PROFILE, SMOKE, find_chapter
 from causalpref.book.running.context import RunContext
 from causalpref.book.steps import Call
+from causalpref.book.tidy_frames import pivoted
 from causalpref.core.own_code import own_modules
 from causalpref.core.paths import recorded_dir
 from causalpref.core.progress import tell
-from causalpref.core.wording import listed
+from causalpref.core.wording import listed, number
 from causalpref.models.checkpoints import pin
 
 RESULTS_FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Plot:
-    axes: Axes
-    alt: str
-    #: Markdown.
-    caption: str
-
-    def markdown(self) -> str:
-        return f"{figures.as_html(self.axes, self.alt)}\n\n{cleandoc(self.caption)}"
 
 
 class Page:
@@ -58,14 +50,35 @@ class Page:
         plan = context.plan_path and json.loads(Path(context.plan_path).read_text("utf-8"))
         self._resolver = Resolver(store, context.mode, Carrier(store, plan) if plan else None)
         self._claims: list[dict[str, Any]] = []
+        self._places = Places()
 
     def tables(self, *calls: Call) -> list[pd.DataFrame]:
         """The steps' tables without their texts, replayed where a recorded table applies."""
         return self._resolver.tables(calls)
 
+    def keep_place(self, place: Literal["opening", "example"]) -> None:
+        """Show here what `answer` and `panels`, or `example`, are given further down."""
+        self._places.keep(place)
+
     def say(self, markdown: str) -> None:
         """A computed passage. Pass anything that a user supplied through `markup.plain`."""
-        self._show_markdown(cleandoc(markdown))
+        _show("text/markdown", self._for_reader(cleandoc(markdown)))
+
+    def answer(self, markdown: str, source: str) -> None:
+        """The chapter's answer, and a line on its `source`: the paper, and what differs from it."""
+        source = cleandoc(source)
+        if level := self._parameters.get("level"):
+            source += f" Brackets hold {100 * level:g}% confidence intervals."
+        blocks = [("cp-answer", cleandoc(markdown)), ("cp-source", source)]
+        text = "\n".join(f'<div class="{kind}">\n\n{words}\n\n</div>' for kind, words in blocks)
+        self._places.fill("answer", "text/markdown", self._for_reader(text))
+
+    def example(
+        self, table: pd.DataFrame, caption: str, comment: str = "", digits: markup.Digits = 2
+    ) -> None:
+        """A few texts or rows, and beneath them a computed `comment` in Markdown."""
+        self._places.fill("example", "text/html", markup.table_html(table, caption, digits))
+        self._places.fill("comment", "text/markdown", self._for_reader(cleandoc(comment)))
 
     def tell(self, message: str) -> None:
         """For the terminal, while a long run goes on. A replay has no need of it."""
@@ -78,15 +91,39 @@ class Page:
         lines = "".join(f"<p><strong>{title}.</strong> {words}</p>" for title, words in answers)
         _show("text/html", f'<div class="cp-headline {kind}">{lines}</div>')
 
-    def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
-        _show("text/html", markup.table_html(table, caption, digits))
+    def table(
+        self, table: pd.DataFrame, caption: str, digits: markup.Digits = 2, fold: str = ""
+    ) -> None:
+        """Numbers and intervals format themselves. With `fold`, it lies beneath that title."""
+        _show("text/html", markup.folded(fold, markup.table_html(table, caption, digits)))
+
+    def estimates(
+        self,
+        estimates: pd.DataFrame,
+        rows: str | list[str],
+        columns: str | None,
+        caption: str,
+        digits: markup.Digits = 2,
+        fold: str = "",
+    ) -> None:
+        """A tidy frame as a table, with an interval for each value of `rows` and `columns`."""
+        keys = [rows] if isinstance(rows, str) else rows
+        table = pivoted(estimates, keys, columns)
+        table[keys] = table[keys].map(lambda key: number(key, "g") if type(key) is float else key)
+        self.table(table, caption, digits, fold)
+
+    def differences(self, rows: Mapping[str, tuple[str, str]], caption: str = "") -> None:
+        """For each part of the experiment, what the paper had and what this page has."""
+        table = pd.DataFrame([(part, *both) for part, both in rows.items()])
+        caption = f"What differs from the paper. {caption}".strip()
+        self.table(table.set_axis(["", "Paper", "This page"], axis=1), caption)
 
     def html(self, fragment: str) -> None:
         """For HTML in which users' text is already escaped, as `explaining.diffs` gives."""
         _show("text/html", fragment)
 
-    def figure(self, plot: Plot) -> None:
-        self._show_markdown(plot.markdown())
+    def figure(self, plot: Plot, fold: str = "") -> None:
+        _show("text/markdown", self._for_reader(markup.folded(fold, plot.markdown())))
 
     def panels(self, estimate: Plot, ablation: Plot, proof: str) -> None:
         bodies = {"Estimate": estimate.markdown(), "Ablation": ablation.markdown()}
@@ -95,11 +132,18 @@ class Page:
             f'<p class="cp-panel-title">{title}</p>\n\n{body}\n\n</div>'
             for title, body in (bodies | {"Proof": cleandoc(proof)}).items()
         ]
-        self._show_markdown("\n".join(['<div class="cp-panels">', *cards, "</div>"]))
+        text = "\n".join(['<div class="cp-panels">', *cards, "</div>"])
+        self._places.fill("panels", "text/markdown", self._for_reader(text))
 
-    def claims(self, claims: Sequence[Claim]) -> None:
+    def claims(self, claims: Iterable[Claim], paper: Mapping[str, str] | None = None) -> None:
+        """`paper` says what the paper found, by a claim's id, in which ``*`` is any text."""
+
+        def beside_paper(claim: Claim) -> Claim:
+            found = [words for key, words in (paper or {}).items() if fnmatchcase(claim.id, key)]
+            return replace(claim, paper=found[0]) if found else claim
+
         smoke = self._context.profile == SMOKE
-        self._claims = [claim.as_json(with_verdict=not smoke) for claim in claims]
+        self._claims = [beside_paper(each).as_json(with_verdict=not smoke) for each in claims]
         runs, changes = {}, []
         if path := self._context.baseline_path:
             baseline = json.loads(Path(path).read_text("utf-8"))
@@ -134,13 +178,14 @@ class Page:
 
     def finish(self, estimates: pd.DataFrame, **more: Any) -> None:
         """Say what was replayed, and write results.json, with any `more` keys."""
+        self._places.close()
         steps = list(self._resolver.log.values())
         changes = [f"`{name}` = {markup.plain(value)}" for name, value in self._changes().items()]
         self.say(
             f"Profile `{self._context.profile}`, with "
             f"{listed(changes, empty='its own parameters')}. Every estimate, interval, "
             "verdict and figure was computed when this page was built"
-            + (", from the rows of these tables." if steps else ". Nothing was replayed.")
+            + (", from the rows of the tables below." if steps else ". Nothing was replayed.")
         )
         if steps:
             # A step that ran many times with the same models gets one line.
@@ -150,6 +195,7 @@ class Page:
                 alike.sum()[table.columns],
                 "A replayed table ships with the book. A computed one was made for this page, "
                 "from cached rewrites, scores and embeddings where there were any.",
+                fold="The tables behind this page",
             )
         if unfinished := sum(entry.get("unfinished", 0) for entry in steps):
             self.say(
@@ -174,9 +220,9 @@ class Page:
             text = json.dumps(results, indent=1, allow_nan=False)
             Path(self._context.results_path).write_text(text + "\n", "utf-8")
 
-    def _show_markdown(self, text: str) -> None:
+    def _for_reader(self, markdown: str) -> str:
         in_jupyter = not self._context.results_path
-        _show("text/markdown", plain_markdown(text, self._chapter.name) if in_jupyter else text)
+        return plain_markdown(markdown, self._chapter.name) if in_jupyter else markdown
 
     def _changes(self) -> dict[str, Any]:
         usual = self._chapter.values(self._context.profile)

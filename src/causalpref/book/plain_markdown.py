@@ -53,6 +53,8 @@ def _as_paragraph(directive: myst.Directive) -> str:
     kind, title, label, body, _ = directive
     if kind.startswith("solution"):
         return "**Solution.**\n" if kind == "solution-start" else "---"
+    if kind == "dropdown":
+        return f"**{title}**\n\n{body}"
     if kind == "prf:proof":
         return f"**Proof.** {body}\n\n∎"
     name = _named()[label][1] if label in _named() else _kind_name(directive)

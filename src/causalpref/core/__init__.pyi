@@ -18,6 +18,7 @@ from .splits import preference_clusters as preference_clusters
 from .splits import rotation as rotation
 from .splits import split as split
 from .text_measures import word_count as word_count
+from .wording import by_sign as by_sign
 from .wording import finite as finite
 from .wording import listed as listed
 from .wording import model_names as model_names

@@ -10,6 +10,7 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
 
 from causalpref.core.jackknife import clustered_errors
+from causalpref.core.wording import with_interval
 
 
 class Interval(NamedTuple):
@@ -23,6 +24,10 @@ class Interval(NamedTuple):
     def of(cls, row: Any) -> "Interval":
         """From a row of a summary table."""
         return cls._make(row[name] for name in cls._fields)._replace(n=int(row["n"]))
+
+    def __format__(self, spec: str) -> str:
+        """``f"{interval:.2f}"`` gives ``0.12 [0.08, 0.16]``, and ``.0%`` gives percentages."""
+        return with_interval(self, spec or ".2f")
 
     def lies_inside(self, region: tuple[float, float]) -> bool:
         return region[0] < self.ci_low and self.ci_high < region[1]

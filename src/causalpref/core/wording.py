@@ -11,17 +11,24 @@ def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def number(value: float | None, digits: int = 2) -> str:
+def number(value: float | None, digits: int | str = 2) -> str:
+    """With so many `digits` after the point, or in a format such as ``.0%``."""
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{value:z,.{digits}f}".replace("-", "−")
+    spec = f".{digits}f" if isinstance(digits, int) else digits.removeprefix(",")
+    return f"{value:z,{spec}}".replace("-", "−")
 
 
-def with_interval(row: Any, digits: int = 2) -> str:
+def with_interval(row: Any, digits: int | str = 2) -> str:
     """``0.12 [0.08, 0.16]``, from an `Interval`, a summary row or a claim."""
     fields = row._asdict() if hasattr(row, "_asdict") else row
     value, low, high = (number(fields[name], digits) for name in ("estimate", "ci_low", "ci_high"))
     return f"{value} [{low},\N{NO-BREAK SPACE}{high}]"
+
+
+def by_sign(interval: Any, above: str, below: str, unclear: str, than: float = 0) -> str:
+    """The words that fit an interval: wholly above `than`, wholly below it, or neither."""
+    return above if interval.ci_low > than else below if interval.ci_high < than else unclear
 
 
 def model_names(specs: Iterable[str]) -> list[str]:

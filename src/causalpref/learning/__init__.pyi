@@ -8,8 +8,8 @@ from .gaussian_overlap import noisy_variance as noisy_variance
 from .gaussian_overlap import opposite_share as opposite_share
 from .gaussian_overlap import weights as weights
 from .head_training import train_head as train_head
+from .pair_metrics import reward_sd as reward_sd
 from .pair_metrics import right as right
-from .pair_metrics import spread as spread
 from .pair_sampling import candidate_pairs as candidate_pairs
 from .pair_sampling import draw_by_shares as draw_by_shares
 from .pair_sampling import draw_to_share as draw_to_share

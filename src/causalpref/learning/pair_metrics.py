@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 
-def spread(rewards: ArrayLike) -> float:
+def reward_sd(rewards: ArrayLike) -> float:
     """The standard deviation of rewards under one prompt, which no offset by prompt can change.
 
     There is a row for each prompt and a column for each response, with NaN where there is none.

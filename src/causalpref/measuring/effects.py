@@ -15,17 +15,19 @@ from causalpref.measuring.rewrite_checks import reward_scale, usable
 
 
 def all_estimates(table: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
-    """`rate`'s summary and its rivals, all on the usable rows of a table for `check_rewrites`."""
+    """`rate`'s summary and baselines, all on the usable rows of a table for `check_rewrites`."""
     table = usable(table)
     if table.empty:
         return pd.DataFrame(columns=COLUMNS)
     estimand = overall(table)
-    rivals = {
+    baselines = {
         "regression": style_regression(table, level),
         "per_flip": failed_flips.per_flip(table, level),
         "flipped_only": failed_flips.flipped_only(table, level),
     }
-    rows = [(name, estimand, *each) for name, each in rivals.items() if not np.isnan(each.estimate)]
+    rows = [
+        (name, estimand, *each) for name, each in baselines.items() if not np.isnan(each.estimate)
+    ]
     summary = rate(table, level=level).summary
     return pd.DataFrame([*summary.itertuples(index=False), *rows], columns=COLUMNS)
 

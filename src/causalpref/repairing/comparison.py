@@ -1,4 +1,4 @@
-"""The forms of the penalty and its rivals, each trained on the same pairs."""
+"""The forms of the penalty and its baselines, each trained on the same pairs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -43,14 +43,14 @@ def compare_repairs(
     seed: int,
     *,
     features: ArrayLike | None,
-    rivals: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]],
+    baselines: Mapping[str, tuple[pd.DataFrame, pd.DataFrame]],
     conditional: bool = False,
     ordered: bool = False,
     forms: Sequence[str] = tuple(FORMS),
 ) -> Iterator[Repaired]:
-    """No repair, each form at each weight, residualising on `features`, and then the `rivals`.
+    """No repair, each form at each weight, residualising on `features`, and then the `baselines`.
 
-    A rival is another table of training pairs and of validation pairs, with no penalty.
+    A baseline is another table of training pairs and of validation pairs, with no penalty.
     `conditional` says that the residualising is to hold the label, and any given, fixed.
     """
 
@@ -74,7 +74,7 @@ def compare_repairs(
         won, lost = training["chosen"], training["rejected"]
         residuals = residualised(plain, features, won, lost, controls)
         yield Repaired("Residualised", 0, True, residuals)
-    for name, pairs in rivals.items():
+    for name, pairs in baselines.items():
         yield Repaired(name, 0, True, fit(pairs, Penalty(), 0))
 
 

@@ -31,6 +31,8 @@ def findings_differences(results: Mapping[str, Any]) -> list[str]:
     for name, table in _findings(results).items():
         path = golden_dir(results["chapter"]) / f"{name}.csv"
         golden = _read(path) if path.is_file() else pd.DataFrame()
+        if name == "claims" and "id" in golden and "id" in table:  # their order is no finding
+            golden, table = golden.sort_values("id"), table.sort_values("id")
         found += [
             f"{name}: {each}" for each in table_differences(golden, table, FINDINGS_TOLERANCE)
         ]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from causalpref.book import figures
+from causalpref.book import charts, figures
 from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, unmet
+from causalpref.book.figures import Plot
 from causalpref.core import intervals
 from causalpref.core.intervals import Interval
 from causalpref.core.splits import FOLDS
@@ -82,6 +83,14 @@ class RepairResults:
             for method in self.methods
         )
 
+    def by_repair(self, headings: Mapping[str, str]) -> pd.DataFrame:
+        """A row for each repair, with its weights, and a column for each metric in `headings`."""
+        return pd.DataFrame(
+            {"Repair": method + self._weights(method)}
+            | {heading: self.mean(method, metric) for metric, heading in headings.items()}
+            for method in self.methods
+        )
+
     def estimates(self, *metrics: str) -> pd.DataFrame:
         return pd.DataFrame(
             {"method": method, "metric": metric} | self.mean(method, metric)._asdict()
@@ -105,6 +114,19 @@ class RepairResults:
         left.set(xlabel=label, ylim=(len(heights) - 0.5, -0.5))
         right.set(xlabel="Accuracy\n(%)")
         return left
+
+    def chart(self, label: str, caption: str) -> Plot:
+        """Each repair's effect on edited pairs, with its accuracy beside it."""
+        figure = figures.new_figure().figure
+        figure.clear()
+        sides = figure.subplots(1, 2, sharey=True)
+        shown = [("effect", label, 0), ("accuracy", "Accuracy (%)", 50)]
+        alts = []
+        for axes, (metric, words, line) in zip(sides, shown, strict=True):
+            table, words = self.estimates(metric), figures.wrapped(words)
+            alts.append(charts.dots(table, "method", "method", words, "", line, axes).alt)
+            axes.tick_params(labelsize="small")
+        return Plot(sides[0], " ".join(alts), caption)
 
     def by_weight(self, metric: str) -> pd.DataFrame:
         forms = self.rows[self.rows["method"].isin(list(FORMS))].set_index(["run", "block"])

@@ -1,17 +1,13 @@
-"""Notebooks to take away, and the command that runs a chapter again."""
+"""Notebooks to take away."""
 
-import html
 import json
 import os
-import shlex
-from collections.abc import Mapping
 from typing import Any
 
 import jupytext
 import nbformat
 
 from causalpref.book.plain_markdown import plain_markdown, with_markdown_changed
-from causalpref.book.running.chapters import DEFAULT_PROFILE, find_chapter
 
 # Never a bare name: anyone could publish a package under it.
 _INSTALL = """\
@@ -26,27 +22,6 @@ if importlib.util.find_spec("causalpref") is None:
         raise RuntimeError("causalpref is not installed here. Fill in `source` above.")
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", source], check=True)"""
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-
-
-def command(name: str, results: Mapping[str, Any]) -> str:
-    """For a POSIX shell."""
-    profile = results["provenance"]["profile"]
-    usual, words = find_chapter(name).values(profile), ["causalpref", "run", name]
-    words += ["--profile", profile] * (profile != DEFAULT_PROFILE)
-    for key, value in results["parameters"].items():
-        if value != usual[key]:
-            words += ["-p", key, value if isinstance(value, str) else json.dumps(value)]
-    return shlex.join([*words, "--out", name])
-
-
-def offer(address: str, again: str) -> Any:
-    """A cell with the link and the command, which may hold any text."""
-    code = html.escape(again).replace("\n", "&#10;").replace("\r", "&#13;")
-    return nbformat.v4.new_markdown_cell(
-        f'<p class="cp-text cp-again"><a href="{address}" download>Download the notebook</a>, '
-        f"or run it again: <code>{code}</code></p>",
-        id="offer",
-    )
 
 
 def standalone(notebook: Any, name: str) -> Any:

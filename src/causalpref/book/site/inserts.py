@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from causalpref.book.places import parts_in
 from causalpref.book.running.execute import Executed
 from causalpref.book.site import scoreboard
 from causalpref.core.wording import with_interval
@@ -26,6 +27,7 @@ def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> s
 
     inserts: dict[str, Callable[..., str]] = {
         "figure": lambda chapter, panel: _figure(chapters[chapter], panel),
+        "example": lambda chapter: _part(chapters[chapter], "example"),
         "result": result,
         "findings": lambda: scoreboard.findings_markdown(rows),
         "tally": lambda: scoreboard.tally_html(rows),
@@ -43,13 +45,12 @@ def _estimate_is_inside(claim: Mapping[str, Any]) -> bool:
     return bool((low is None or low < estimate) and (high is None or estimate < high))
 
 
+def _part(chapter: Executed, part: str) -> str:
+    return "".join(parts_in(cell).get(part, "") for cell in chapter.notebook.cells)
+
+
 def _figure(chapter: Executed, panel: str) -> str:
-    shown = "".join(
-        output.get("data", {}).get("text/markdown", "")
-        for cell in chapter.notebook.cells
-        for output in cell.get("outputs", [])
-    )
     pattern = rf'(?s)cp-panel-title">{panel.capitalize()}</p>\n\n(.*?)\n\n(.*?)\n\n</div>'
-    figure, caption = re.findall(pattern, shown)[0]
+    figure, caption = re.findall(pattern, _part(chapter, "panels"))[0]
     source = f"From {{ref}}`{chapter.name} <{chapter.name}>`."
     return f'<div class="cp-insert">{figure}<div>\n\n{caption} {source}\n\n</div></div>'

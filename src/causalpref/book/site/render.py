@@ -1,6 +1,5 @@
 """From executed chapters to HTML, through Jupyter Book."""
 
-import copy
 import json
 import os
 import shutil
@@ -20,6 +19,7 @@ from causalpref.book.plain_markdown import with_markdown_changed, without_outsid
 from causalpref.book.running.execute import Executed
 from causalpref.book.site import downloads
 from causalpref.book.site.inserts import filled
+from causalpref.book.site.layout import as_page
 from causalpref.book.site.output import Output
 from causalpref.book.site.scoreboard import scoreboard
 from causalpref.book.site.staging import staged_book, write_changed
@@ -31,8 +31,6 @@ from causalpref.core.progress import tell
 
 #: Pages that are also offered as notebooks.
 WORKSHEETS = ("book/teaching/labs.md", "book/teaching/assignments.md")
-#: What a folded cell holds, by the first of these tags that it has.
-_FOLDED = {"parameters": "parameters", "hide-cell": "imports"}
 
 
 def render_book(
@@ -62,7 +60,7 @@ def render_book(
             text = text.replace("\n\n", f'\n\n<p class="cp-again">{link}</p>\n\n', 1)
         files[name] = filled(text, runs, rows).encode()
     for name, run in runs.items():
-        page = _as_page(run, f"../downloads/{name}.ipynb")
+        page = as_page(run, f"../downloads/{name}.ipynb")
         if name in paper:
             _set_beside(page, run, paper[name])
         files[f"notebooks/{name}.ipynb"] = _saved(page)
@@ -91,7 +89,7 @@ def _single_page(chapter: Executed) -> Iterator[Path]:
     alone = with_markdown_changed(
         chapter.notebook, lambda text: without_outside_proofs(text, chapter.name)
     )
-    page = _as_page(replace(chapter, notebook=alone), notebook)
+    page = as_page(replace(chapter, notebook=alone), notebook)
     # In the book, citations lead to a page of their own.
     page.cells.append(nbformat.v4.new_markdown_cell("```{bibliography}\n```"))
     files = _sources(["book/_static", "book/references.bib"])
@@ -120,24 +118,6 @@ def _set_beside(page: Any, small: Executed, paper: Executed | None) -> None:
             output.data["text/html"] += (
                 f"<p>At the paper's size, under the <code>paper</code> profile: {note}.</p>"
             )
-
-
-def _as_page(chapter: Executed, download: str) -> Any:
-    """The notebook, with the way to run it again and a name on each folded cell."""
-    page = copy.deepcopy(chapter.notebook)
-    page.cells.insert(
-        1, downloads.offer(download, downloads.command(chapter.name, chapter.results))
-    )
-    for cell in page.cells:
-        if cell.cell_type == "code":
-            tags = cell.metadata.get("tags", [])
-            what = next((name for tag, name in _FOLDED.items() if tag in tags), "code")
-            prompts = {
-                "code_prompt_show": f"Show the {what}",
-                "code_prompt_hide": f"Hide the {what}",
-            }
-            cell.metadata["mystnb"] = prompts | cell.metadata.get("mystnb", {})
-    return page
 
 
 def _sources(names: list[str]) -> dict[str, bytes]:
