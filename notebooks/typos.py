@@ -505,8 +505,13 @@ flips = claims.check("flips", statement, returned, (0.9, np.inf))
 for k, (name, setting) in enumerate(zip(names, settings, strict=True), start=1):
     for key, estimator, words, region in [
         ("naive-falls", "naive", "the naive estimate falls with typos", NEGATIVE),
-        ("single-rewrite-falls", "single_rewrite", "the single-rewrite estimate falls", NEGATIVE),
-        ("rate-falls-less", "RATE minus single rewrite", "RATE falls less than that", POSITIVE),
+        ("single-rewrite-falls", "single_rewrite", "a single rewrite falls with typos", NEGATIVE),
+        (
+            "rate-falls-less",
+            "RATE minus single rewrite",
+            "RATE falls less than one rewrite",
+            POSITIVE,
+        ),
     ]:
         slope = pick(slopes, scorer=name, estimator=estimator)
         claims.add(f"{key}-{k}", f"{name}: {words} (slope).", slope, region, setting=setting)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -110,8 +111,16 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         required=True,
         metavar="DIR",
-        help="gets index.html, the executed notebook and results.json",
+        help="gets index.html, the executed notebook and results.json; or a sweep's sweep.csv",
     )
+    run.add_argument(
+        "--sweep",
+        nargs=2,
+        action="append",
+        metavar=("NAME", "V1,V2,..."),
+        help="run it for each value, and plot every claim against that parameter",
+    )
+    run.add_argument("--student", action="store_true", help="leave out the solutions")
     run.set_defaults(command=_run)
 
     audit = commands.add_parser(
@@ -134,6 +143,8 @@ def _parser() -> argparse.ArgumentParser:
         help="default: _build/audit",
     )
     audit.set_defaults(command=_audit)
+    for each in (run, audit):  # else a list such as -0.5,0 is taken for a flag, until Python 3.14
+        each._negative_number_matcher = re.compile(r"-\.?\d")
     return parser
 
 
@@ -150,7 +161,19 @@ def _book(arguments: argparse.Namespace) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    _run_chapter(arguments.chapter, arguments.changes, arguments)
+    if not arguments.sweep:
+        _run_chapter(arguments.chapter, arguments.changes, arguments, arguments.student)
+        return
+    if len(arguments.sweep) > 1:
+        raise InputError("A sweep varies one parameter. Set the others with -p.")
+    chapter, changes = _chapter_and_changes(arguments.chapter, arguments.changes)
+
+    from causalpref.book.commands import sweep_chapter
+
+    options = arguments.profile, arguments.fresh, arguments.out, arguments.backbone
+    parameter, values = arguments.sweep[0]
+    sweep_chapter(chapter, changes, parameter, values, *options)
+    print(f"The page is at {arguments.out / 'index.html'}")
 
 
 def _audit(arguments: argparse.Namespace) -> None:
@@ -178,20 +201,25 @@ def _audit_parameters(arguments: argparse.Namespace) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in given if value is not None]
 
 
-def _run_chapter(name: str, pairs: list[Any], arguments: argparse.Namespace) -> None:
+def _chapter_and_changes(name: str, pairs: list[Any]) -> tuple[Any, dict[str, Any]]:
     from causalpref.book.running.chapters import find_chapter
 
-    chapter = find_chapter(name)
-    changes = dict(pairs)
+    chapter, changes = find_chapter(name), dict(pairs)
     if len(changes) < len(pairs):
         names = [each for each, _ in pairs]
         raise InputError(f"{max(names, key=names.count)} is set twice. Write a list as 0,10,20.")
+    return chapter, changes
+
+
+def _run_chapter(
+    name: str, pairs: list[Any], arguments: argparse.Namespace, student: bool = False
+) -> None:
+    chapter, changes = _chapter_and_changes(name, pairs)
 
     from causalpref.book.commands import run_chapter
 
-    results = run_chapter(
-        chapter, changes, arguments.profile, arguments.fresh, arguments.out, arguments.backbone
-    )
+    options = arguments.profile, arguments.fresh, arguments.out, arguments.backbone
+    results = run_chapter(chapter, changes, *options, student)
     if "headline" in results:
         print(results["headline"])
     print(f"The page is at {arguments.out / 'index.html'}")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from causalpref.book.parameters import swept_values
 from causalpref.book.running import preflight
 from causalpref.book.running.chapters import DEFAULT_PROFILE, PAPER, SMOKE, Chapter, all_chapters
 from causalpref.book.running.context import RunContext
@@ -11,8 +12,11 @@ from causalpref.book.running.execute import Executed, execute
 from causalpref.book.running.kept import Kept
 from causalpref.book.running.replays import is_replayed, recorded_results, replay_all
 from causalpref.book.running.workload import announce_simulation
+from causalpref.book.site.changes import changes_html
 from causalpref.book.site.output import Output
-from causalpref.book.site.render import render_book, render_chapter
+from causalpref.book.site.render import render_book, render_chapter, render_sweep
+from causalpref.book.site.rerun import as_typed
+from causalpref.core.errors import ChapterError, InputError
 from causalpref.core.paths import CACHE_REMEDY, cache_dir, recorded_dir, require_writable
 from causalpref.core.progress import tell
 
@@ -66,18 +70,72 @@ def run_chapter(
     fresh: bool,
     folder: Path,
     backbone: str | None = None,
+    student: bool = False,
 ) -> dict[str, Any]:
     """Returns the chapter's results."""
     values = chapter.values(profile, changes, backbone)
-    announce_simulation(chapter, values)
-    require_writable(cache_dir(), CACHE_REMEDY)
-    out = Output(folder, ["index.html", "results.json", f"{chapter.name}.ipynb", *chapter.files])
-    profile = chapter.under(profile)
-    if profile == PAPER and (fresh or not recorded_dir(PAPER, chapter.name).is_dir()):
-        preflight.require({chapter: values})
-    executed = _run(chapter, values, profile, fresh)
-    render_chapter(executed, out)
+    files = ["index.html", "results.json", f"{chapter.name}.ipynb", *chapter.files]
+    out = _prepare(chapter, [values], profile, fresh, folder, files)
+    executed = _run(chapter, values, chapter.under(profile), fresh)
+    render_chapter(executed, out, changes_html(executed.results, executed.baseline), student)
     return executed.results
+
+
+def sweep_chapter(
+    chapter: Chapter,
+    changes: Mapping[str, Any],
+    parameter: str,
+    given: str,
+    profile: str,
+    fresh: bool,
+    folder: Path,
+    backbone: str | None = None,
+) -> None:
+    """Run it for each of the `given` values of one parameter."""
+    if not chapter.has_claims:
+        raise InputError(f"{chapter.name} makes no claims, so a sweep would have nothing to plot.")
+    if parameter in changes:
+        raise InputError(f"{parameter} is both set with -p and swept. Give it once.")
+    swept = swept_values(chapter.parameters, parameter, given)
+    settings = [chapter.values(profile, {**changes, parameter: v}, backbone) for v in swept]
+    results = [f"results/{n}.json" for n in range(1, len(swept) + 1)]
+    out = _prepare(chapter, settings, profile, fresh, folder, ["index.html", "sweep.csv", *results])
+    _say_if_the_pair_differs(chapter)
+    context = RunContext(chapter.under(profile), "fresh" if fresh else "replay")
+    runs: list[Executed] = []
+    for values in settings:
+        setting = f"{parameter} = {as_typed(values[parameter])}"
+        tell(f"Running {chapter.name} with {setting} ({len(runs) + 1} of {len(settings)})")
+        try:
+            runs.append(execute(chapter, values, context))
+        except (InputError, ChapterError) as error:
+            raise type(error)(f"With {setting}: {error}") from error
+    render_sweep(parameter, runs, out)
+
+
+def _prepare(
+    chapter: Chapter,
+    settings: list[dict[str, Any]],
+    profile: str,
+    fresh: bool,
+    folder: Path,
+    files: list[str],
+) -> Output:
+    """Refuses now whatever would stop a run with one of these `settings` later."""
+    for values in settings:
+        announce_simulation(chapter, values)
+    require_writable(cache_dir(), CACHE_REMEDY)
+    out = Output(folder, files)
+    is_live = fresh or not recorded_dir(PAPER, chapter.name).is_dir()
+    if chapter.under(profile) == PAPER and is_live:
+        for values in settings:
+            preflight.require({chapter: values})
+    return out
+
+
+def _say_if_the_pair_differs(chapter: Chapter) -> None:
+    if chapter.pair_differs():
+        tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
 
 
 def _run_or_resume(chapter: Chapter, values: dict[str, Any], fresh: bool) -> Executed:
@@ -90,11 +148,10 @@ def _run_or_resume(chapter: Chapter, values: dict[str, Any], fresh: bool) -> Exe
 
 
 def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) -> Executed:
-    if chapter.pair_differs():
-        tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
+    _say_if_the_pair_differs(chapter)
     context = RunContext(profile, "fresh" if fresh else "replay")
     as_recorded = context == RunContext() and values == chapter.values(DEFAULT_PROFILE)
-    compared = not as_recorded and profile != SMOKE and chapter.about.get("claims", True)
+    compared = not as_recorded and profile != SMOKE and chapter.has_claims
     baseline = recorded_results(chapter) if compared else None
     tell(f"Running {chapter.name}")
     kept = Kept(chapter, profile, values) if as_recorded else None

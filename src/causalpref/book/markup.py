@@ -16,6 +16,7 @@ from causalpref.core.wording import number, with_interval
 
 #: Digits after the point, or a format such as ".0%": for the whole table, or by column.
 Digits = int | str | Mapping[Any, int | str]
+Json = Mapping[str, Any]
 ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
 
 
@@ -24,6 +25,11 @@ def plain(text: object) -> str:
     words = " ".join(str(text).split())
     escaped = "".join(f"&#{ord(c)};" if c in string.punctuation else c for c in words)
     return f'<span class="cp-text">{escaped}</span>'
+
+
+def escaped(text: str) -> str:
+    """For HTML inside Markdown, where a blank line would end the block."""
+    return html.escape(text).replace("\n", "&#10;").replace("\r", "&#13;")
 
 
 @dataclass(frozen=True)
@@ -60,43 +66,46 @@ def table_html(table: pd.DataFrame, caption: str, digits: Digits = 2) -> str:
             return with_interval(value, own)
         if isinstance(value, float):
             return number(value, own)
-        # As an entity, a line's end cannot close the block when a page of Markdown holds it.
-        return html.escape(ESTIMATORS.get(str(value), str(value))).replace("\n", "&#10;")
+        return escaped(ESTIMATORS.get(str(value), str(value)))
 
     rows = [list(map(cell, row, table.columns)) for row in table.itertuples(index=False)]
-    return _table([html.escape(label(name)) for name in table.columns], rows, caption)
+    return _table([escaped(label(name)) for name in table.columns], rows, caption)
 
 
 def folded(title: str, body: str) -> str:
-    """Markdown or HTML, out of sight until its title is clicked. An empty title leaves it open."""
-    summary = f'<summary class="cp-text">{html.escape(title)}</summary>'
-    return f'<details class="cp-fold">{summary}\n\n{body}\n\n</details>' if title else body
+    """Out of sight until its title is clicked. An empty title leaves it open."""
+    summary = f'<summary class="cp-text">{escaped(title)}</summary>'
+    return f'<details class="cp-fold">{summary}{body}</details>' if title else body
+
+
+def result_html(claim: Json | None, current: Json, before: Json | None = None) -> str:
+    """A claim's verdict and interval, with a mark if the verdict is not the one from `before`."""
+    if claim is None:
+        return "not run"
+    text = with_interval(claim, digits=3)
+    if verdict := claim["verdict"]:
+        text = f'<strong class="cp-{verdict}">{verdict}</strong> {text}'
+        if before and before["verdict"] != verdict:
+            text += " <mark>changed</mark>"
+    # A changed parameter can change the claim itself; the older result keeps its own.
+    if claim["statement"] != current["statement"]:
+        text += f"<br><small>for: {escaped(claim['statement'])}</small>"
+    if claim["region"] != current["region"]:
+        text += f"<br><small>region: {region(*claim['region'])}</small>"
+    text += f"<br><small>{claim['setting']}{', exploratory' * claim.get('exploratory', False)}"
+    reason = escaped(claim.get("reason", ""))
+    return text + f". {reason}" * bool(reason) + "</small>"
 
 
 def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = False) -> str:
     """The claims of the last run in `runs`, or of any, with a column of results for every run."""
-
-    def result(claim: dict[str, Any] | None, current: dict[str, Any]) -> str:
-        if claim is None:
-            return "not run"
-        text = with_interval(claim, digits=3)
-        if verdict := claim["verdict"]:
-            text = f'<strong class="cp-{verdict}">{verdict}</strong> {text}'
-        # A changed parameter can change the claim itself; the older result keeps its own.
-        if claim["statement"] != current["statement"]:
-            text += f"<br><small>for: {html.escape(claim['statement'])}</small>"
-        if claim["region"] != current["region"]:
-            text += f"<br><small>region: {region(*claim['region'])}</small>"
-        text += f"<br><small>{claim['setting']}{', exploratory' * claim.get('exploratory', False)}"
-        reason = html.escape(claim.get("reason", ""))
-        return text + f". {reason}" * bool(reason) + "</small>"
 
     by_id = [{claim["id"]: claim for claim in claims} for claims in runs.values()]
     shown = ChainMap(*by_id) if every_claim else by_id[-1]
     rows = [
         [html.escape(claim["statement"]), html.escape(claim["paper"] or "not in the paper")]
         + [region(*claim["region"])]
-        + [result(run.get(name), claim) for run in by_id]
+        + [result_html(run.get(name), claim, by_id[0].get(name)) for run in by_id]
         for name, claim in shown.items()
     ]
     caption = (
@@ -126,8 +135,8 @@ def _table(header: list[str], rows: list[list[str]], caption: str, kind: str = "
         [f'<td data-label="{n}">{c}</td>' for n, c in zip(header, row, strict=True)] for row in rows
     ]
     body = "".join(f"<tr>{''.join(row)}</tr>" for row in cells)
+    words = f'<p class="cp-caption">{escaped(caption)}</p>' if caption else ""
     return (
         f'<div class="cp-text"><div class="cp-table {kind}" tabindex="0"><table>'
-        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
-        f'<p class="cp-caption">{html.escape(caption)}</p></div>'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>{words}</div>"
     )

@@ -123,7 +123,7 @@ class Page:
         _show("text/html", fragment)
 
     def figure(self, plot: Plot, fold: str = "") -> None:
-        _show("text/markdown", self._for_reader(markup.folded(fold, plot.markdown())))
+        _show("text/markdown", self._for_reader(markup.folded(fold, f"\n\n{plot.markdown()}\n\n")))
 
     def panels(self, estimate: Plot, ablation: Plot, proof: str) -> None:
         bodies = {"Estimate": estimate.markdown(), "Ablation": ablation.markdown()}

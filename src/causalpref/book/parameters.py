@@ -62,12 +62,12 @@ class Parameter:
     @property
     def takes(self) -> str:
         item = self._item_type()[1]
-        return f"up to {_LONGEST_LIST} different values, each {item}" if self._is_list else item
+        return f"up to {_LONGEST_LIST} different values, each {item}" if self.is_list else item
 
     def convert(self, value: Any) -> Any:
         adapter = TypeAdapter(self._item_type()[0], config=ConfigDict(allow_inf_nan=False))
         with suppress(ValidationError):
-            if not self._is_list:
+            if not self.is_list:
                 return adapter.validate_python(value)
             given = _split(value) if isinstance(value, str) else value
             items = [adapter.validate_python(item) for item in given]
@@ -76,11 +76,11 @@ class Parameter:
         raise InputError(f"{self.name} cannot be {value!r}. It takes {self.takes}.")
 
     @property
-    def _is_list(self) -> bool:
+    def is_list(self) -> bool:
         return self.annotation.startswith("list[")
 
     def _item_type(self) -> tuple[Any, str]:
-        name = self.annotation[len("list[") : -1] if self._is_list else self.annotation
+        name = self.annotation[len("list[") : -1] if self.is_list else self.annotation
         if name.startswith("Literal["):
             choices = tuple(ast.literal_eval(name.removeprefix("Literal")))
             return Literal[choices], f"one of {', '.join(choices)}"
@@ -118,6 +118,21 @@ def convert_all(parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -
         if name not in parameters:
             raise unknown_name("parameter", name, list(parameters))
     return {name: each.convert(given.get(name, each.default)) for name, each in parameters.items()}
+
+
+def swept_values(parameters: Mapping[str, Parameter], name: str, given: str) -> list[Any]:
+    """Values between commas, or in JSON. For a list, each is one item or a JSON list of them."""
+    if name not in parameters:
+        raise unknown_name("parameter", name, list(parameters))
+    parameter, items = parameters[name], _split(given)
+    if parameter.is_list:
+        items = [item if isinstance(item, list) else [item] for item in items]
+    values = [parameter.convert(item) for item in items[: _LONGEST_LIST + 1]]
+    if not 2 <= len(values) == len(set(map(repr, values))) <= _LONGEST_LIST:
+        raise InputError(
+            f"A sweep of {name} takes from 2 to {_LONGEST_LIST} different values, such as 1,2,3."
+        )
+    return values
 
 
 def unknown_name(kind: str, name: str, valid: list[str]) -> InputError:

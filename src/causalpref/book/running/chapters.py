@@ -42,6 +42,10 @@ class Chapter:
         return dict(metadata.get("causalpref", {}))
 
     @property
+    def has_claims(self) -> bool:
+        return bool(self.about.get("claims", True))
+
+    @property
     def files(self) -> list[str]:
         """What it writes beside its page and results."""
         return list(self.about.get("files", []))

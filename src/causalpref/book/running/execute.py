@@ -29,6 +29,8 @@ class Executed:
     notebook: Any
     results: dict[str, Any]
     files: dict[str, bytes]
+    #: The results of the recorded run, if this one was compared with it.
+    baseline: Mapping[str, Any] | None = None
 
 
 def execute(
@@ -82,7 +84,8 @@ def execute(
         _cut_at_stop(notebook)
         written = [path for name in chapter.files if (path := Path(scratch, name)).is_file()]
         files = {path.name: path.read_bytes() for path in written}
-        return Executed(chapter.name, notebook, json.loads(results.read_text("utf-8")), files)
+        found = json.loads(results.read_text("utf-8"))
+        return Executed(chapter.name, notebook, found, files, baseline)
 
 
 def _cut_at_stop(notebook: Any) -> None:

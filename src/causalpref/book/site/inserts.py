@@ -15,9 +15,16 @@ from causalpref.core.wording import with_interval
 def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> str:
     """`rows` is the scoreboard. docs/contributing.md lists the inserts."""
 
-    def result(chapter: str, claim: str) -> str:
-        found = [each for each in chapters[chapter].results["claims"] if each["id"] == claim]
-        return with_interval(found[0]) if found else "(not run)"
+    def find(chapter: str, claim: str) -> Mapping[str, Any] | None:
+        return next((c for c in chapters[chapter].results["claims"] if c["id"] == claim), None)
+
+    def result(chapter: str, claim: str, form: str = ".2f") -> str:
+        found = find(chapter, claim)
+        return with_interval(found, form) if found else "(not run)"
+
+    def verdict(chapter: str, claim: str, agrees: str, disagrees: str, otherwise: str) -> str:
+        found = find(chapter, claim) or {"verdict": None}
+        return {"agrees": agrees, "disagrees": disagrees}.get(found["verdict"], otherwise)
 
     def goal(chapter: str, *claims: str) -> str:
         found = [each for each in chapters[chapter].results["claims"] if each["id"] in claims]
@@ -29,13 +36,20 @@ def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> s
         "figure": lambda chapter, panel: _figure(chapters[chapter], panel),
         "example": lambda chapter: _part(chapters[chapter], "example"),
         "result": result,
+        "verdict": verdict,
         "findings": lambda: scoreboard.findings_markdown(rows),
         "tally": lambda: scoreboard.tally_html(rows),
         "kinds": lambda: scoreboard.kinds_html(rows),
         "goal": goal,
         "scoreboard": lambda *paper: scoreboard.table_html(rows, " ".join(paper)),
     }
-    return re.sub(r"\{\{ (\w+)([\w -]*) \}\}", lambda m: inserts[m[1]](*m[2].split()), text)
+
+    def fill(found: re.Match[str]) -> str:
+        call, *wordings = (" ".join(each.split()) for each in found[1].split("|"))
+        name, *arguments = call.split()
+        return inserts[name](*arguments, *wordings)
+
+    return re.sub(r"\{\{\s(\w[^{}]*)\s\}\}", fill, text)
 
 
 def _estimate_is_inside(claim: Mapping[str, Any]) -> bool:

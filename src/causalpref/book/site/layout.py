@@ -13,8 +13,8 @@ from causalpref.book.site import rerun
 _FOLDED = {"parameters": "parameters", "hide-cell": "imports"}
 
 
-def as_page(chapter: Executed, download: str) -> Any:
-    """The answer and the panels follow the question, and then comes the way to run it again."""
+def as_page(chapter: Executed, download: str, changes: str = "") -> Any:
+    """After the question come a run's `changes`, the answer, the panels and the way to rerun it."""
     page = copy.deepcopy(chapter.notebook)
     # The rest of a run's parameters are in the box, and this cell would repeat them.
     title, *rest = (c for c in page.cells if "injected-parameters" not in _tags(c))
@@ -22,6 +22,7 @@ def as_page(chapter: Executed, download: str) -> Any:
     box = rerun.box(chapter.name, chapter.results, download)
     page.cells = [
         title,
+        *[nbformat.v4.new_markdown_cell(changes, id="changes")] * bool(changes),
         *opening,
         nbformat.v4.new_markdown_cell(box, id="rerun"),
         *(cell for cell in rest if cell not in opening),

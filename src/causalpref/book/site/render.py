@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import nbformat
 from causalpref.book import markup
 from causalpref.book.plain_markdown import with_markdown_changed, without_outside_proofs
 from causalpref.book.running.execute import Executed
-from causalpref.book.site import downloads
+from causalpref.book.site import downloads, sweep
 from causalpref.book.site.inserts import filled
 from causalpref.book.site.layout import as_page
 from causalpref.book.site.output import Output
@@ -40,13 +40,9 @@ def render_book(
     student: bool = False,
 ) -> None:
     """`paper` has, for each chapter that the paper profile changes, its run if there is one."""
-
-    def edition(run: Executed) -> Executed:
-        return replace(run, notebook=notebook_without_solutions(run.notebook)) if student else run
-
     paper = paper or {}
-    runs = {chapter.name: edition(chapter) for chapter in chapters}
-    full_size = {name: edition(run) for name, run in paper.items() if run}
+    runs = {chapter.name: _edition(chapter, student) for chapter in chapters}
+    full_size = {name: _edition(run, student) for name, run in paper.items() if run}
     rows = scoreboard([run.results for run in (*runs.values(), *full_size.values())])
     files = _sources(["_toc.yml", "book", "docs"])
     extras = {"downloads/scoreboard.csv": as_csv(rows)}
@@ -78,28 +74,48 @@ def render_book(
         out.publish(site)
 
 
-def render_chapter(chapter: Executed, out: Output) -> None:
-    with _single_page(chapter) as site:
+def render_chapter(
+    chapter: Executed, out: Output, changes: str = "", student: bool = False
+) -> None:
+    """`changes` is the HTML with which the page opens."""
+    with _single_page(_edition(chapter, student), changes) as site:
         out.publish(site)
 
 
-@contextmanager
-def _single_page(chapter: Executed) -> Iterator[Path]:
+def render_sweep(parameter: str, runs: Sequence[Executed], out: Output) -> None:
+    results = [run.results for run in runs]
+    extras = {f"results/{n}.json": _results(run) for n, run in enumerate(runs, start=1)}
+    extras["sweep.csv"] = as_csv(sweep.sweep_table(parameter, results))
+    with _article({"index.md": sweep.sweep_page(parameter, results).encode()}, extras) as site:
+        out.publish(site)
+
+
+def _edition(run: Executed, student: bool) -> Executed:
+    return replace(run, notebook=notebook_without_solutions(run.notebook)) if student else run
+
+
+def _single_page(chapter: Executed, changes: str = "") -> AbstractContextManager[Path]:
     notebook = f"{chapter.name}.ipynb"
     alone = with_markdown_changed(
         chapter.notebook, lambda text: without_outside_proofs(text, chapter.name)
     )
-    page = as_page(replace(chapter, notebook=alone), notebook)
+    page = as_page(replace(chapter, notebook=alone), notebook, changes)
     # In the book, citations lead to a page of their own.
     page.cells.append(nbformat.v4.new_markdown_cell("```{bibliography}\n```"))
+    extras = {notebook: _saved(downloads.standalone(chapter.notebook, chapter.name))}
+    extras |= {"results.json": _results(chapter)} | chapter.files
+    return _article({"index.ipynb": _saved(page)}, extras)
+
+
+@contextmanager
+def _article(page: Mapping[str, bytes], extras: Mapping[str, bytes]) -> Iterator[Path]:
+    """A site of one page, with these other files beside it."""
     files = _sources(["book/_static", "book/references.bib"])
     files["_toc.yml"] = b"format: jb-article\nroot: index\n"
-    files["index.ipynb"] = _saved(page)
     with tempfile.TemporaryDirectory() as scratch:
-        write_changed(Path(scratch), files)
+        write_changed(Path(scratch), {**files, **page})
         site = _build(Path(scratch), ["index.html"])
-        extras = {notebook: _saved(downloads.standalone(chapter.notebook, chapter.name))}
-        write_changed(site, extras | {"results.json": _results(chapter)} | chapter.files)
+        write_changed(site, extras)
         yield site
 
 

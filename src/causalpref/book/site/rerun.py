@@ -1,6 +1,5 @@
 """The box that says how to run a chapter again."""
 
-import html
 import json
 import os
 import re
@@ -9,22 +8,32 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from causalpref.book.markup import escaped
 from causalpref.book.running.chapters import DEFAULT_PROFILE, find_chapter
 
 #: Colab opens a notebook only from a repository, so pages.yml puts the downloads on this branch.
-NOTEBOOK_BRANCH = "notebooks"
+NOTEBOOK_BRANCH = "colab-notebooks"
 _GITHUB = re.compile(r"git\+https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?(?:@([\w./-]+))?")
 
 
-def command(name: str, results: Mapping[str, Any]) -> str:
-    """For a POSIX shell."""
+def command(
+    name: str, results: Mapping[str, Any], sweep: tuple[str, list[Any]] | None = None
+) -> str:
+    """For a POSIX shell. `sweep` is a parameter with its values."""
     profile = results["provenance"]["profile"]
     usual, words = find_chapter(name).values(profile), ["causalpref", "run", name]
     words += ["--profile", profile] * (profile != DEFAULT_PROFILE)
     for key, value in results["parameters"].items():
-        if value != usual[key]:
+        if sweep and key == sweep[0]:
+            words += ["--sweep", key, json.dumps(sweep[1], separators=(",", ":"))]
+        elif value != usual[key]:
             words += ["-p", key, value if isinstance(value, str) else json.dumps(value)]
     return shlex.join([*words, "--out", name])
+
+
+def to_copy(text: str) -> str:
+    """The theme gives this block a button that copies it."""
+    return f'<div class="highlight"><pre>{escaped(text)}</pre></div>'
 
 
 def launch_links(name: str) -> dict[str, str]:
@@ -45,9 +54,9 @@ def box(name: str, results: Mapping[str, Any], download: str) -> str:
     """One line of HTML, since a value may hold any text and a blank line would end the block."""
     declared = find_chapter(name).parameters
     entries = "".join(
-        f'<li title="{_escaped(declared[key].meaning)}">'
-        f"<code><b>{key}</b> = {_escaped(as_typed(value))}</code>"
-        f"<small>{_escaped(declared[key].cost)}</small></li>"
+        f'<li title="{escaped(declared[key].meaning)}">'
+        f"<code><b>{key}</b> = {escaped(as_typed(value))}</code>"
+        f"<small>{escaped(declared[key].cost)}</small></li>"
         for key, value in results["parameters"].items()
     )
     links = [f'<a href="{download}" download>Download the notebook</a>']
@@ -56,7 +65,7 @@ def box(name: str, results: Mapping[str, Any], download: str) -> str:
         '<div class="cp-text cp-rerun" role="group" aria-label="Run it again">'
         "<p><strong>Run it again.</strong> To change a parameter, add <code>-p NAME VALUE</code> "
         f"to this command, or edit it in the notebook. {' · '.join(links)}</p>"
-        f'<div class="highlight"><pre>{_escaped(command(name, results))}</pre></div>'
+        f"{to_copy(command(name, results))}"
         "<p>Beneath each parameter is what a change costs: seconds where the results that ship "
         "with the book can answer it, and otherwise the work that models must do again. "
         "“Show the parameters”, below, says what each one means.</p>"
@@ -69,7 +78,3 @@ def as_typed(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(as_typed, value))
     return value if isinstance(value, str) and value else json.dumps(value)
-
-
-def _escaped(text: str) -> str:
-    return html.escape(text).replace("\n", "&#10;").replace("\r", "&#13;")
