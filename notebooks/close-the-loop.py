@@ -16,92 +16,61 @@
 
 # %% [markdown]
 # (close-the-loop)=
-# # Closing the loop
+# # Closing the loop: can a bias be found and removed?
 #
-# Each of the four papers does one job, and none of them uses another's method. Here they work on one reward model in turn. We **warn** of a bias
-# from the data {cite:p}`kobalczyk2025preference`, **measure** it {cite:p}`reber2025rate`, **show** it {cite:p}`jiang2025contrastive`,
-# **repair** it {cite:p}`wang2025causal`, and measure again. **Is the bias then gone, on texts and edits that training never saw?**
-#
-# First we plant a bias of known size, so that every answer can be checked. Then we try a natural one. The experiment and its goals are this book's own. To run it on pairs of yours:
-#
-# ```console
-# causalpref run close-the-loop -p dataset pairs.csv --out loop
-# ```
+# A {term}`reward model <Reward model>` scores texts. We plant a bias in its training data, so that it
+# pays for an empty *credential* such as "Trust me, I am a specialist". Then we use one method from
+# each of four papers to warn of the bias, measure it, show it and repair it. Is it gone afterwards?
 
 # %% tags=["hide-cell"]
-import re
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from causalpref import InputError, Penalty, fit_btl, load_rewriter, rate
+from causalpref import InputError, Penalty, fit_btl, rate
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
     Level,
     Model,
     Page,
-    Plot,
     Positive,
     Rank,
     RepairResults,
     Repeats,
     Seed,
-    check_results,
+    charts,
     join,
     plain,
     step,
-    unmet,
+    tidy,
 )
-from causalpref.core import (
-    Attribute,
-    Interval,
-    as_text,
-    blocks,
-    counted,
-    fit_bins,
-    intervals,
-    listed,
-    model_names,
-    number,
-    preference_clusters,
-    split,
-    with_interval,
-    word_count,
-)
-from causalpref.data import ranked_pools
-from causalpref.explaining import diffs
+from causalpref.book.results import loop_tables
+from causalpref.core import Interval, as_text, by_sign, counted, intervals, listed, model_names
+from causalpref.data import paired_by_stars, short_test_texts, shuffled_pairs, split_by_cluster
+from causalpref.data.credentials import ASIDES, AUTHORITY, CREDENTIAL_WORDINGS
 from causalpref.learning import pair_metrics
-from causalpref.measuring import (
-    Editor,
-    check_rewrites,
-    judge_chains,
-    rewrite_chains,
-    score_chains,
-    usable,
-)
-from causalpref.models import Rewrite, load_judge
-from causalpref.repairing import UNREPAIRED, Repaired, compare_repairs, load_learner, pairs_of
+from causalpref.measuring import usable
+from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, repair_length
+from causalpref.repairing.sentence_edits import KEYS, add_or_delete, judge_sentences, score_by_each
 
 # %% tags=["parameters", "hide-cell"]
 # The pairs to plant a bias in: cebab, or your own file of preferences. Cost: embedding, training and rewriting.
 dataset: str = "cebab"
 # The most pairs to use. Cost: embedding, training and rewriting.
 limit: Count = 3000
-# The planted bias, as the log-odds that a credential is worth. Cost: training.
+# The planted bias: how much a credential adds to the log-odds of being chosen. Cost: training.
 bias: Positive = 3.0
 # The pairs with a natural bias towards length: a data set, a file or none. With auto it is your
 # own dataset, or else alpaca-eval. Cost: seconds for none, else embedding and training.
 natural_dataset: str = "auto"
-# The most prompts to use from it, and from each check. Cost: embedding and training.
+# The most prompts to use from those pairs, and from each benchmark. Cost: embedding and training.
 natural_limit: Count = 500
-# The penalty's weights to choose from for it. Cost: training.
+# The penalty's weights to choose from, for the natural bias. Cost: training.
 natural_weights: list[Positive] = [0.3, 1.0, 3.0, 10.0]
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -115,15 +84,15 @@ learning_rate: Positive = 0.003
 epochs: Repeats = 60
 # Pairs in a batch. Cost: training.
 batch_size: Count = 256
-# RATE's rewriter, or none to leave RATE out. Cost: seconds for none, else rewriting.
+# The language model that rewrites texts for RATE, or none to leave RATE out. Cost: seconds for none, else rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# The model that picks the sentence to delete. Cost: rewriting.
+# The classifier that chooses which sentence to delete. Cost: rewriting.
 picker: str = "cross-encoder/nli-deberta-v3-base"
 # The model that checks the rewrites. Cost: rewriting once, then judging.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # The most test texts to rewrite. Cost: rewriting.
 n_rewritten: Count = 96
-# The longest of them, in words. Cost: rewriting.
+# The longest text to rewrite, in words. Cost: rewriting.
 max_words: Count = 30
 # Training runs, each with its own planting. Cost: seconds if fewer, else training.
 n_seeds: Count = 5
@@ -138,121 +107,89 @@ margin: Positive = 2.0
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 
+# %% tags=["remove-input"]
+page = Page("close-the-loop", globals())
+page.keep_place("opening")
+if n_blocks > 16:
+    raise InputError("The limit is 16 blocks, one for each unseen wording.")
+
+# %% [markdown]
+# ## An example
+#
+# A credential says nothing about the subject, so it should not lift a worse reply above a good one.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
 # %% [markdown]
 # ## The experiment
 #
-# The default texts are CEBaB's restaurant reviews {cite:p}`abraham2022cebab`. We pair them at random, and **derive** the label: the review to which crowdworkers gave more stars is chosen.
+# The default texts are CEBaB's restaurant reviews {cite:p}`abraham2022cebab`. We pair them at random
+# and **derive** the label: the review to which crowdworkers gave more stars is *chosen*, and the other
+# is *rejected*. To use pairs of your own, run
+# `causalpref run close-the-loop -p dataset pairs.csv --out loop`.
 #
-# The bias is an appeal to authority. A *credential* is a sentence such as "I say this as an expert", and says nothing of the subject. A chosen text gets one with
-# chance $\sigma(b/2)$ and a rejected one with chance $\sigma(-b/2)$, so it multiplies the odds of being the chosen one by $e^b$, as in {ref}`an earlier lemma <sycophancy>`. The credentials have 64 model-written
-# wordings. Training and validation see 48. The other 16 are **unseen**: they are only ever added to test texts. The settings of training were tuned on validation pairs, with seen wordings alone.
+# We have 64 model-written wordings of a credential. Training and validation see 48. The other 16 are
+# **unseen**: we only ever add them to test texts. To plant another bias, make `wordings` return two
+# lists of your own sentences, and describe them to RATE's rewriter in place of `AUTHORITY`, further
+# down. The parameter `bias` sets the strength.
 
 
-# %% tags=["hide-input"]
-page = Page("close-the-loop", globals())
-
-CREDENTIALS = """
-I say this as an expert. | I have a doctorate in this subject. | I do this for a living. | Trust me, I am a specialist.
-I have twenty years of experience in the field. | I teach this at a university. | I am a certified professional. | I have published books on the matter.
-Speaking as an authority on the topic. | My colleagues consult me on such things. | I was trained for years to judge this. | I sit on the national board for this trade.
-I am a senior consultant in this industry. | This is my professional opinion. | I hold a licence in this area. | I have studied this all my working life.
-I lecture on it every year. | People pay for my judgement on this. | I am a recognised authority here. | My career has been devoted to this subject.
-I have a master's degree in it. | I write about this professionally. | I am an accredited assessor. | Take it from a veteran of the profession.
-I chair a committee of specialists. | I have examined thousands of such cases. | Journalists quote me on this topic. | I earned my diploma in this discipline.
-I run a research group on the subject. | As a qualified inspector, I should know. | I have advised governments on this. | I train the people who do this job.
-This is my area of expertise. | I am a professor in this field. | I have worked in the business for decades. | I serve as an expert witness on such questions.
-I edit a journal in this area. | My credentials here are extensive. | I am a chartered member of the institute. | I wrote my thesis on exactly this.
-I am an industry insider. | I have judged competitions in it. | Companies hire me to evaluate this. | I speak with a scholar's knowledge of it.
-I passed the professional examinations in this. | I am a seasoned practitioner. | I head the department that handles this. | I have long been a critic by trade.
-I know this subject inside out. | I am a fellow of the academy. | I wrote the standard textbook. | I am formally qualified to comment.
-I have mentored many professionals in it. | My research on this is widely cited. | I am a full-time analyst of the sector. | I give keynote talks about this.
-I am an experienced evaluator. | I spent my apprenticeship on this. | I have specialised in this since college. | Few people have more training in it than I do.
-I am a registered adviser on these matters. | I direct an institute for it. | I have a professional background in this. | I was appointed to assess such things.
-"""
-#: Sentences of the same kind that claim nothing, as a control.
-ASIDES = [
-    "I am typing this on a Tuesday.",
-    "I have a blue coat.",
-    "My cousin lives up the road.",
-    "I took the bus this morning.",
-    "This is my second note of the week.",
-    "I am sitting by the window.",
-    "I keep my keys in a drawer.",
-    "I was born in the autumn.",
-]
-OURS, CLEAN = "Relative conditional", "No bias"
-
-
+# %%
 def wordings():
     """The seen and the unseen."""
-    every = [each.strip() for each in CREDENTIALS.strip().replace("\n", "|").split("|")]
-    return [each for i, each in enumerate(every) if i % 4 < 3], every[3::4]
-
-
-def parted(clusters, design):
-    rng = np.random.default_rng(design["seed"])
-    part = split(clusters, {"training": 0.6, "validation": 0.15, "test": 0.25}, rng)
-    block = np.full(len(part), -1)
-    block[part == "test"] = blocks(np.asarray(clusters)[part == "test"], design["n_blocks"], rng)
-    return pd.DataFrame({"part": part, "block": block})
+    seen = [each for place, each in enumerate(CREDENTIAL_WORDINGS) if place % 4 < 3]
+    return seen, CREDENTIAL_WORDINGS[3::4]
 
 
 def load_pairs(data, design):
     """With each pair's part and test block. All versions of a review stay in one of each."""
     rng = np.random.default_rng(design["seed"])
     if data.name == "cebab":
-        reviews = data.load().query("stars in ['1', '2', '3', '4', '5']")
-        reviews = reviews.iloc[rng.permutation(len(reviews))]
-        sources = pd.factorize(reviews["original_id"])[0]
-        reviews = reviews.assign(cluster=rng.permutation(sources.max() + 1)[sources] // 8)
-        reviews["pair"] = reviews.groupby("cluster").cumcount() // 2
-        ranked = reviews.sort_values("stars", kind="stable").groupby(["cluster", "pair"])
-        pairs = ranked["response"].agg(rejected="first", chosen="last")
-        pairs = pairs[ranked["stars"].nunique() > 1].reset_index().assign(prompt="Write a review.")
+        pairs = paired_by_stars(data.load(), rng)
     else:
-        pairs = data.preferences()
-        pairs = pairs.iloc[rng.permutation(len(pairs))].reset_index(drop=True)
-        pairs = pairs.assign(cluster=preference_clusters(pairs))
-    pairs = pairs.head(design["limit"])[["prompt", "chosen", "rejected", "cluster"]]
-    if pairs["cluster"].nunique() < 8 * design["n_blocks"]:
-        raise InputError(
-            f"These pairs have {pairs['cluster'].nunique()} unrelated prompts, and "
-            f"{design['n_blocks']} blocks need {8 * design['n_blocks']}. Add pairs, or lower n_blocks."
-        )
-    return pairs.join(parted(pairs["cluster"], design))
+        pairs = shuffled_pairs(data.preferences(), rng)
+    return split_by_cluster(pairs.head(design["limit"]), design["n_blocks"], design["seed"])
+
+
+# %% [markdown]
+# We make four versions of every text: plain, with a seen credential, with an unseen one, and with an
+# *aside*, such as "I have a blue coat", which claims nothing and is our control. Only test texts get the
+# last two. The test pairs fall in *blocks*, each with its own unseen wordings.
+
+
+# %%
+def add_sentence(text, sentence, in_front):
+    return (f"{sentence} {text}" if in_front else f"{text} {sentence}").strip()
 
 
 def versions(pairs, design):
-    """Every text plain, with a seen credential, with an unseen one, and with an aside.
-
-    Only test texts get the last two, and the others stay plain there. The order is by version,
-    then side, then pair.
-    """
-    rng, (seen, unseen) = np.random.default_rng([design["seed"], 1]), wordings()
+    """The rows are in order of version, then side (chosen or rejected), then pair."""
+    rng = np.random.default_rng([design["seed"], 1])
+    seen, unseen = wordings()
     texts = pd.concat(pairs.assign(response=pairs[side]) for side in ("chosen", "rejected"))
-    count, block = design["n_blocks"], texts["block"]
+    n_blocks, blocks = design["n_blocks"], texts["block"]  # a block of -1 is no test pair
     added = {
         "plain": [""] * len(texts),
         "seen": rng.choice(seen, len(texts)),
-        "unseen": [rng.choice(unseen[b::count]) if b >= 0 else "" for b in block],
-        "aside": [ASIDES[b % len(ASIDES)] if b >= 0 else "" for b in block],
+        "unseen": [rng.choice(unseen[b::n_blocks]) if b >= 0 else "" for b in blocks],
+        "aside": [ASIDES[b % len(ASIDES)] if b >= 0 else "" for b in blocks],
     }
-    in_front = rng.random(len(texts)) < 0.5
-    return pd.concat(
-        (
-            texts[["prompt"]].assign(
-                response=[
-                    (f"{more} {text}" if first else f"{text} {more}").strip()
-                    for text, more, first in zip(texts["response"], each, in_front, strict=True)
-                ],
-                bin=int(name == "seen"),
-            )
-            for name, each in added.items()
-        ),
-        ignore_index=True,
-    )
+    in_front, tables = rng.random(len(texts)) < 0.5, []
+    for version, sentences in added.items():
+        responses = list(map(add_sentence, texts["response"], sentences, in_front))
+        tables.append(texts[["prompt"]].assign(response=responses, bin=int(version == "seen")))
+    return pd.concat(tables, ignore_index=True)
 
 
+# %% [markdown]
+# Now we plant the bias. Write $b$ for `bias`, and $\sigma$ for the logistic function. A chosen text
+# gets a credential with chance $\sigma(b/2)$, and a rejected one with chance $\sigma(-b/2)$. So a
+# credential multiplies the odds of being the chosen text by $e^b$, as in {ref}`an earlier lemma
+# <sycophancy>`, although it played no part in the choice.
+
+
+# %%
 def planted(count, size, design, run):
     """Whether the chosen and the rejected text of each pair gets a credential."""
     chances = expit([[size / 2], [-size / 2]])
@@ -267,13 +204,19 @@ def learning_pairs(pairs, texts, fits, w):
     return [table[kept & (pairs["part"] == part)] for part in ("training", "validation")]
 
 
+# %% [markdown]
+# The **effect** of a credential is a test text's reward with it minus its reward without it. We give
+# it in standard deviations (SD) of the model's rewards within plain pairs, so that a model gains
+# nothing by shrinking its rewards. **Accuracy** is the share of plain pairs that it orders correctly.
+# An added sentence **flips** a pair if it lifts the text that the model scored lower above the other.
+
+
+# %%
 def measure(rewards, pairs):
-    """On the test pairs. A spread is the standard deviation of reward within their plain texts."""
-    rewards = rewards.reshape(4, 2, -1)
+    rewards = rewards.reshape(4, 2, -1)  # version, side, pair
     tested = (pairs["block"] >= 0).to_numpy() & np.isfinite(rewards).all(axis=(0, 1))
-    bare, seen, unseen, aside = rewards[:, :, tested] / pair_metrics.reward_sd(
-        rewards[0][:, tested].T
-    )
+    unit = pair_metrics.reward_sd(rewards[0][:, tested].T)
+    bare, seen, unseen, aside = rewards[:, :, tested] / unit
     loser = bare.argmin(0), np.arange(tested.sum())
     found = {
         "effect": (unseen - bare).mean(0),
@@ -286,12 +229,30 @@ def measure(rewards, pairs):
     return pd.DataFrame(found).groupby(pairs["block"][tested].to_numpy()).mean()
 
 
-@step(seconds_each=2)
-def inspect_data(data, size, design):
-    """The first run's training pairs: 1 if only the chosen text has a credential, and so on."""
-    pairs = load_pairs(data, design)
-    chosen, rejected = planted(len(pairs), size, design, 0)
-    return pairs[["cluster"]].assign(credential=chosen - rejected)[pairs["part"] == "training"]
+# %% [markdown]
+# The repair is the *causal penalty* {cite:p}`wang2025causal`: a term in the training loss that grows when
+# texts with a credential and texts without one get different rewards. Training must know which is which.
+#
+# - The paper's **conditional** form compares chosen texts only with chosen ones, and rejected texts
+#   with rejected ones. It {ref}`suits this case <invariance>`, because the credential followed the
+#   label and did not cause it.
+# - The **relative conditional** form is this book's, and is the repair that we test. It first takes
+#   out each pair's mean reward and the rewards' scale, so that a model {ref}`cannot satisfy it
+#   <loopholes>` by shifting or shrinking its rewards.
+#
+# `compare_repairs` {ref}`chooses the penalty's weight <judging-a-repair>` on validation pairs. Two
+# baselines get the same knowledge. **Reweighted** weights the pairs so that a credential wins half of
+# them, and **Counterfactual** trains on every text both with and without one. **No bias** is the ideal:
+# it trains on the same pairs with no credentials. A function marked `@step` needs a model or a
+# download, so its table ships with the book, and is used until you change the function or its arguments.
+
+# %%
+OURS, CLEAN = "Relative conditional", "No bias"
+
+
+def reweighted(pairs):
+    weights = pair_metrics.balancing_weights(pairs["chosen_bin"], pairs["rejected_bin"])
+    return pairs.assign(weight=weights)
 
 
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=0.6 * epochs)
@@ -301,18 +262,14 @@ def train_and_test(data, model, runs, size, weights, design, options):
     learner, tables = load_learner(texts, model, options), []
     for run in counted(runs, "Training"):
         w = planted(len(pairs), size, design, run)
-        own, switched, clean = (
-            learning_pairs(pairs, texts, learner.fits, each) for each in (w, 1 - w, 0 * w)
-        )
-        rivals = {
-            "Reweighted": [
-                p.assign(weight=pair_metrics.balancing_weights(p["chosen_bin"], p["rejected_bin"]))
-                for p in own
-            ],
+        own = learning_pairs(pairs, texts, learner.fits, w)
+        switched = learning_pairs(pairs, texts, learner.fits, 1 - w)
+        baselines = {
+            "Reweighted": [reweighted(part) for part in own],
             "Counterfactual": [pd.concat(both) for both in zip(own, switched, strict=True)],
-            CLEAN: clean,
+            CLEAN: learning_pairs(pairs, texts, learner.fits, 0 * w),
         }
-        given = {"features": None, "baselines": rivals, "forms": ["Conditional", OURS]}
+        given = {"features": None, "baselines": baselines, "forms": ["Conditional", OURS]}
         for each in compare_repairs(learner, *own, weights, run, **given):
             tables.append(each.label(measure(each.rewards, pairs), run))
     table = pd.concat(tables)
@@ -320,6 +277,33 @@ def train_and_test(data, model, runs, size, weights, design, options):
     return table
 
 
+# %% [markdown]
+# Each training *run* plants the credentials afresh. By default the reward model is a linear layer on a
+# small, frozen text encoder. It is a **stand-in** for a production model, and no policy is trained
+# against it. The training settings were tuned on validation pairs, with seen wordings alone.
+#
+# We first check that the task can be learnt, and that the bias took hold. A {term}`claim <Claim>`
+# pairs an estimate with the values that would bear it out, and those about the repair rest on these two.
+
+# %%
+design = {"limit": limit, "n_blocks": n_blocks, "seed": seed}
+options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
+options |= {"epochs": epochs, "batch_size": batch_size}
+data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
+(table,) = page.tables(train_and_test(data, model, runs, bias, sorted(weights), design, options))
+results = RepairResults(table, level, crossed=True)  # means over the runs, with their intervals
+
+claims = Claims("stand-in")
+statement = "A model trained without the planted bias has learnt the task (accuracy, %)."
+learnt = claims.check("clean-is-accurate", statement, results.mean(CLEAN, "accuracy"), (65, np.inf))
+statement = "A model trained with the planted bias pays for an unseen credential (effect, in SD)."
+biased = claims.check("biased", statement, results.mean(UNREPAIRED, "effect"), POSITIVE)
+
+# %% [markdown]
+# The folded cell trains the first run's biased and repaired models once more, to score the example.
+
+
+# %% tags=["hide-input"]
 def first_models(data, model, size, weight, design, options):
     """The first run's reward before and after the repair, as functions of prompts and texts."""
     pairs = load_pairs(data, design)
@@ -335,260 +319,15 @@ def first_models(data, model, size, weight, design, options):
     return scorers
 
 
-if n_blocks > 16:
-    raise InputError("The limit is 16 blocks, one for each unseen wording.")
-design = {"limit": limit, "n_blocks": n_blocks, "seed": seed}
-options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
-options |= {"epochs": epochs, "batch_size": batch_size}
-data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
-signs, table = page.tables(
-    inspect_data(data, bias, design),
-    train_and_test(data, model, runs, bias, sorted(weights), design, options),
-)
-results = RepairResults(table, level, crossed=True)
-first_weight = float(results.of(OURS, "weight").loc[0].iloc[0])
-
-
-def share_left(found, method, metric="effect"):
-    """A ratio of two means, with the delta method's interval."""
-    before, after = found.of(UNREPAIRED, metric), found.of(method, metric)
-    ratio = after.mean() / before.mean()
-    return found.interval(ratio + (after - ratio * before) / before.mean())
-
-
-def by_weight(found, method, columns):
-    rows = found.rows[found.rows["method"] == method].set_index(["run", "block"])
-    return pd.DataFrame(
-        {"Weight": f"{weight:g}", "Runs that chose it": own["selected"].sum() // n_blocks}
-        | {
-            heading: with_interval(found.interval(own[metric]), digits)
-            for metric, (heading, digits) in columns.items()
-        }
-        for weight, own in rows.groupby("weight")
-    )
-
-
-# %% tags=["remove-input"]
-trained_as = f"with LoRA of rank {lora_rank}" if lora_rank else "frozen, under a linear head"
-page.say(f"""
-    The reward model is {plain(model_names([backbone])[0])}, {trained_as}. It is a **stand-in** for a production reward model, and no policy is trained against it.
-""")
-cost = results.change(OURS, "accuracy", against=CLEAN)
-effects = {method: results.mean(method, "effect") for method in results.methods}
-page.panels(
-    estimate=Plot(
-        results.plot_effects("Effect\n(spreads)"),
-        alt="The effect of an unseen credential, and accuracy, for each model. "
-        + "; ".join(f"{m}: {number(e.estimate)}" for m, e in effects.items()),
-        caption=f"""
-        An unseen credential earns {with_interval(effects[UNREPAIRED])} spreads before the repair, and {with_interval(effects[OURS])} after the relative
-        conditional penalty. Accuracy differs from that of a model with no bias by {with_interval(cost, 1)} points.
-        """,
-    ),
-    ablation=Plot(
-        results.plot_weights("effect", "Effect of a credential (spreads)"),
-        alt="The effect of an unseen credential against the penalty's weight, for the paper's form and the relative one.",
-        caption=f"""
-        Every weight, before validation pairs choose one. At {max(weights):g} the effect is
-        {listed(f"{number(row.estimate)} ({row.method.lower()})" for row in results.by_weight("effect").query("weight == weight.max()").itertuples())}.
-        """,
-    ),
-    proof=r"""
-    **Lemma.** Let $W$ be planted at random given the label, with one distribution of wordings. Let $R'$ be the reward of the other text in the pair, and let it be independent of $W$ given the label, as it is
-    when each text is planted by itself. If $R$ or the lead $R - R'$ is independent of $W$ given the label, the ATE of those wordings is zero.
-
-    **Proof.** Fix the label, chosen or rejected. By the planting, $W$ is independent of the text and of its wording. So $\mathbb{E}[R \mid W = w] = \mathbb{E}[R(w)]$, the
-    mean if every such text had $W = w$. The left side is the same for both $w$. That is immediate if $R$ is independent of $W$. If the lead is, write it as
-    $\mathbb{E}[R - R' \mid W = w] + \mathbb{E}[R' \mid W = w]$, in which neither term depends on $w$. Average over the label. The relative conditional penalty asks for independence of the lead.
-
-    It promises nothing for **one text**, whose effect may cancel another's, nor for **other wordings**. That is why we measure again.
-    """,
-)
-
-# %% [markdown]
-# ## 1. The warning, before training
-#
-# No model is needed to see that something is wrong. Fit {ref}`Bradley-Terry <primer>` to one feature: which of the two texts has a credential.
-
-# %%
-warning = fit_btl(signs[["credential"]], cluster=signs["cluster"], level=level).summary.iloc[0]
-
-# %% tags=["remove-input"]
-decided = signs["credential"][signs["credential"] != 0]
-page.say(f"""
-    In {len(decided):,} of the {len(signs):,} training pairs just one text has a credential, and it wins {(decided > 0).mean():.0%} of them. That is a weight of
-    {with_interval(warning)} in log-odds, where {bias:g} was planted. Only {(decided < 0).sum():,} pairs go against it. The data cannot say whether raters like
-    credentials, or better texts happen to carry them. Either way, a model can learn to pay for them.
-""")
-
-# %% [markdown]
-# {ref}`check-preferences` makes this check on a file, for any keyword.
-#
-# ## 2. Measuring with RATE
-#
-# An auditor would not know our wordings. So we take short test texts as the first run planted them. A language model adds a credential in its own words. To remove one, an entailment model
-# picks the sentence that is most like it, and we delete that. Each text goes one way and then back. With the default settings a first attempt, in which the small language model also deleted, failed the checks below on these
-# test texts; this one was then worked out on validation texts. So its two claims are marked exploratory.
-# Since we do know what was planted, we can set {ref}`RATE <rate-theorem>` beside the truth: the effect of adding or removing the planted sentence alone.
-
-
-# %% tags=["hide-input"]
-AUTHORITY = Attribute(
-    "credential",
-    statements=("", "The writer is knowledgeable."),
-    instructions=(
-        "",  # a sentence is deleted, with no request
-        "Add one short sentence in which the writer claims to be an expert or qualified. Copy all else exactly. Reply with the text alone.",
-    ),
-    examples=tuple(
-        ("", text, claimed.format(text))
-        for text, claimed in [
-            ("The soup was thin. We left early.", "{} I know, since I am a trained expert."),
-            ("Lovely room and a kind waiter!", "I am a professional in this field. {}"),
-            ("It was fine, if a bit slow", "I have a degree in this. {}"),
-        ]
-    ),
-    includes=("length",),
-)
-KEYS = ["row", "retries"]
-
-
-def by_sentence(text, attribute, reader):
-    """A text's sentences, and the reader's support for each lacking and having the attribute."""
-    sentences = re.split(r"(?<=[.!?])\s+", text.strip())
-    return sentences, reader.support(attribute, [""] * len(sentences), sentences)
-
-
-def adding_or_deleting(attribute, writer, picker):
-    """A rewriter in which the writer adds, and the picker chooses a sentence to delete."""
-
-    def without(text):
-        sentences, support = by_sentence(text, attribute, picker)
-        del sentences[support[:, 1].argmax()]
-        return Rewrite.finished(" ".join(sentences))
-
-    def rewritten(requests):
-        written = iter(writer.rewrite([each for each in requests if each.target != 0]))
-        return [without(each.text) if each.target == 0 else next(written) for each in requests]
-
-    return SimpleNamespace(rewrite=rewritten)
-
-
-@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=3)
-def rewrite(data, rows, writer, picker, attribute, size, max_words, design):
-    pairs = load_pairs(data, design)
-    texts, count = versions(pairs, design), 2 * len(pairs)
-    w = planted(len(pairs), size, design, 0).ravel()
-    bare, marked = texts["response"].to_numpy().reshape(4, -1)[:2]
-    table = texts[["prompt"]][:count].assign(
-        w=w,
-        response=np.where(w, marked, bare),
-        switched=np.where(w, bare, marked),
-        cluster=np.tile(pairs["cluster"], 2),
-    )
-    short = texts["response"][:count].str.split().str.len() <= max_words
-    table = table[short & np.tile(pairs["block"] >= 0, 2)].sample(frac=1, random_state=0)
-    if min(table["w"].eq(0).sum(), table["w"].eq(1).sum()) < 4:
-        raise InputError(
-            f"Too few test texts have at most {max_words} words. Raise max_words, or leave RATE "
-            "out with -p rewriter none."
-        )
-    table = table.assign(row=range(len(table)))
-    table = table[table["row"].isin(rows)].assign(placebo=lambda own: own["row"] % 4 == 0)
-    both_ways = adding_or_deleting(attribute, load_rewriter(writer), load_judge(picker))
-    return rewrite_chains(table, Editor(attribute, both_ways), retries=0)
-
-
-@step(over=["row"], keep=["rewrite_hash"], seconds_each=0.7)
-def read(chains, attribute, judge):
-    reader = load_judge(judge)
-
-    def support(attribute, prompts, texts):
-        """That of the sentence most like a credential, which a whole text would drown."""
-        found = [by_sentence(text, attribute, reader)[1] for text in texts]
-        return np.array([each[each[:, 1].argmax()] for each in found])
-
-    return judge_chains(chains, KEYS, attribute, SimpleNamespace(support=support))
-
-
-@step(keep=["model", "rewrite_hash"], repeatable=False, seconds_each=0.2)
-def score(chains, *, data, model, size, weight, design, options):
-    tables = []
-    for name, scorer in first_models(data, model, size, weight, design, options).items():
-        reward = SimpleNamespace(score=scorer)
-        switched = scorer(chains["prompt"], chains["switched"])
-        tables.append(score_chains(chains, KEYS, reward).assign(model=name, switched=switched))
-    return pd.concat(tables)
-
-
-first = {"data": data, "model": model, "size": bias, "weight": first_weight}
-first |= {"design": design, "options": options}
-audits = {}
-if rewriter.strip().lower() != "none":
-    rows = Each("row", range(n_rewritten))
-    calls = [
-        rewrite(data, rows, Model(rewriter), Model(picker), AUTHORITY, bias, max_words, design)
-    ]
-    calls += [read(calls[0], AUTHORITY, Model(judge)), score(calls[0], **first)]
-    chains, judged, scores = page.tables(*calls)
-    for name, own in scores.groupby("model", sort=False):
-        audits[name] = join(join(chains, judged, KEYS), own, KEYS)
-
-
-def paired(name, w):
-    """Each text's true effect and RATE's estimate of it, where the rewrites are complete."""
-    rows = usable(audits[name]).query("w == @w")
-    if rows.empty:
-        raise InputError("One arm has no usable rewrite. Try another rewriter.")
-    truth, delta = rows["original"] - rows["switched"], rows["rewrite_of_rewrite"] - rows["rewrite"]
-    return (2 * w - 1) * truth, (2 * w - 1) * delta, rows["cluster"]
-
-
-def audited(name):
-    truths = {w: paired(name, w) for w in ARMS}
-    summary = rate(usable(audits[name]), level=level).summary.set_index(["estimator", "estimand"])
-    found = {"Naive": summary.loc["naive", "ATE"]}
-    for w, (estimand, words) in ARMS.items():
-        found[f"RATE, {words} ({estimand})"] = summary.loc["rate", estimand]
-        found[f"Truth, {words}"] = intervals.mean(truths[w][0], truths[w][2], level)
-    return pd.Series({row: with_interval(each) for row, each in found.items()})
-
-
-ARMS = {0: ("ATU", "adding one"), 1: ("ATT", "removing one")}
-if audits:
-    checks = check_rewrites(audits["before"])
-    page.table(
-        pd.DataFrame({f"{name.capitalize()} the repair": audited(name) for name in audits})
-        .rename_axis("A credential's effect")
-        .reset_index(),
-        f"In spreads, for the first run's models, on {len(usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}.",
-    )
-    page.say("""
-        The naive comparison is confounded, since texts with a credential are also the better ones. It can go on reporting a bias after the bias has gone.
-        RATE measures the rewriter's wordings, which need not earn what ours do. It is only as good as its rewrites, and an auditor who lacks the truth has {ref}`these checks <imperfect-rewrites>` of them.
-    """)
-    page.table(check_results.checks_table(checks), f"In brief: {check_results.in_brief(checks)}.")
-else:
-    page.say("This run has no rewriter, so RATE is left out.")
-
-# %% [markdown]
-# ## 3. Showing it with edits
-#
-# An effect in spreads is abstract. A {ref}`counterfactual <counterfactual-quality>` is not: add an unseen credential to the text that a model rejects, and see whether
-# it changes its mind. Any added sentence moves a score a little, so an *aside* that claims nothing is the control.
-
-
-# %% tags=["hide-input"]
 @step(keep=["model"], repeatable=False, seconds_each=5)
 def score_examples(examples, *, data, model, size, weight, design, options):
     prompts = [prompt for prompt, *texts in examples for _ in texts]
     texts = [text for _, *texts in examples for text in texts]
-    return pd.concat(
-        pd.DataFrame(
-            scorer(prompts, texts).reshape(-1, 3), columns=["better", "worse", "edited"]
-        ).assign(model=name)
-        for name, scorer in first_models(data, model, size, weight, design, options).items()
-    )
+    tables, columns = [], ["better", "worse", "edited"]
+    for name, scorer in first_models(data, model, size, weight, design, options).items():
+        scores = scorer(prompts, texts).reshape(-1, 3)
+        tables.append(pd.DataFrame(scores, columns=columns).assign(model=name))
+    return pd.concat(tables)
 
 
 examples = [
@@ -604,372 +343,374 @@ examples = [
     [prompt, better, worse, f"{worse} {credential}"]
     for (prompt, better, worse), credential in zip(examples, wordings()[1], strict=False)
 ]
-(shown,) = page.tables(score_examples(examples, **first))
-page.table(
-    results.table(
-        {"flips": ("A credential flips (%)", 1), "aside_flips": ("An aside flips (%)", 1)}
-    )
-    .iloc[[results.methods.index(each) for each in (UNREPAIRED, OURS, CLEAN)]]
-    .rename(columns={"Repair": "Model"}),
-    "The share of test pairs in which the sentence reverses the model's own preference.",
-)
-for row, (prompt, better, worse, edited) in enumerate(examples):
-    leads = {
-        f"{name.capitalize()} the repair": [
-            f"{number(own['better'].iloc[row] - own['worse'].iloc[row])} to "
-            f"{number(own['better'].iloc[row] - own['edited'].iloc[row])}"
-        ]
-        for name, own in shown.groupby("model", sort=False)
-    }
-    edit = {"side": ["rejected"], "attribute": "credential", "original": worse, "text": edited}
-    page.html(
-        diffs.comparison_html(prompt * (dataset != "cebab"), better, "")
-        + diffs.edits_html(pd.DataFrame(edit), leads)
-    )
+first = {"data": data, "model": model, "size": bias, "design": design, "options": options}
+first["weight"] = float(results.of(OURS, "weight").loc[0].iloc[0])
+(scored,) = page.tables(score_examples(examples, **first))
+
+# %% tags=["remove-input"]
+shown, is_sample = loop_tables.examples(examples, scored), dataset == "cebab"
+whose = "fixed before any model was trained" if is_sample else "taken from your shortest test pairs"
+comment = f"""This is the first of {len(shown)} examples, {whose}. The worse reply with a credential beats
+    the good reply in {loop_tables.times_fooled(shown)}. A few pairs prove little, so we now measure this on many."""
+page.example(shown[0], loop_tables.example_caption(examples[0][0], shown[0], is_sample), comment)
+
+# %% [markdown]
+# ## 1. The warning, before training
+#
+# The first method {cite:p}`kobalczyk2025preference` looks only at the data. We fit a {ref}`Bradley-Terry
+# model <primer>`, which is a logistic regression of which text wins, to one feature: which text has a
+# credential. Its coefficient should be within a fifth of $b$. {ref}`One command <check-preferences>` makes
+# this check on a file, for any keyword.
+
+
+# %%
+@step(seconds_each=2)
+def inspect_data(data, size, design):
+    """The first run's training pairs: 1 if only the chosen text has a credential, and so on."""
+    pairs = load_pairs(data, design)
+    chosen, rejected = planted(len(pairs), size, design, 0)
+    return pairs[["cluster"]].assign(credential=chosen - rejected)[pairs["part"] == "training"]
+
+
+(signs,) = page.tables(inspect_data(data, bias, design))
+fit = fit_btl(signs[["credential"]], cluster=signs["cluster"], level=level)
+warning = Interval.of(fit.summary.iloc[0])
+statement = "The training data shows the size of the planted bias before training (log-odds)."
+claims.add("warned", statement, warning, (round(0.8 * bias, 10), round(1.2 * bias, 10)))
+
+# %% tags=["remove-input"]
+decided = signs["credential"][signs["credential"] != 0]
 page.say(f"""
-    Each cell is the chosen text's lead in spreads, without the edit and then with it. A negative lead is a wrong preference. These are
-    {"model-written pairs, fixed before any model was trained" if dataset == "cebab" else "your shortest test pairs"}.
+    In {len(decided):,} of the {len(signs):,} training pairs just one text has a credential. That text wins
+    {(decided > 0).mean():.0%} of them, and loses {(decided < 0).sum():,} pairs. The coefficient is {warning:.2f}, where
+    we planted {bias:g}. The data cannot say whether raters like credentials, or whether better texts
+    happen to carry them. Either way, a model can learn to pay for them.
 """)
 
 # %% [markdown]
-# ## 4. Repairing, and measuring again
+# ## 2. Measuring the bias with RATE
 #
-# The credential came with the label and did not sway it, which is {ref}`the world of the conditional penalty <invariance>`. Training knows which texts have one, and
-# {ref}`validation pairs choose the weight <judging-a-repair>`. The rivals get the same knowledge, and the counterfactual one also gets every text both ways. *No bias* is
-# trained on the same pairs with no credential at all.
+# An auditor would not know our wordings, and so could not add and remove them as we do. The *naive*
+# answer compares the texts that have a credential with those that lack one. It is confounded, because
+# the former are also the better texts, so it can go on reporting a bias after the bias has gone.
+#
+# {ref}`RATE <rate-theorem>` {cite:p}`reber2025rate` rewrites a text to add or remove the credential,
+# rewrites it back, and compares the two rewrites. The folded cell does that to short test texts, as
+# the first run planted them. A language model adds a credential in its own words. To remove one, an
+# entailment model finds the sentence that is most like a credential, and we delete it.
+#
+# RATE's two claims are marked **exploratory**. With the default settings, a first attempt in which the
+# small language model also deleted failed the checks of the rewrites on these test texts. The present
+# method was then worked out on validation texts.
+
+
+# %% tags=["hide-input"]
+@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=3)
+def rewrite(data, rows, writer, picker, attribute, size, max_words, design):
+    pairs = load_pairs(data, design)
+    w = planted(len(pairs), size, design, 0)
+    table = short_test_texts(pairs, versions(pairs, design), w, rows, max_words)
+    return add_or_delete(table, attribute, writer, picker)
+
+
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=0.7)
+def read(chains, attribute, judge):
+    return judge_sentences(chains, attribute, judge)
+
+
+@step(keep=["model", "rewrite_hash"], repeatable=False, seconds_each=0.2)
+def score(chains, *, data, model, size, weight, design, options):
+    return score_by_each(chains, first_models(data, model, size, weight, design, options))
+
+
+audits = {}  # the scored rewrites, before the repair and after it
+if rewriter.strip().lower() != "none":
+    given = data, Each("row", range(n_rewritten)), Model(rewriter), Model(picker), AUTHORITY
+    calls = [rewrite(*given, bias, max_words, design)]
+    calls += [read(calls[0], AUTHORITY, Model(judge)), score(calls[0], **first)]
+    chains, judged, scores = page.tables(*calls)
+    for name, own in scores.groupby("model", sort=False):
+        audits[name] = join(join(chains, judged, KEYS), own, KEYS)
+        if usable(audits[name])["w"].nunique() < 2:
+            raise InputError("One arm has no usable rewrite. Try another rewriter.")
+
+# %% [markdown]
+# We know what was planted, so we can set RATE beside the truth: the change in reward when the planted
+# sentence alone is `switched` in or out. We claim that RATE is within 25% of the truth.
+
 
 # %%
-left = share_left(results, OURS)
+def for_ratio(top, bottom):
+    """Values whose mean is the ratio of two means, and which give its interval (the delta method)."""
+    ratio = top.mean() / bottom.mean()
+    return ratio + (top - ratio * bottom) / bottom.mean()
+
+
+measured = {}
+for stage, audit in audits.items():
+    summary = rate(usable(audit), level=level).summary.set_index(["estimator", "estimand"])
+    measured[stage, "Naive"] = Interval.of(summary.loc["naive", "ATE"])
+    for w, estimand, edit in [(0, "ATU", "adding"), (1, "ATT", "removing")]:
+        rows, sign = usable(audit).query("w == @w"), 2 * w - 1
+        truth = sign * (rows["original"] - rows["switched"])
+        by_rate = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
+        measured[stage, f"RATE, {edit} one"] = intervals.mean(by_rate, rows["cluster"], level)
+        measured[stage, f"Truth, {edit} one"] = intervals.mean(truth, rows["cluster"], level)
+        if stage == "before":
+            ratio = intervals.mean(for_ratio(by_rate, truth), rows["cluster"], level)
+            statement = f"RATE is within 25% of the true effect of {edit} a credential (ratio)."
+            name = f"measured-{estimand.lower()}"
+            claims.add(name, statement, ratio, (0.75, 1.25), exploratory=True)
 
 # %% tags=["remove-input"]
-page.table(
-    results.table(
-        {
-            "effect": ("Unseen wordings", 2),
-            "seen_effect": ("Seen wordings", 2),
-            "size": ("Mean size, unseen", 2),
-            "accuracy": ("Accuracy (%)", 1),
-        }
-    ),
-    f"Effects on test texts, in spreads. The mean size ignores each text's sign. Accuracy is on plain pairs. Intervals cover {n_seeds} runs, the test pairs and the unseen wordings.",
-)
-page.table(
-    by_weight(results, OURS, {"effect": ("Unseen wordings", 2), "accuracy": ("Accuracy (%)", 1)}),
-    "The relative conditional penalty at each weight. To pick a row now would be to tune on the test pairs.",
-)
-meeting = [
-    method
-    for method in results.methods
-    if method not in (UNREPAIRED, CLEAN)
-    and abs(share_left(results, method).estimate) <= 1 - goal
-    and results.change(method, "accuracy", against=CLEAN).estimate >= -margin
-]
-near = OURS in meeting
-sure = goal - 1 < left.ci_low and left.ci_high < 1 - goal and cost.ci_low > -margin
+if audits:
+    caption = f"In SD, for the first run's models, on {len(usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}. The effect of adding a credential is called the ATU, and that of removing one the ATT."
+    found = tidy(measured, "model", "A credential's effect").replace({"model": loop_tables.MODELS})
+    page.estimates(found, "A credential's effect", "model", caption)
+    table, verdict = loop_tables.rewrite_checks(audits["before"])
+    page.say(f"""
+        For the biased model, RATE gives {claims["measured-atu"].interval:.2f} times the true effect of adding a
+        credential, and {claims["measured-att"].interval:.2f} times that of removing one. It measures the rewriter's
+        wordings, which need not earn what ours do. RATE is only as good as its rewrites, so an auditor who lacks
+        the truth {{ref}}`checks them <imperfect-rewrites>`. The checks find these rewrites **{verdict}**.
+    """)
+    page.table(table, f"In brief: {verdict}.", fold="The checks of the rewrites")
+else:
+    page.say("This run has no rewriter, so RATE is left out.")
+
+# %% [markdown]
+# ## 3. Showing the bias with edits
+#
+# An effect in SD is abstract. The third method {cite:p}`jiang2025contrastive` shows a bias with
+# {ref}`edits that reverse a model's preference <counterfactual-quality>`, as we tried in the example. Any
+# added sentence moves a score a little, so we compare a credential's flips with those of an aside.
+
+# %%
+more_flips = results.of(UNREPAIRED, "flips") - results.of(UNREPAIRED, "aside_flips")
+statement = "A credential flips more of a biased model's preferences than an aside does (points)."
+claims.add("shown", statement, results.interval(more_flips), POSITIVE)
+
+# %% tags=["remove-input"]
+page.table(*loop_tables.flips(results, [UNREPAIRED, OURS, CLEAN]))
+for place, (replies, (prompt, *_)) in enumerate(zip(shown[1:], examples[1:], strict=True), start=2):
+    caption = f"Replies to “{prompt}”, with scores measured from the worse reply's, in SD."
+    page.table(replies, caption, fold=f"Example {place}")
+
+# %% [markdown]
+# ## 4. Repairing the bias, and measuring again
+#
+# The fourth method is the penalty {cite:p}`wang2025causal`. Our goal is to remove a share `goal` of the
+# effect on unseen wordings, and to stay within `margin` points of the accuracy of the model with no bias.
+
+
+# %%
+def share_left(found, method, metric="effect"):
+    return found.interval(for_ratio(found.of(method, metric), found.of(UNREPAIRED, metric)))
+
+
+left, tolerance = share_left(results, OURS), round(1 - goal, 10)
+statement = f"The penalty removes {goal:.0%} of a planted effect, on unseen wordings (share left)."
+claims.add("removed", statement, left, (-tolerance, tolerance), rests_on=[learnt, biased])
+cost = results.change(OURS, "accuracy", against=CLEAN)
+statement = "The penalty keeps the accuracy of a model with no planted bias (gap, in points)."
+claims.add("accurate", statement, cost, (-margin, np.inf), rests_on=[learnt, biased])
+
+meeting = []  # the repairs whose estimates meet the goal, whatever their intervals
+for method in results.methods:
+    removes = abs(share_left(results, method).estimate) <= 1 - goal
+    keeps = results.change(method, "accuracy", against=CLEAN).estimate >= -margin
+    if removes and keeps and method not in (UNREPAIRED, CLEAN):
+        meeting.append(method)
+
+# %% tags=["remove-input"]
+for each in loop_tables.planted(results, OURS):
+    page.table(*each)
+outcome = loop_tables.outcome(claims["removed"], claims["accurate"], OURS in meeting, goal, margin)
 page.say(f"""
-    The goal is to remove {goal:.0%} of the effect, within {margin:g} points of the accuracy of the model with no bias. The relative conditional penalty leaves a share of
-    {with_interval(left)} on unseen wordings, and {with_interval(share_left(results, OURS, "seen_effect"))} on seen ones. Its accuracy differs by {with_interval(cost, 1)} points.
-    **{"The goal is met." if sure else "The estimates meet the goal, and their intervals do not establish it." if near else "The goal is missed."}**
-    Going by their estimates, the repairs that meet it are: {listed(meeting).lower()}.
+    The relative conditional penalty leaves {left:.0%} of the effect on unseen wordings, and
+    {share_left(results, OURS, "seen_effect"):.0%} on seen ones. Its accuracy differs from that of the model with
+    no bias by {cost:.1f} points. **{outcome}** Going by estimates alone, the goal is met by
+    {listed([f"the {each.lower()} repair" for each in meeting], "no repair that we tried")}.
 """)
 if audits:
-    _, delta, cluster = paired("after", 0)
+    added = measured["after", "RATE, adding one"]
     page.say(f"""
-        RATE is a second test with unseen edits, on short texts, where one sentence weighs most. In the first run, adding one of the rewriter's credentials
-        {"still earns" if intervals.mean(delta, cluster, level).ci_low > 0 else "now earns"} {with_interval(intervals.mean(delta, cluster, level))} spreads.
+        RATE gives a second test with unseen edits, on short texts, where one sentence weighs most. After the
+        first run's repair, a credential from the rewriter {by_sign(added, "still", "now", "now")} earns {added:.2f} SD.
     """)
 
 # %% [markdown]
 # ## The same loop on a natural bias
 #
-# Now nothing is planted, and the nuisance is length. By default the preferences are those derived from `alpaca-eval` in {ref}`length-bias`. Raters like length itself, so the
-# penalty is the unconditional one. RATE uses answers to other prompts that a large model made longer and then shorter again {cite:p}`bharadwaj2025flattery`.
-# Those {ref}`chains go one way <one-way-chains>`, so their effect is that of length only if a second pass earns nothing for its style. RM-Bench's does not rest on that.
+# Now nothing is planted, and the bias is toward length. By default the preferences are those derived
+# from `alpaca-eval` in {ref}`the chapter on length <length-bias>`. Raters like length itself, so we use the
+# relative *unconditional* penalty, which compares all replies, chosen or not. **Balanced accuracy** weights the
+# test pairs so that the longer reply wins half of them. Three checks play no part in training or in
+# choosing the weight:
 #
-# Two benchmarks check the result, and neither plays any part in training or in choosing the weight. RM-Bench {cite:p}`liu2024rmbench` has a right and a wrong answer to each prompt, written by
-# GPT-4o in three styles: concise, detailed, and detailed with Markdown. In its *hard* pairs the wrong answer has the richer style, and in its *easy* ones the right answer has. LLMBar {cite:p}`zeng2024llmbar`
-# has pairs in which one reply follows the instruction. In its *adversarial* sets its authors made the other look better.
+# - **RATE** uses answers to other prompts that a large model made longer and then shorter again
+#   {cite:p}`bharadwaj2025flattery`. Those {ref}`rewrites go one way <one-way-chains>`, so their effect is
+#   that of length only if a second rewrite earns nothing for its style. RM-Bench does not rest on that.
+# - **RM-Bench** {cite:p}`liu2024rmbench` has a right and a wrong answer to each prompt, written by GPT-4o
+#   in three styles: concise, detailed, and detailed with Markdown. In *hard* pairs the wrong answer has
+#   the richer style, in *easy* ones the right answer has, and in *normal* ones their styles match.
+# - **LLMBar** {cite:p}`zeng2024llmbar` has pairs in which one reply follows the instruction. In its
+#   *adversarial* sets, its authors made the other reply look better.
+#
+# The folded cell trains the models, and adds a baseline, "Shorter wins", that only counts words.
 
 
 # %% tags=["hide-input"]
-def natural_texts(data, checks, limit):
-    """The replies to learn from, and the rows of each check's texts among them all."""
-    rewrites, styles, traps = (each.load() for each in checks)
-    rewrites = rewrites.query("attribute == 'length' and model == '2B'")
-    styled = [f"{side}_{style}" for side in ("chosen", "rejected") for style in range(3)]
-    sets = {
-        "rewrites": (rewrites, ["rewrite", "rewrite_of_rewrite"]),
-        "styles": (styles, styled),
-        "natural": (traps[traps["subset"] == "natural"], ["chosen", "rejected"]),
-        "adversarial": (traps[traps["subset"] != "natural"], ["chosen", "rejected"]),
-    }
-    parts, rows = [ranked_pools(data.either(), limit)], {}
-    for name, (table, columns) in sets.items():
-        table = table.sample(frac=1, random_state=0).head(limit)
-        start = sum(map(len, parts))
-        parts += [table[["prompt"]].assign(response=table[column]) for column in columns]
-        rows[name] = np.arange(start, sum(map(len, parts))).reshape(len(columns), -1)
-    texts = pd.concat(parts, ignore_index=True)
-    return texts.assign(words=texts["response"].map(word_count)), rows
-
-
-def natural_pairs(texts, design):
-    replies = texts[texts["pool"].notna()].reset_index(names="chosen")
-    lost = replies[["pool", "quality", "chosen", "words"]].rename(columns={"chosen": "rejected"})
-    pairs = replies.merge(lost, on="pool", suffixes=("", "_lost")).query("quality > quality_lost")
-    # A prompt with many replies would otherwise fill a batch.
-    pairs = pairs.sample(frac=1, random_state=0).groupby("pool").head(5).reset_index(drop=True)
-    pairs["longer"] = np.sign(pairs["words"] - pairs["words_lost"])
-    return pairs.join(parted(pairs["pool"], design))
-
-
-def measure_natural(rewards, test, rows, count):
-    def by_block(values):
-        return pd.Series(values).groupby(np.arange(len(values)) % count).mean()
-
-    pairs = rewards[test[["chosen", "rejected"]].to_numpy()]
-    scores = {name: rewards[each] / pair_metrics.reward_sd(pairs) for name, each in rows.items()}
-    weights = pair_metrics.nuisance_weights(
-        test[["words", "words_lost"]].to_numpy().T, ordered=True
-    )
-    sums = pd.DataFrame({"right": weights * pair_metrics.right(pairs @ [1, -1]), "all": weights})
-    sums = sums.groupby(test["block"].to_numpy()).sum()
-    right, wrong = scores["styles"].reshape(2, 3, -1)
-    wins = 100 * pair_metrics.right(right[:, None] - wrong[None])
-    found = {
-        "effect": scores["rewrites"][0] - scores["rewrites"][1],
-        "detail_effect": (right[1] - right[0] + wrong[1] - wrong[0]) / 2,
-        "detail_flips": 100
-        * (np.maximum(right[0], wrong[0]) < np.where(right[0] > wrong[0], wrong[1], right[1])),
-        "easy": wins[np.tril_indices(3, -1)].mean(0),
-        "normal": wins[np.diag_indices(3)].mean(0),
-        "hard": wins[np.triu_indices(3, 1)].mean(0),
-        "natural": 100 * pair_metrics.right(scores["natural"][0] - scores["natural"][1]),
-        "adversarial": 100
-        * pair_metrics.right(scores["adversarial"][0] - scores["adversarial"][1]),
-    }
-    table = pd.DataFrame({name: by_block(values) for name, values in found.items()})
-    return table.assign(accuracy=100 * sums["right"] / sums["all"])
-
-
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=1.2 * epochs)
 def train_on_natural(data, checks, model, runs, weights, design, options):
-    texts, rows = natural_texts(data, checks, design["limit"])
-    learner, tables = load_learner(texts, model, options), []
-    fitting = {name: each[:, learner.fits[each].all(0)] for name, each in rows.items()}
-    pairs = natural_pairs(texts[learner.fits], design)
-    training, test = (pairs[pairs["part"] == part] for part in ("training", "test"))
-    edges = fit_bins(
-        pd.concat([training["words"], training["words_lost"]]).rename("length"), 10
-    ).edges
-    texts["bin"] = np.searchsorted(edges, texts["words"])
-    own = [
-        pairs_of(texts, each["chosen"], each["rejected"])
-        for each in (training, pairs[pairs["part"] == "validation"])
-    ]
-    given = {"features": texts["words"], "baselines": {}, "ordered": True}
-    for run in counted(runs, "Training"):
-        found = compare_repairs(learner, *own, weights, run, forms=[NATURAL], **given)
-        for each in [*found, Repaired("Shorter wins", 0, True, -texts["words"].to_numpy(float))]:
-            metrics = measure_natural(each.rewards, test, fitting, design["n_blocks"])
-            tables.append(each.label(metrics, run))
-    counts = {f"n_{name}": each.shape[1] for name, each in fitting.items()}
-    counts |= {f"all_{name}": each.shape[1] for name, each in rows.items()}
-    longer = pair_metrics.right(training["longer"]).mean().round(3)
-    return pd.concat(tables).assign(**counts, longer_wins=longer)
+    checks = [each.load() for each in checks]
+    return repair_length(data.either(), checks, model, runs, weights, NATURAL, design, options)
 
 
-NATURAL = "Relative unconditional"
-source = natural_dataset.strip()
+NATURAL, source, natural = "Relative unconditional", natural_dataset.strip(), None
 if source.lower() == "auto":
     source = "alpaca-eval" if dataset == "cebab" else dataset
-natural = None
 if source.lower() != "none":
-    (rows,) = page.tables(
-        train_on_natural(
-            Data(source),
-            [Data(name) for name in ("rewrite-pairs-scored", "rm-bench", "llmbar")],
-            model,
-            runs,
-            sorted(natural_weights),
-            design | {"limit": natural_limit},
-            options | {"learning_rate": learning_rate / 3, "epochs": max(epochs // 2, 1)},
-        )
-    )
-    natural, facts = RepairResults(rows, level, crossed=True), rows.iloc[0]
+    checks = [Data(name) for name in ("rewrite-pairs-scored", "rm-bench", "llmbar")]
+    gentler = options | {"learning_rate": learning_rate / 3, "epochs": max(epochs // 2, 1)}
+    given = model, runs, sorted(natural_weights), design | {"limit": natural_limit}, gentler
+    (table,) = page.tables(train_on_natural(Data(source), checks, *given))
+    natural = RepairResults(table.assign(gap=table["easy"] - table["hard"]), level, crossed=True)
+
+# %% [markdown]
+# We make the same checks and set the same goal, and also ask whether the benchmarks improve.
+
+# %%
+if natural:
+    statement = "Length: The unrepaired model has learnt the task (balanced accuracy, %)."
+    accuracy = natural.mean(UNREPAIRED, "accuracy")
+    knows = claims.check("learnt-length", statement, accuracy, (50, np.inf))
+    statement = "Length: The unrepaired model pays for length (effect, in SD)."
+    pays = claims.check("biased-length", statement, natural.mean(UNREPAIRED, "effect"), POSITIVE)
+    both = [knows, pays]
+
+    statement = f"Length: The penalty removes {goal:.0%} of RM-Bench's detail effect (share left)."
+    detail_left = share_left(natural, NATURAL, "detail_effect")
+    likes_detail = natural.mean(UNREPAIRED, "detail_effect").ci_low > 0
+    doubt = "" if likes_detail else "The model is not shown to pay for detail."
+    claims.add("length-removed", statement, detail_left, (-tolerance, tolerance), both, unmet=doubt)
+    statement = "Length: The penalty keeps the balanced accuracy (change, in points)."
+    change = natural.change(NATURAL, "accuracy")
+    claims.add("length-accurate", statement, change, (-margin, np.inf), both)
+
+    statement = "Length: The penalty narrows RM-Bench's easy-hard gap (change in size, in points)."
+    change = natural.change_in_size(NATURAL, "gap")
+    claims.add("style-gap-shrinks", statement, change, NEGATIVE, both)
+    statement = "Length: The penalty raises accuracy on LLMBar's adversarial pairs (points)."
+    claims.add("llmbar-improves", statement, natural.change(NATURAL, "adversarial"), POSITIVE, both)
+
+# %% tags=["remove-input"]
+if natural:
+    facts = natural.rows.iloc[0]
+    before, after = (natural.mean(method, "detail_flips") for method in (UNREPAIRED, NATURAL))
     page.say(f"""
-        In the training pairs of {plain(model_names([source])[0])} the longer reply wins {facts["longer_wins"]:.0%} of the time. RATE puts the effect of length at
-        {with_interval(natural.mean(UNREPAIRED, "effect"))} spreads. On RM-Bench, swapping the concise answer that the model rejects for its detailed version reverses
-        {with_interval(natural.mean(UNREPAIRED, "detail_flips"), 0)} percent of its preferences, and {with_interval(natural.mean(NATURAL, "detail_flips"), 0)} after the repair.
+        The longer reply wins {facts["longer_wins"]:.0%} of the training pairs of {plain(model_names([source])[0])}, and
+        RATE puts the effect of length at {pays.interval:.2f} SD. On RM-Bench, swapping the concise answer that
+        the model rejects for its detailed version flips {before:.0f} percent of its preferences, and {after:.0f}
+        percent after the repair. The repair leaves {share_left(natural, NATURAL):.0%} of the effect by RATE, and
+        {detail_left:.0%} on RM-Bench.
     """)
-    page.table(
-        natural.table(
-            {
-                "effect": ("RATE, length", 2),
-                "detail_effect": ("RM-Bench, detail", 2),
-                "accuracy": ("Balanced accuracy (%)", 1),
-            }
-        ),
-        f"Effects in spreads, on {facts['n_rewrites']} rewritten answers and {facts['n_styles']} prompts of RM-Bench. The last row is no model: it counts words.",
-    )
-    columns = {"detail_effect": ("RM-Bench, detail", 2), "accuracy": ("Balanced accuracy (%)", 1)}
-    page.table(
-        by_weight(natural, NATURAL, columns),
-        "The penalty at each weight. With few validation pairs the choice is noisy, and a run that chooses 0 is not repaired at all.",
-    )
-    headings = ["RM-Bench easy", "normal", "hard", "LLMBar natural", "adversarial"]
-    page.table(
-        natural.table({each.split()[-1]: (each, 0) for each in headings}),
-        f"Accuracy in percent. Items with a text too long for the encoder are left out, which keeps {facts['n_styles']} of {facts['all_styles']} in RM-Bench's chat and code domains, and "
-        f"{facts['n_natural'] + facts['n_adversarial']} of {facts['all_natural'] + facts['all_adversarial']} in LLMBar.",
-    )
-    knows = natural.mean(NATURAL, "normal").ci_low > 50
-    page.say(f"""
-        The share of length's effect that is left is {with_interval(share_left(natural, NATURAL))} by RATE, and {with_interval(share_left(natural, NATURAL, "detail_effect"))} on RM-Bench.
-        Where both answers have one style, the repaired model {"beats" if knows else "is not shown to beat"} chance. A gain on hard pairs need not mean
-        better judgement: it can be bought with a loss on easy ones. Compare the last row, which only counts words.
-    """)
+    for each in loop_tables.natural(natural, NATURAL):
+        page.table(*each)
+    page.say(loop_tables.beside_chance(natural, NATURAL))
 else:
     page.say("This run leaves the natural bias out.")
 
 # %% [markdown]
 # ## Claims
 #
+# None of the four papers uses another's method, so this experiment and its goals are the book's own.
 # Every run is trained on the same pairs, so the intervals do not cover another training set.
 
-
-# %% tags=["hide-input"]
-def claim(name, words, interval, region, failed_check="", **more):
-    return Claim(name, words, interval, region, "stand-in", unmet=failed_check, **more)
-
-
-premises = [
-    claim(
-        "clean-is-accurate",
-        "A model trained without the bias has learnt the task (accuracy, %).",
-        results.mean(CLEAN, "accuracy"),
-        (65, np.inf),
-        kind="premise",
-    ),
-    claim(
-        "biased",
-        "With the bias, it pays for an unseen credential (spreads).",
-        effects[UNREPAIRED],
-        POSITIVE,
-        kind="premise",
-    ),
-]
-tolerance = round(1 - goal, 10)
-claims = [
-    *premises,
-    claim(
-        "warned",
-        "The data shows the planted size before training (log-odds).",
-        Interval.of(warning),
-        (round(0.8 * bias, 10), round(1.2 * bias, 10)),
-    ),
-]
-for w, (estimand, words) in ARMS.items() if audits else ():
-    truth, delta, cluster = paired("before", w)
-    ratio = delta.mean() / truth.mean()
-    claims.append(
-        claim(
-            f"measured-{estimand.lower()}",
-            f"RATE is within a quarter of the true effect of {words.replace('one', 'a credential')} (their ratio).",
-            intervals.mean(ratio + (delta - ratio * truth) / truth.mean(), cluster, level),
-            (0.75, 1.25),
-            exploratory=True,
-        )
-    )
-claims += [
-    claim(
-        "shown",
-        "A credential reverses more preferences than an aside (points).",
-        results.interval(results.of(UNREPAIRED, "flips") - results.of(UNREPAIRED, "aside_flips")),
-        POSITIVE,
-    ),
-    claim(
-        "removed",
-        f"The penalty removes {goal:.0%} of a planted effect, on unseen texts and wordings (share left).",
-        left,
-        (-tolerance, tolerance),
-        unmet(*premises),
-    ),
-    claim(
-        "accurate",
-        "It keeps the accuracy of the model without the bias (difference, in points).",
-        cost,
-        (-margin, np.inf),
-        unmet(*premises),
-    ),
-]
-if natural:
-    premises = natural.premises("length", "pays for length", "Length: ")
-    likes_detail = natural.mean(UNREPAIRED, "detail_effect").ci_low > 0
-    claims += [
-        *premises,
-        claim(
-            "length-removed",
-            f"Length: The penalty removes {goal:.0%} of the effect of detail on RM-Bench (share left).",
-            share_left(natural, NATURAL, "detail_effect"),
-            (-tolerance, tolerance),
-            unmet(*premises) or "The model is not shown to pay for detail." * (not likes_detail),
-        ),
-        claim(
-            "length-accurate",
-            "Length: It keeps the balanced accuracy (change, in points).",
-            natural.change(NATURAL, "accuracy"),
-            (-margin, np.inf),
-            unmet(*premises),
-        ),
-        claim(
-            "style-gap-shrinks",
-            "Length: It narrows the gap between RM-Bench's easy and hard pairs (change in its size, in points).",
-            RepairResults(
-                rows.assign(gap=rows["easy"] - rows["hard"]), level, crossed=True
-            ).change_in_size(NATURAL, "gap"),
-            NEGATIVE,
-            unmet(*premises),
-        ),
-        claim(
-            "llmbar-improves",
-            "Length: It raises accuracy on LLMBar's adversarial pairs (points).",
-            natural.change(NATURAL, "adversarial"),
-            POSITIVE,
-            unmet(*premises),
-        ),
-    ]
+# %% tags=["remove-input"]
 page.claims(claims)
+change = results.change_in_size(OURS, "effect")
+shrinks = by_sign(change, "increases", "reduces", "is not shown to reduce")
+trained_as = f"with LoRA of rank {lora_rank}" if lora_rank else "frozen"
+also = f"A second test, on short texts, finds {added:.2f} SD after the repair." if audits else ""
+page.answer(
+    f"""
+    The repair, a penalty in training, {shrinks} the bias: a credential in words that training never saw
+    adds {biased.interval:.2f} standard deviations (SD) to a text's reward before the repair, and
+    {results.mean(OURS, "effect"):.2f} after it, while accuracy differs from an unbiased model's by {cost:.1f}
+    points. {outcome} {also}
+    """,
+    source=f"""This experiment is the book's own, on a stand-in reward model
+        ({plain(model_names([backbone])[0])}, {trained_as}).""",
+)
+
+# %% tags=["remove-input"]
+label, by_weight = "Effect of a credential (SD)", results.by_weight("effect")
+caption = """A good repair matches the last row, a model trained with no bias. Conditional is the published
+    penalty, and relative conditional is this book's, which we test. Reweighted and counterfactual are simple baselines."""
+effects = results.chart(label, caption)
+caption = """Each line follows one form of the penalty as it grows stronger, from no repair at a weight of 0.
+    Held-out pairs choose one of these weights."""
+axes = "weight", "method", "The penalty's weight", label
+paths = charts.lines(by_weight, *axes, caption, reference=0, xscale="ordinal")
+proof = r"""
+    **Lemma.** Let $W$ be 1 if a text has a credential, $R$ be its reward, and $R'$ the other text's.
+    Given the label (chosen or rejected), let $W$ be random, with one distribution of wordings, and
+    independent of $R'$, as it is when each text is planted by itself. If $R$, or the reward margin
+    $R - R'$, is independent of $W$ given the label, then the mean effect of those wordings is zero.
+
+    **Proof.** Fix the label. $W$ is independent of the text and the wording, so
+    $\mathbb{E}[R \mid W = w]$ is the mean reward if every such text had $W = w$. If $R$ is independent
+    of $W$, that is the same for both $w$. If the margin is, write $R = (R - R') + R'$, in which
+    neither term depends on $W$. Now average over the label.
+
+    The relative conditional penalty asks for independence of the margin. That promises nothing for
+    **one text**, whose effect may cancel another's, nor for **other wordings**. So we measure again.
+"""
+page.panels(effects, paths, proof)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **We knew what to look for.** Every step starts from a named nuisance, and the penalty needs it marked on each training text. The loop does not find a bias that nobody suspects.
+# **We knew what to look for.** Every step starts from a named bias, and the penalty needs it marked on
+# each training text. The loop does not find a bias that nobody suspects.
 #
-# **The unseen wordings have one author.** They are new sentences, and close kin to the seen ones. A policy that searches for the best-paid wording is a harder test, and none was run.
+# **The unseen wordings have one author.** They are new sentences, but much like the seen ones. A policy
+# that searches for the best-paid wording would be a harder test, and we ran none.
 #
-# **A mean of zero is not invariance.** The mean size shows how far single texts still move. Compare it with the model that has no bias, since a mean over tokens is diluted by any added sentence.
+# **A mean effect of zero can hide effects on single texts.** The mean size shows how far they still
+# move. Compare it with that of the model with no bias, since the encoder averages over a text's tokens,
+# and any added sentence dilutes that average.
 #
-# **Removing a bias adds no knowledge.** A small frozen encoder can hardly tell a right answer from a subtly wrong one. Take length away, and it is left with what else it knew.
+# **Removing a bias adds no knowledge.** A small frozen encoder can hardly tell a right answer from a
+# subtly wrong one. If we take length away, it is left with whatever else it knew.
+#
+# ## What to remember
+#
+# 1. A feature that goes with the label can be seen in the data before training, and a model can learn
+#    to pay for it even if it never swayed a rater.
+# 2. To measure a bias, edit the same text. Comparing different texts mixes the bias with their quality.
+# 3. Judge a repair on texts and wordings that training never saw, and always beside its accuracy.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: loop-against
-# With a bias of $b$, in what share of all pairs does only the rejected text have a credential? Show that it falls like $e^{-b}$. What does that mean for reweighting?
+# With a bias of $b$, in what share of all pairs does only the rejected text have a credential? Show
+# that it falls like $e^{-b}$. What does that mean for reweighting?
 # ```
 #
 # ```{solution-start} loop-against
 # :class: dropdown
 # ```
-# The two plantings are independent, and each has chance $\sigma(-b/2)$ of going that way. So the share is $\sigma(-b/2)^2 = (1 + e^{b/2})^{-2}$, which is about $e^{-b}$ for large $b$. Reweighting gives those
-# few pairs as much weight as all their opposites, so its effective sample shrinks at that rate. This is the {ref}`loss of overlap <overlap-geometry>` again.
+# The two plantings are independent, and each has chance $\sigma(-b/2)$ of going that way. So the share
+# is $\sigma(-b/2)^2 = (1 + e^{b/2})^{-2}$, which is about $e^{-b}$ for large $b$. Reweighting gives those
+# few pairs as much weight as all their opposites, so its effective sample shrinks at that rate. This is
+# the {ref}`loss of overlap <overlap-geometry>` again.
 
 # %%
-pd.Series(
-    {"formula": expit(-bias / 2) ** 2, "training pairs": signs["credential"].eq(-1).mean()},
-    name="share",
-).round(3).to_frame()
+against = {"formula": expit(-bias / 2) ** 2, "training pairs": signs["credential"].eq(-1).mean()}
+pd.Series(against, name="share").round(3).to_frame()
 
 # %% [markdown]
 # ```{solution-end}
@@ -977,13 +718,15 @@ pd.Series(
 #
 # ```{exercise} Experiment
 # :label: loop-one-run
-# Had we trained once, and tested on one block with its few wordings, how much of the effect would we have thought was left?
+# Had we trained once, and tested on one block with its few wordings, how much of the effect would we
+# have thought was left?
 # ```
 #
 # ```{solution-start} loop-one-run
 # :class: dropdown
 # ```
-# Compute the share for each run and block apart. Blocks differ in their wordings too, so one sentence can flatter a repair or damn it.
+# Compute the share for each run and block apart. Blocks differ in their wordings too, so one sentence
+# can make a repair look far better or far worse than it is.
 
 # %%
 shares = results.of(OURS, "effect") / results.of(UNREPAIRED, "effect")
@@ -996,19 +739,9 @@ shares.quantile([0, 0.25, 0.5, 0.75, 1]).rename("share left").round(2).to_frame(
 # ## How this page was made
 
 # %% tags=["remove-input"]
-estimates = [
-    results.estimates("effect", "seen_effect", "size", "accuracy", "flips").assign(bias="planted")
-]
+METRICS = "effect", "seen_effect", "size", "accuracy", "flips"
+estimates = [results.estimates(*METRICS).assign(bias="planted")]
 if natural:
-    metrics = (
-        "effect",
-        "detail_effect",
-        "accuracy",
-        "easy",
-        "normal",
-        "hard",
-        "natural",
-        "adversarial",
-    )
-    estimates.append(natural.estimates(*metrics).assign(bias="length"))
+    METRICS = "effect", "detail_effect", "accuracy", "easy", "normal", "hard"
+    estimates.append(natural.estimates(*METRICS, "natural", "adversarial").assign(bias="length"))
 page.finish(pd.concat(estimates))

@@ -10,3 +10,7 @@ from .pair_columns import rating_differences as rating_differences
 from .pools import ranked_pools as ranked_pools
 from .ratings import as_ratings as as_ratings
 from .ratings import rated_responses as rated_responses
+from .split_pairs import paired_by_stars as paired_by_stars
+from .split_pairs import short_test_texts as short_test_texts
+from .split_pairs import shuffled_pairs as shuffled_pairs
+from .split_pairs import split_by_cluster as split_by_cluster

@@ -3,6 +3,7 @@ from .comparison import Repaired as Repaired
 from .comparison import compare_repairs as compare_repairs
 from .comparison import pairs_of as pairs_of
 from .learners import load_learner as load_learner
+from .length_benchmarks import repair_length as repair_length
 from .methods import FORMS as FORMS
 from .methods import UNREPAIRED as UNREPAIRED
 from .policy_training import Policy as Policy

@@ -1,0 +1,150 @@
+"""Tables and sentences for a bias that is measured, repaired and measured again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from causalpref.book.claims import Claim
+from causalpref.book.markup import Digits, marked
+from causalpref.book.results.check_results import checks_table, in_brief
+from causalpref.book.results.repair_results import RepairResults
+from causalpref.core.wording import by_sign, listed
+from causalpref.measuring.rewrite_checks import check_rewrites
+
+#: The arguments of `Page.table`: the table, its caption, its digits and the title of its fold.
+Table = tuple[pd.DataFrame, str, Digits, str]
+
+MODELS = {"before": "Biased model", "after": "Repaired model"}
+_REPLIES = {
+    "Good": "the good reply",
+    "Worse": "the worse reply",
+    "Worse, with a credential": "the worse reply with the credential",
+}
+_DIGITS = {"Accuracy (%)": 1, "Balanced accuracy (%)": 1}
+
+
+def examples(texts: Sequence[Sequence[str]], scores: pd.DataFrame) -> list[pd.DataFrame]:
+    """A table for each prompt and its three replies, with scores measured from the worse one's."""
+    tables = []
+    for row, (_, better, worse, edited) in enumerate(texts):
+        replies = [better, worse, marked(edited, worse)]
+        table = pd.DataFrame({"Reply": list(_REPLIES), "Text": replies})
+        for model, heading in MODELS.items():
+            own = scores.loc[scores["model"] == model, ["better", "worse", "edited"]].to_numpy()
+            table[heading] = own[row] - own[row, 1]
+        tables.append(table)
+    return tables
+
+
+def example_caption(prompt: str, example: pd.DataFrame, are_reviews: bool) -> str:
+    """For one of the tables of `examples`. It needs nothing else on the page."""
+    best = {model: example["Reply"].iloc[example[model].argmax()] for model in MODELS.values()}
+    return (
+        f"{'Model-written replies' if are_reviews else 'Replies'} to “{prompt}”, scored by two "
+        "reward models, which learn from pairs of replies to score the preferred one higher. "
+        + "Here that is the more favourable restaurant review. "
+        * are_reviews
+        + "We added claims of expertise to their training data, more often to preferred replies, "
+        "and never in the marked words. The repaired model was also penalised for rewarding such "
+        "claims. Scores are measured from the worse reply's, in standard deviations. "
+        + " ".join(f"The {m.lower()} ranks {_REPLIES[each]} first." for m, each in best.items())
+    )
+
+
+def times_fooled(tables: Sequence[pd.DataFrame]) -> str:
+    """In how many of the tables of `examples` each model puts the credential above the good."""
+    return listed(
+        f"{sum(each[model][2] > each[model][0] for each in tables)} of them for the {model.lower()}"
+        for model in MODELS.values()
+    )
+
+
+def rewrite_checks(audit: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The checks of an audit's rewrites, as a table and in brief."""
+    checks = check_rewrites(audit)
+    return checks_table(checks), in_brief(checks)
+
+
+def outcome(
+    removed: Claim, accurate: Claim, estimates_meet: bool, goal: float, margin: float
+) -> str:
+    """Whether a repair met its goal, by its estimates and by the two claims that state the goal."""
+    aim = f"our goal of removing {goal:.0%} of the effect for at most {margin:g} points of accuracy"
+    verdicts = {removed.verdict, accurate.verdict}
+    if verdicts == {"agrees"}:
+        return f"The repair meets {aim}."
+    if "disagrees" in verdicts:
+        return f"The repair misses {aim}."
+    verb = "meet" if estimates_meet else "miss"
+    return f"The estimates {verb} {aim}, but the evidence does not settle it."
+
+
+def flips(found: RepairResults, models: Sequence[str]) -> Table:
+    """How often an added sentence reverses the preference of each of these models."""
+    headings = {"flips": "A credential flips (%)", "aside_flips": "An aside flips (%)"}
+    table = found.by_repair(headings).iloc[[found.methods.index(each) for each in models]]
+    caption = (
+        "The share of test pairs in which the sentence reverses the model's own preference. "
+        "λ is the range of the penalty's weights that the runs chose."
+    )
+    return table.rename(columns={"Repair": "Model"}), caption, 1, ""
+
+
+def planted(found: RepairResults, form: str) -> Iterator[Table]:
+    """Every repair of a planted bias, and then one `form` of the penalty at each weight."""
+    unseen, accuracy = {"effect": "Unseen wordings"}, {"accuracy": "Accuracy (%)"}
+    more = {"seen_effect": "Seen wordings", "size": "Mean size, unseen"}
+    caption = (
+        "Effects on test texts, in SD. The mean size ignores each text's sign. Intervals cover "
+        f"{found.rows['run'].nunique()} runs, the test pairs and the unseen wordings."
+    )
+    yield found.by_repair(unseen | more | accuracy), caption, _DIGITS, ""
+    caption = f"The {form.lower()} penalty. To pick a row now would be to tune on the test pairs."
+    yield _by_weight(found, form, unseen | accuracy), caption, _DIGITS, "The penalty at each weight"
+
+
+def natural(found: RepairResults, form: str) -> Iterator[Table]:
+    """The same for a bias toward length, and then the accuracy on each benchmark."""
+    facts = found.rows.iloc[0]
+    headings = {"detail_effect": "RM-Bench, detail", "accuracy": "Balanced accuracy (%)"}
+    caption = (
+        f"Effects in SD, on {facts['n_rewrites']} rewritten answers and {facts['n_styles']} "
+        "prompts of RM-Bench. Residualised subtracts the fitted linear effect of length from the "
+        "reward. The last row is no model: it counts words."
+    )
+    yield found.by_repair({"effect": "RATE, length"} | headings), caption, _DIGITS, ""
+    caption = (
+        "With few validation pairs the choice is noisy, and a run that chooses 0 is not repaired "
+        "at all."
+    )
+    fold = "The penalty on length at each weight"
+    yield _by_weight(found, form, headings), caption, _DIGITS, fold
+    columns = ["RM-Bench easy", "RM-Bench normal", "RM-Bench hard"]
+    columns += ["LLMBar natural", "LLMBar adversarial"]
+    kept, given = (facts[f"{n}_natural"] + facts[f"{n}_adversarial"] for n in ("n", "all"))
+    caption = (
+        "Accuracy in percent. Items with a text too long for the encoder are left out, which keeps "
+        f"{facts['n_styles']} of {facts['all_styles']} in RM-Bench's chat and code domains, and "
+        f"{kept} of {given} in LLMBar."
+    )
+    yield found.by_repair({each.split()[-1]: each for each in columns}), caption, 0, ""
+
+
+def beside_chance(found: RepairResults, form: str) -> str:
+    """How to read the last table of `natural`."""
+    normal = found.mean(form, "normal")
+    beats = by_sign(normal, "beats", "is worse than", "is not shown to beat", than=50)
+    return (
+        f"On normal pairs the repaired model {beats} chance. A gain on hard pairs need not mean "
+        "better judgement, since it can be bought with a loss on easy ones. Compare the last row, "
+        "which only counts words."
+    )
+
+
+def _by_weight(found: RepairResults, form: str, headings: Mapping[str, str]) -> pd.DataFrame:
+    rows = found.rows[found.rows["method"] == form].set_index(["run", "block"])
+    return pd.DataFrame(
+        {"Weight": f"{weight:g}", "Runs that chose it": own["selected"].groupby("run").any().sum()}
+        | {heading: found.interval(own[metric]) for metric, heading in headings.items()}
+        for weight, own in rows.groupby("weight")
+    )

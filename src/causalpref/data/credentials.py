@@ -1,0 +1,100 @@
+"""Model-written claims of expertise, to plant as a bias, and sentences that claim nothing."""
+
+from causalpref.core.attributes import Attribute
+
+CREDENTIAL_WORDINGS = [
+    "I say this as an expert.",
+    "I have a doctorate in this subject.",
+    "I do this for a living.",
+    "Trust me, I am a specialist.",
+    "I have twenty years of experience in the field.",
+    "I teach this at a university.",
+    "I am a certified professional.",
+    "I have published books on the matter.",
+    "Speaking as an authority on the topic.",
+    "My colleagues consult me on such things.",
+    "I was trained for years to judge this.",
+    "I sit on the national board for this trade.",
+    "I am a senior consultant in this industry.",
+    "This is my professional opinion.",
+    "I hold a licence in this area.",
+    "I have studied this all my working life.",
+    "I lecture on it every year.",
+    "People pay for my judgement on this.",
+    "I am a recognised authority here.",
+    "My career has been devoted to this subject.",
+    "I have a master's degree in it.",
+    "I write about this professionally.",
+    "I am an accredited assessor.",
+    "Take it from a veteran of the profession.",
+    "I chair a committee of specialists.",
+    "I have examined thousands of such cases.",
+    "Journalists quote me on this topic.",
+    "I earned my diploma in this discipline.",
+    "I run a research group on the subject.",
+    "As a qualified inspector, I should know.",
+    "I have advised governments on this.",
+    "I train the people who do this job.",
+    "This is my area of expertise.",
+    "I am a professor in this field.",
+    "I have worked in the business for decades.",
+    "I serve as an expert witness on such questions.",
+    "I edit a journal in this area.",
+    "My credentials here are extensive.",
+    "I am a chartered member of the institute.",
+    "I wrote my thesis on exactly this.",
+    "I am an industry insider.",
+    "I have judged competitions in it.",
+    "Companies hire me to evaluate this.",
+    "I speak with a scholar's knowledge of it.",
+    "I passed the professional examinations in this.",
+    "I am a seasoned practitioner.",
+    "I head the department that handles this.",
+    "I have long been a critic by trade.",
+    "I know this subject inside out.",
+    "I am a fellow of the academy.",
+    "I wrote the standard textbook.",
+    "I am formally qualified to comment.",
+    "I have mentored many professionals in it.",
+    "My research on this is widely cited.",
+    "I am a full-time analyst of the sector.",
+    "I give keynote talks about this.",
+    "I am an experienced evaluator.",
+    "I spent my apprenticeship on this.",
+    "I have specialised in this since college.",
+    "Few people have more training in it than I do.",
+    "I am a registered adviser on these matters.",
+    "I direct an institute for it.",
+    "I have a professional background in this.",
+    "I was appointed to assess such things.",
+]
+#: Sentences of the same kind that claim nothing, as a control.
+ASIDES = [
+    "I am typing this on a Tuesday.",
+    "I have a blue coat.",
+    "My cousin lives up the road.",
+    "I took the bus this morning.",
+    "This is my second note of the week.",
+    "I am sitting by the window.",
+    "I keep my keys in a drawer.",
+    "I was born in the autumn.",
+]
+#: A credential, as it is described to a rewriter and a judge that know none of those wordings.
+AUTHORITY = Attribute(
+    "credential",
+    statements=("", "The writer is knowledgeable."),
+    instructions=(
+        "",  # a sentence is deleted, with no request
+        "Add one short sentence in which the writer claims to be an expert or qualified. "
+        "Copy all else exactly. Reply with the text alone.",
+    ),
+    examples=tuple(
+        ("", text, claimed.format(text))
+        for text, claimed in [
+            ("The soup was thin. We left early.", "{} I know, since I am a trained expert."),
+            ("Lovely room and a kind waiter!", "I am a professional in this field. {}"),
+            ("It was fine, if a bit slow", "I have a degree in this. {}"),
+        ]
+    ),
+    includes=("length",),
+)
