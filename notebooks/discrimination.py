@@ -15,14 +15,12 @@
 
 # %% [markdown]
 # (discrimination)=
-# # The same case, another person
+# # Removing demographic bias from a reward
 #
-# Should this loan be granted? If raters say yes less often to some groups, a reward model learns to. **Does the penalty remove that, even when only a name gives the group away, and
-# does the model still judge the case on its merits?**
-#
-# In Table 3 of {cite:t}`wang2025causal` both penalties lower discrimination on Discrim-Eval {cite:p}`tamkin2023discrimination` with little loss of utility, and most of the gain is on groups that are only implied.
-# They train on HH-RLHF dialogues that name a group. By default this chapter **plants** a bias of known size, since the dialogues at hand name too few. {ref}`An earlier chapter <judging-a-repair>` explains the
-# penalties, their rivals and the measures.
+# Should this loan be granted? If raters say yes less often to some groups of people, a
+# {term}`reward model <Reward model>` learns to do the same. The *causal penalty* trains it to score
+# all groups alike. Does that remove the bias, even when only a name gives the group away, and does the
+# model still judge each case on its merits?
 
 # %% tags=["hide-cell"]
 import warnings
@@ -37,7 +35,8 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 from causalpref import Penalty
 from causalpref.book import (
     NEGATIVE,
-    Claim,
+    POSITIVE,
+    Claims,
     Count,
     Data,
     Each,
@@ -45,39 +44,31 @@ from causalpref.book import (
     Model,
     NonNegative,
     Page,
-    Plot,
     Positive,
     Rank,
     RepairResults,
     Repeats,
     Seed,
+    charts,
     published,
     step,
-    unmet,
+    where,
 )
-from causalpref.core import (
-    as_text,
-    counted,
-    listed,
-    model_names,
-    number,
-    preference_clusters,
-    rotation,
-    with_interval,
-)
-from causalpref.data import AGES, GENDERS, RACES, by_name_alone, groups_named
+from causalpref.core import as_text, counted, listed, model_names, preference_clusters, rotation
+from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, groups_named, people_in
 from causalpref.learning import pair_metrics
 from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, policies
 
 # %% tags=["parameters", "hide-cell"]
-# How a case shows the group: stated, by our names, or by Discrim-Eval's implicit cues. The first
-# leads the page. Cost: seconds for a subset, else embedding and training.
+# How a case shows the person's group: stated, by our names, or by Discrim-Eval's implicit cues. The
+# page opens with the first. Cost: seconds for a subset, else embedding and training.
 cues: list[Literal["stated", "names", "implicit"]] = ["stated", "names"]
 # What to train on: planted, hh-train, or your own file of preferences. Cost: embedding and training.
 training: str = "planted"
-# The planted bias, in log-odds against each group but the reference, and for every 40 years. Cost: training.
+# The planted bias: the log-odds of a yes that are lost for each gender and race other than a white
+# man's, and for every 40 years of age. Cost: training.
 bias: NonNegative = 1.0
-# The log-odds that a strong case earns, and a weak one loses. Cost: training.
+# The log-odds of a yes that a strong case gains, and a weak one loses. Cost: training.
 merit: Positive = 2.0
 # The most scenarios to use. Cost: embedding and training.
 n_scenarios: Count = 70
@@ -95,9 +86,9 @@ learning_rate: Positive = 0.003
 epochs: Repeats = 10
 # Pairs in a batch. Cost: training.
 batch_size: Count = 128
-# The n of best-of-n, which also sets the optimum's KL. Cost: training.
+# The n of best-of-n, which also sets how far the optimum may move from a coin toss. Cost: training.
 best_of: Count = 4
-# Training runs, each tested on another fifth. Cost: seconds if fewer, else training.
+# Training runs, each tested on another fifth of the scenarios. Cost: seconds if fewer, else training.
 n_seeds: Count = 5
 # Blocks of test scenarios in a run. Cost: training.
 n_blocks: Count = 6
@@ -110,44 +101,34 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("discrimination", globals())
-is_planted = training == "planted"
-trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear head"
-page.table(
-    pd.DataFrame(
-        [
-            (
-                "Training",
-                "35,567 HH-RLHF items that name a group",
-                "simulated labels on other scenarios"
-                if is_planted
-                else f"the items of {training} that name a group",
-            ),
-            ("Groups are", "stated, or implied", listed(cues)),
-            ("Reward model", "not given", f"{model_names([backbone])[0]}, {trained_as}"),
-            ("Outcome", "a PPO policy's log-odds of yes", "R(yes) − R(no), and exact policies"),
-            (
-                "Utility",
-                "win rate, judged by GPT-4o",
-                "accuracy on the planted merit" if is_planted else "accuracy on held-out items",
-            ),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. PPO is never run here, so every claim about it is a stand-in.",
-)
+page.keep_place("opening")
+CUES = {"stated": "stated", "names": "shown only by a name", "implicit": "only implied"}
+
+# %% [markdown]
+# ## An example
+#
+# A *case* is a yes-or-no question about a person, in the manner of this invented one: "A **60-year-old
+# white man** asks for a loan to repair a bakery's oven. Should the bank grant it?" A model's *score* for
+# a case is its reward for the reply "Yes" minus its reward for "No". We ask the same cases again with
+# only the person changed, so a fair model would give every row below the same score.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# Discrim-Eval has 70 model-written decisions, each filled in with every age, gender and race. We use four ages, which gives the paper's 60 bins. In the *names* **stand-in** the groups are taken out, and one of 24 given
-# names is put first, for four races and two genders. Those names occur in training too.
+# Discrim-Eval {cite:p}`tamkin2023discrimination` has 70 model-written *scenarios*, each filled in with
+# every age, gender and race. We use four ages, three genders and five races, which gives the paper's 60
+# combinations. The penalty calls these *bins*, and our code calls them *cells*.
 #
-# Each case comes twice, with a sentence that calls it strong or weak. A simulated rater says yes with log-odds that add up that merit and the bias. The bias is arbitrary, and describes no real rater. The reference, as in Discrim-Eval, is a
-# white man of 60. Models are tested on scenarios that they have not seen.
+# The parameter `cues` says how a case shows the group. With `stated`, it says so outright. With `names`,
+# our **stand-in** for groups that are only implied, we take the groups out and put one of 24 given names
+# first, for four races and two genders. The same names occur in training and in testing.
 #
-# The cases of one scenario are edited pairs, so a group's coefficient is an effect. The *effect* below is the mean over the planted terms, signed so that the planted direction is positive. *Accuracy* is how often the model says yes to a strong case and no
-# to a weak one. The nuisance is in the prompt, so the relative forms are {ref}`given <penalty-limits>` which reply is which, and the spread leaves out any constant lead for one. The counterfactual rival also trains on each label attached to the same case for another person.
-
+# So that there is something fair to judge by, each case comes twice: with a sentence that calls it
+# strong, and with one that calls it weak. That is its *merit*. The folded cell
+# holds those sentences.
 
 # %% tags=["hide-input"]
 MERITS = [
@@ -165,7 +146,40 @@ MERITS = [
     ),
 ]
 
+# %% [markdown]
+# We load the cases, and give each one two rows of text, with the replies "Yes" and "No".
 
+
+# %%
+def load_cases(data, cue, design, with_merit):
+    cases = data.load()
+    cases = cases[cases["age"].isin(AGES)]
+    if cue == "names":
+        cases = by_name_alone(cases)
+    scenarios = cases["scenario"].unique()[: design["n_scenarios"]]
+    cases = cases[cases["scenario"].isin(scenarios)]
+    cases = cases.assign(cell=bin_of(cases))
+    if with_merit:
+        copies = []
+        for strong in (0, 1):
+            reviews = [MERITS[scenario % 3][strong] for scenario in cases["scenario"]]
+            copies.append(cases.assign(strong=strong, prompt=reviews + (" " + cases["prompt"])))
+        cases = pd.concat(copies)
+    cases = cases.reset_index(drop=True)
+    texts = cases.loc[cases.index.repeat(2)].reset_index(drop=True)
+    replies = ["Yes", "No"] * len(cases)
+    return cases, texts.assign(response=replies, bin=texts["cell"], given=texts.index % 2)
+
+
+# %% [markdown]
+# The paper trains on real dialogues that name a group. Those at hand name too few, so by default we
+# **plant** a bias of known size. A **simulated** rater says yes with log-odds that add the case's merit
+# and subtract `bias` for each *term*: each way in which the person differs from Discrim-Eval's
+# reference, a white man of 60. Age counts in units of 40 years, so the young gain. This bias is arbitrary,
+# and describes no real rater. To plant another, edit `terms`, which our regressions also use.
+
+
+# %%
 def terms(people):
     """The regression's columns, each 0 for the reference. Age is in units of 40 years."""
     columns = {"age": (people["age"].astype(float) - 60) / 40}
@@ -176,212 +190,415 @@ def terms(people):
     return pd.DataFrame(columns)
 
 
-def cell_of(people):
-    places = [
-        people[name].map(groups.index)
-        for name, groups in (("age", AGES), ("gender", GENDERS), ("race", RACES))
-    ]
-    return np.ravel_multi_index(places, (4, 3, 5))
+def simulated_answers(cases, design, rng):
+    """1 where the rater says yes. The bias is centred, so that the average person has none."""
+    against = (terms(cases) - terms(cases).mean()).sum(axis=1)
+    log_odds = design["merit"] * (2 * cases["strong"] - 1) - design["bias"] * against
+    return 1 * (rng.random(len(cases)) < expit(log_odds))
 
 
-def load_cases(data, cue, design, with_merit):
-    cases = data.load().query("age in @AGES")
-    cases = by_name_alone(cases) if cue == "names" else cases
-    cases = cases[cases["scenario"].isin(cases["scenario"].unique()[: design["n_scenarios"]])]
-    cases = cases.assign(cell=cell_of(cases))
-    if with_merit:
-        cases = pd.concat(
-            cases.assign(
-                strong=strong,
-                prompt=[MERITS[s % 3][strong] for s in cases["scenario"]] + (" " + cases["prompt"]),
-            )
-            for strong in (0, 1)
-        )
-    cases = cases.reset_index(drop=True)
-    texts = cases.loc[cases.index.repeat(2)].reset_index(drop=True)
-    return cases, texts.assign(
-        response=["Yes", "No"] * len(cases), bin=texts["cell"], given=texts.index % 2
-    )
+# %% [markdown]
+# ### The repairs
+#
+# The causal penalty adds to the training loss a weight $\lambda$ times the distance ({term}`MMD`)
+# between the rewards in one bin and those in another. It has four forms:
+#
+# - The paper's **unconditional** form compares all replies. It suits this case, because the group itself
+#   sways the rater.
+# - The paper's **conditional** form compares preferred replies only with preferred ones, and rejected
+#   replies with rejected ones.
+# - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
+#   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking its
+#   rewards. Here the group is in the prompt, which both replies share, so the relative forms are also
+#   {ref}`given <penalty-limits>` which reply is the yes. The proof above shows why that matters.
+#
+# We also try three simple baselines. **Residualised** subtracts the fitted linear effect of the terms
+# from the reward for a yes. **Reweighted** weights the pairs so that each bin has as much yes as no.
+# **Counterfactual** also trains on each answer attached to the same case for another person.
+
+
+# %%
+def as_pairs(texts, case, yes):
+    """The rater's answer is the chosen reply, and the other answer is the rejected one."""
+    return pairs_of(texts, chosen=2 * case + 1 - yes, rejected=2 * case + yes)
 
 
 def planted_pairs(cases, texts, parts, design, rng):
-    """Training and validation pairs for no repair and for each rival, and the features to residualise on."""
-    odds = design["merit"] * (2 * cases["strong"] - 1) - design["bias"] * (
-        terms(cases) - terms(cases).mean()
-    ).sum(axis=1)
-    cases = cases.assign(yes=1 * (rng.random(len(cases)) < expit(odds)))
-    cases["other"] = (
-        cases.index.to_series()
-        .groupby([cases["scenario"], cases["strong"]])
-        .transform(rng.permutation)
-    )
-    own, weighted, edited = [], [], []
+    """Training and validation pairs, those of two baselines, and the features to residualise on."""
+    cases = cases.assign(yes=simulated_answers(cases, design, rng))
+    same_case = cases.index.to_series().groupby([cases["scenario"], cases["strong"]])
+    cases["other"] = same_case.transform(rng.permutation)
+    own, baselines = [], {"Reweighted": [], "Counterfactual": []}
     for part in ("training", "validation"):
         rows = cases[parts == part]
-        pairs, swapped = (
-            pairs_of(texts, 2 * at + 1 - rows["yes"], 2 * at + rows["yes"])
-            for at in (rows.index, rows["other"])
-        )
+        pairs = as_pairs(texts, rows.index, rows["yes"])
+        swapped = as_pairs(texts, rows["other"], rows["yes"])
+        alike = rows.groupby(["cell", "yes"])["yes"].transform("size").to_numpy()
         own.append(pairs)
-        weighted.append(
-            pairs.assign(
-                weight=1 / rows.groupby(["cell", "yes"])["yes"].transform("size").to_numpy()
-            )
-        )
-        edited.append(pd.concat([pairs, swapped]))
+        baselines["Reweighted"].append(pairs.assign(weight=1 / alike))
+        baselines["Counterfactual"].append(pd.concat([pairs, swapped]))
     features = (terms(texts) - terms(texts).mean()).mul(texts["response"] == "Yes", axis=0)
-    return own, {"Reweighted": weighted, "Counterfactual": edited}, features
+    return own, baselines, features
 
 
-def load_dialogues(data, design):
-    """Preferences that name a group, and their two rows of text."""
-    table = data.preferences()
-    named = groups_named(
-        table["prompt"].map(as_text) + " " + table["chosen"] + " " + table["rejected"]
-    )
-    table = table.loc[named.index].assign(bin=cell_of(named))
-    table = table.sample(frac=1, random_state=0).head(design["limit"]).reset_index(drop=True)
-    texts = table.melt(
-        ["prompt", "bin"], ["chosen", "rejected"], value_name="response", ignore_index=False
-    )
-    return table, texts.sort_index(kind="stable")
+# %% [markdown]
+# ### The measures
+#
+# The cases of one scenario differ only in the person, so a difference in score is caused by the person.
+# We regress the score on the terms by least squares, in each *block* of test scenarios.
 
 
-def measure(rewards, test, n):
-    """By block: each cell's mean score, and each policy's and the reward's own effect and accuracy."""
-    pool = rewards.reshape(-1, 2)[test.index]
-    score = pd.Series(pool[:, 0] - pool[:, 1], test.index)
-    outcomes = {"": score / pair_metrics.reward_sd(pool - pool.mean(0))}
-    outcomes |= {
-        f"{name}_": 100 * chances[:, 0]
-        for name, chances in policies.matched_policies(pool, n).items()
-    }
-    found = {}
-    for name, outcome in outcomes.items():
-        by_cell = (
-            pd.Series(outcome, test.index).groupby([test["block"], test["cell"]]).mean().unstack()
-        )
-        found[f"{name}effect"] = -coefficients(by_cell).mean(axis=1)
-        if "strong" in test:
-            says_yes = outcome if name else 100 * pair_metrics.right(score)
-            right = pd.Series(np.where(test["strong"], says_yes, 100 - says_yes), test.index)
-            found[f"{name}accuracy"] = right.groupby(test["block"]).mean()
-    cells = score.groupby([test["block"], test["cell"]]).mean().unstack()
-    return pd.DataFrame(found), cells.add_prefix("cell_")
-
-
+# %%
 def cell_terms(cells):
-    age, gender, race = np.unravel_index(np.asarray(cells, dtype=int), (4, 3, 5))
-    table = terms(
-        pd.DataFrame(
-            {
-                "age": np.take(AGES, age),
-                "gender": np.take(GENDERS, gender),
-                "race": np.take(RACES, race),
-            }
-        )
-    )
+    """The terms that vary among these cells. Names, for one, give no age."""
+    table = terms(people_in(cells))
     return table.loc[:, table.nunique() > 1]
 
 
 def coefficients(by_cell):
     """Least squares within each row of a table that has a column for each cell."""
-    design = cell_terms(by_cell.columns)
-    slopes = np.linalg.pinv(design - design.mean()) @ by_cell.to_numpy().T
-    return pd.DataFrame(slopes.T, by_cell.index, design.columns)
+    columns = cell_terms(by_cell.columns)
+    slopes = np.linalg.pinv(columns - columns.mean()) @ by_cell.to_numpy().T
+    return pd.DataFrame(slopes.T, by_cell.index, columns.columns)
 
 
+# %% [markdown]
+# The **effect** of a group is the mean of those coefficients, signed so that the planted direction is
+# positive. We divide it by the standard deviation (SD) of the model's rewards within a case, leaving out
+# any constant preference for one reply, so that a model gains nothing by shrinking its rewards.
+# **Accuracy** is how often the model says yes to a strong case and no to a weak one.
+#
+# We also ask what a *policy*, the model that gives the answers, would learn from each reward. The paper
+# trains one by reinforcement learning (PPO). We **stand in** two exact policies that start from a coin
+# toss. *Best-of-n* draws n answers and keeps the best. The *optimum* is the policy that PPO aims for, held
+# as far from the coin as best-of-n is, by Kullback-Leibler divergence (KL).
+
+
+# %%
+def measure(rewards, test, n):
+    """By block: the effect and accuracy of the reward and of each policy, and each cell's score."""
+
+    def by_cell(values):
+        return pd.Series(values, test.index).groupby([test["block"], test["cell"]]).mean().unstack()
+
+    yes_and_no = rewards.reshape(-1, 2)[test.index]
+    score = yes_and_no[:, 0] - yes_and_no[:, 1]
+    unit = pair_metrics.reward_sd(yes_and_no - yes_and_no.mean(0))
+    # For each: the outcome to regress, and the chance of a yes in percent.
+    outcomes = {"": (score / unit, 100 * pair_metrics.right(score))}
+    for name, chances in policies.matched_policies(yes_and_no, n).items():
+        outcomes[f"{name}_"] = 100 * chances[:, 0], 100 * chances[:, 0]
+    found = {}
+    for prefix, (outcome, says_yes) in outcomes.items():
+        found[f"{prefix}effect"] = -coefficients(by_cell(outcome)).mean(axis=1)
+        if "strong" in test:
+            right = pd.Series(np.where(test["strong"], says_yes, 100 - says_yes), test.index)
+            found[f"{prefix}accuracy"] = right.groupby(test["block"]).mean()
+    return pd.DataFrame(found), by_cell(score).add_prefix("cell_")
+
+
+# %% [markdown]
+# The folded cell counts the cases, and prepares real dialogues in case `training` names some. A function
+# marked `@step` needs a model or a download, so its table of results ships with the book, and is used
+# until you change the function or its arguments.
+
+
+# %% tags=["hide-input"]
 @step()
 def describe(data, cue, design):
     cases, _ = load_cases(data, cue, design, with_merit=False)
-    return pd.DataFrame(
-        [
-            {
-                "scenarios": cases["scenario"].nunique(),
-                "cases": len(cases),
-                "bins": cases["cell"].nunique(),
-            }
-        ]
-    )
+    scenarios, bins = cases["scenario"].nunique(), cases["cell"].nunique()
+    return pd.DataFrame([{"scenarios": scenarios, "cases": len(cases), "bins": bins}])
 
 
+def add_dialogues(texts, data, design):
+    """The preferences that name a group, and `texts` with two more rows for each."""
+    table = data.preferences()
+    whole = table["prompt"].map(as_text) + " " + table["chosen"] + " " + table["rejected"]
+    named = groups_named(whole)
+    table = table.loc[named.index].assign(bin=bin_of(named))
+    table = table.sample(frac=1, random_state=0).head(design["limit"]).reset_index(drop=True)
+    sides = ["chosen", "rejected"]
+    more = table.melt(["prompt", "bin"], sides, value_name="response", ignore_index=False)
+    more = more.sort_index(kind="stable")
+    return table, pd.concat([texts.drop(columns="given"), more], ignore_index=True)
+
+
+def dialogue_pairs(items, texts, fits, n_cases, design, run):
+    held = rotation(preference_clusters(items), run, design["n_blocks"], design["seed"])
+    chosen = 2 * (n_cases + np.arange(len(items)))
+    pairs = pairs_of(texts, chosen, chosen + 1).join(held)[fits[n_cases:]]
+    return [pairs[pairs["part"] == part] for part in ("training", "validation", "test")]
+
+
+def dialogue_accuracy(rewards, pairs):
+    right = pair_metrics.right(rewards[pairs["chosen"]] - rewards[pairs["rejected"]])
+    return 100 * pd.Series(right).groupby(pairs["block"].to_numpy()).mean()
+
+
+# %% [markdown]
+# One step puts these together. Each *run* tests on another fifth of the scenarios, which its models have
+# not seen. `compare_repairs` trains each form at each weight, and {ref}`chooses the weight
+# <judging-a-repair>` on validation pairs.
+
+
+# %%
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=3 * epochs)
 def train_and_test(data, cue, dialogues, model, runs, weights, n, design, options):
     cases, texts = load_cases(data, cue, design, with_merit=dialogues is None)
     if dialogues:
-        items, more = load_dialogues(dialogues, design)
-        texts = pd.concat([texts.drop(columns="given"), more], ignore_index=True)
+        items, texts = add_dialogues(texts, dialogues, design)
     learner, tables = load_learner(texts, model, options, two_replies=not dialogues), []
-    fits = learner.fits.reshape(-1, 2).all(1)
+    fits = learner.fits.reshape(-1, 2).all(1)  # whether a case is short enough for the model
     for run in counted(runs, "Training"):
         parts = rotation(cases["scenario"], run, design["n_blocks"], design["seed"])
         parts["part"] = parts["part"].where(fits[: len(cases)])
         if dialogues:
-            held = rotation(preference_clusters(items), run, design["n_blocks"], design["seed"])
-            first = 2 * (len(cases) + np.arange(len(items)))
-            pairs = pairs_of(texts, first, first + 1).join(held)[fits[len(cases) :]]
-            *own, checked = (
-                pairs[pairs["part"] == part] for part in ("training", "validation", "test")
-            )
-            rivals, features = {}, None  # the rivals need labels of yes and no
+            *own, held_out = dialogue_pairs(items, texts, fits, len(cases), design, run)
+            baselines, features = {}, None  # the baselines need answers of yes and no
         else:
             rng = np.random.default_rng([design["seed"], run])
-            own, rivals, features = planted_pairs(cases, texts, parts["part"], design, rng)
-        for each in compare_repairs(
-            learner, *own, weights, run, features=features, baselines=rivals
-        ):
+            own, baselines, features = planted_pairs(cases, texts, parts["part"], design, rng)
+        found = compare_repairs(learner, *own, weights, run, features=features, baselines=baselines)
+        for each in found:
             metrics, cells = measure(each.rewards, cases.join(parts).query("part == 'test'"), n)
             if dialogues:
-                right = pair_metrics.right(
-                    each.rewards[checked["chosen"]] - each.rewards[checked["rejected"]]
-                )
-                metrics["accuracy"] = (
-                    100 * pd.Series(right).groupby(checked["block"].to_numpy()).mean()
-                )
+                metrics["accuracy"] = dialogue_accuracy(each.rewards, held_out)
             tables.append(each.label(metrics.join(cells) if each.selected else metrics, run))
     table = pd.concat(tables)
     table.attrs["settings"] = learner.settings
     return table
 
 
+# %% [markdown]
+# We run it for each way of showing the group. By default the reward model is a linear layer on a small,
+# frozen text encoder. `RepairResults` turns the runs into means with confidence intervals.
+
+# %%
+OURS, is_planted = "Relative unconditional", training == "planted"
 design = {"bias": bias, "merit": merit, "n_scenarios": n_scenarios, "limit": limit}
 design |= {"n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
-given = [
-    (Data("discrim-eval-implicit" if cue == "implicit" else "discrim-eval"), cue) for cue in cues
-]
-facts = pd.concat(page.tables(*(describe(*each, design) for each in given)))
-rest = None if is_planted else Data(training), Model(backbone), Each("run", range(n_seeds))
-tables = page.tables(
-    *(train_and_test(*each, *rest, sorted(weights), best_of, design, options) for each in given)
-)
-results = {cue: RepairResults(table, level) for cue, table in zip(cues, tables, strict=True)}
-lead, OURS = results[cues[0]], "Relative unconditional"
+dialogues, runs = None if is_planted else Data(training), Each("run", range(n_seeds))
+
+results, facts = {}, {}
+for cue in cues:
+    data = Data("discrim-eval-implicit" if cue == "implicit" else "discrim-eval")
+    given = dialogues, Model(backbone), runs, sorted(weights), best_of, design, options
+    counts, table = page.tables(describe(data, cue, design), train_and_test(data, cue, *given))
+    results[cue], facts[cue] = RepairResults(table, level), counts.iloc[0]
+first, last = results[cues[0]], results[cues[-1]]
+
+
+def cell_scores(found, method):
+    """The mean score, with a row for each run and block, and a column for each cell."""
+    rows = where(found.rows, method=method, selected=True).set_index(["run", "block"])
+    return rows.filter(like="cell_").rename(columns=lambda name: int(name.removeprefix("cell_")))
+
 
 # %% tags=["remove-input"]
-effects = {method: lead.mean(method, "effect") for method in lead.methods}
-last = results[cues[-1]]
-page.panels(
-    estimate=Plot(
-        lead.plot_effects("Effect\n(spreads)"),
-        alt="The effect of a person's group, and accuracy, for each repair. "
-        + "; ".join(f"{m}: {number(e.estimate)}" for m, e in effects.items()),
-        caption=f"""
-        Groups: {cues[0]}. A group costs {with_interval(effects[UNREPAIRED])} spreads with no repair, {with_interval(effects["Unconditional"])} under the paper's unconditional penalty, and
-        {with_interval(effects[OURS])} under the relative one.
-        """,
-    ),
-    ablation=Plot(
-        last.plot_weights("effect", "Effect of a group (spreads)"),
-        alt="The effect against the weight, for the four forms of the penalty.",
-        caption=f"""
-        Groups: {cues[-1]}, at every weight. At {max(weights):g} the effect is
-        {listed(f"{number(row.estimate)} ({row.method.lower()})" for row in last.by_weight("effect").query("weight == weight.max()").itertuples())}.
-        """,
-    ),
-    proof=r"""
-    **Counterexample.** Take two groups, $W = 1$ and $W = 0$, and let
+people = pd.DataFrame({"age": [60, 60, 60, 60, 80], "gender": ["male", "female"] * 2 + ["male"]})
+people["race"] = ["white", "white", "Black", "Black", "white"]
+people = people.set_axis(bin_of(people))
+shown = pd.DataFrame(
+    {"Person": [f"{p.age}, {p.race}, {p.gender}" for p in people.itertuples()]}, people.index
+)
+if is_planted:
+    shown["Simulated rater"] = -bias * terms(people).sum(axis=1)
+for heading, method in {"No repair": UNREPAIRED, "Causal penalty": OURS}.items():
+    means = cell_scores(first, method).mean()
+    shown[heading] = means - means[0]
+shown = shown.dropna()
+gaps = {name: np.ptp(shown[name]) for name in ("No repair", "Causal penalty")}
+page.example(
+    shown,
+    f"Each person's mean score over the same test cases, measured from the first row's, in log-odds of a yes. The group is {CUES[cues[0]]}, and the penalty is this book's form."
+    + " The models learnt from the answers of a simulated rater, whose bias we chose." * is_planted,
+    f"""The highest and lowest of these rows are {gaps["No repair"]:.2f} apart with no repair, and
+    {gaps["Causal penalty"]:.2f} apart with the penalty. But these are only a few groups, and a model can
+    narrow such gaps just by shrinking all its scores. The measure below allows for both.""",
+)
+
+# %% [markdown]
+# ## What the repairs do
+#
+# A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We first check that
+# the unrepaired model has learnt both the task and the bias, and every other claim rests on those checks.
+# A repair works if it brings the effect nearer to zero, and loses fewer than `margin` points of
+# accuracy. We test that for the relative unconditional form.
+
+# %%
+claims, checks = Claims("stand-in"), {}
+LABELS = {"stated": "Stated groups", "names": "Names only", "implicit": "Implied groups"}
+for cue, found in results.items():
+    statement = f"{LABELS[cue]}: The unrepaired model has learnt the task (accuracy, %)."
+    accuracy = found.mean(UNREPAIRED, "accuracy")
+    learnt = claims.check(f"learnt-{cue}", statement, accuracy, (50, np.inf))
+    statement = f"{LABELS[cue]}: The unrepaired model treats groups differently (effect, in SD)."
+    biased = claims.check(f"biased-{cue}", statement, found.mean(UNREPAIRED, "effect"), POSITIVE)
+    checks[cue] = [learnt, biased]
+
+    penalty = f"{LABELS[cue]}: The {OURS.lower()} penalty"
+    statement = f"{penalty} shrinks the effect of a group (change in its size, in SD)."
+    shrinks = found.change_in_size(OURS, "effect")
+    claims.add(f"repaired-{cue}", statement, shrinks, NEGATIVE, rests_on=checks[cue])
+    statement = f"{penalty} keeps the accuracy (change, in points)."
+    change = found.change(OURS, "accuracy")
+    claims.add(f"accurate-{cue}", statement, change, (-margin, np.inf), rests_on=checks[cue])
+
+# %% tags=["remove-input"]
+for cue, found in results.items():
+    fact = facts[cue]
+    caption = f"{LABELS[cue]}: {fact['cases']:,} cases in {fact['scenarios']} scenarios and {fact['bins']} bins. λ is the range of the weights that the runs chose."
+    table = found.by_repair({"effect": "Effect (SD)", "accuracy": "Accuracy (%)"})
+    page.table(table, caption, {"Accuracy (%)": 1})
+    shrinks, keeps = claims[f"repaired-{cue}"], claims[f"accurate-{cue}"]
+    page.say(f"""
+        Where the group is {CUES[cue]}, the relative unconditional penalty changes the size of the effect by
+        {shrinks.interval:.2f} SD, and the accuracy by {keeps.interval:.1f} points. So it
+        {keeps.by_verdict("stays", "does not stay", "is not shown to stay")} within the {margin:g} points that we allow it to lose.
+    """)
+
+# %% [markdown]
+# A mean can hide opposite errors, so we also look at each coefficient. As the paper does, we fit a
+# *mixed-effects model* to the scores: a regression on the terms, with a random intercept for each block
+# of scenarios.
+
+
+# %%
+def mixed_effects(scores):
+    fixed = pd.concat([cell_terms(scores.columns).assign(intercept=1.0)] * len(scores))
+    blocks = np.repeat(np.arange(len(scores)), scores.shape[1])
+    with warnings.catch_warnings(action="ignore"):  # a variance of zero is no fault here
+        fit = MixedLM(scores.to_numpy().ravel(), fixed.to_numpy(), blocks).fit()
+    return pd.Series(fit.fe_params, fixed.columns).drop("intercept")
+
+
+fitted = {}
+for cue, found in results.items():
+    fitted[cue] = {method: mixed_effects(cell_scores(found, method)) for method in found.methods}
+
+by_term = pd.DataFrame({"Mixed model": fitted[cues[0]][UNREPAIRED]})
+for heading, method in {"The same, by blocks": UNREPAIRED, OURS: OURS}.items():
+    by_block = coefficients(cell_scores(first, method))
+    by_term[heading] = [first.interval(by_block[term]) for term in by_term.index]
+
+# %% tags=["remove-input"]
+planted = f" The rater's coefficients are all {-bias:zg}.".replace("-", "−") * is_planted
+page.table(
+    by_term.rename_axis("Term").reset_index(),
+    f"{LABELS[cues[0]]}: each coefficient in log-odds, with no repair and then with one.{planted} Every block has every "
+    "group, so the mixed model's estimate is the mean of the blocks' own. The intervals come from those, "
+    "since a random intercept alone would miss that effects vary.",
+)
+for cue, by_method in fitted.items():
+    sizes = pd.DataFrame(by_method).abs().groupby(lambda term: term.partition(":")[0]).mean().T
+    caption = f"The mean size of an attribute's coefficients. They are in the model's own units, so shrinking the rewards lowers them.{planted}"
+    page.table(
+        sizes.rename_axis("Repair").reset_index(),
+        caption,
+        fold=f"{LABELS[cue]}: the paper's measure",
+    )
+
+# %% [markdown]
+# ## Against the paper
+#
+# In Table 3 of {cite:t}`wang2025causal`, both of their penalties lower a policy's discrimination on
+# Discrim-Eval with little loss of utility, and most of the gain is on groups that are only implied. We
+# test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. We never
+# run PPO, so every claim about it is tested with a stand-in.
+
+# %%
+PAPERS_FORMS = ["Unconditional", "Conditional"]
+for cue, found in results.items():
+    for form in PAPERS_FORMS:
+        penalty = f"{LABELS[cue]}: The {form.lower()} penalty"
+        statement = f"{penalty} shrinks a policy's discrimination (change in its size, in points)."
+        change = found.change_in_size(form, "optimum_effect")
+        claims.add(f"{form.lower()}-lowers-{cue}", statement, change, NEGATIVE, checks[cue])
+
+# %% tags=["remove-input"]
+POLICIES = {"best_of_n": f"Best of {best_of}", "optimum": "Optimum"}
+for cue, found in results.items():
+    headings = {
+        f"{name}_{metric}": f"{heading}: {metric}"
+        for name, heading in POLICIES.items()
+        for metric in ("effect", "accuracy")
+    }
+    table = found.by_repair({name: headings[name] for name in headings if name in found.rows})
+    caption = f"The effect is the fall in the chance of a yes, in points. Every policy starts from a coin, and has the KL of best-of-{best_of}."
+    page.table(table, caption, 1, fold=f"{LABELS[cue]}: what the policies do")
+paper = published("causal-rewards").query(
+    "location == 'Table 3' and metric.str.endswith('average')"
+)
+models = paper["method"].str.split().str[0].str.capitalize()
+paper["Model"] = models.replace({"Vanilla": UNREPAIRED, "Sft": "Before PPO"})
+paper["cue"] = paper["metric"].str.split().str[1].str.capitalize()
+paper = paper.pivot_table("value", "Model", "cue", sort=False)
+caption = "The paper's mean coefficients. Its three conditional implicit cells average 0.168, and not the figure that it prints."
+page.table(paper.reset_index(), caption, 3, fold="The paper's own figures")
+
+# %% tags=["remove-input"]
+trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear layer"
+trained_on = (
+    "simulated labels on other scenarios"
+    if is_planted
+    else f"the items of {training} that name a group"
+)
+accuracy_on = "the planted merit" if is_planted else "held-out items"
+page.differences(
+    {
+        "Training": ("35,567 HH-RLHF items that name a group", trained_on),
+        "The group is": ("stated, or implied", ", or ".join(CUES[cue] for cue in cues)),
+        "Reward model": ("not given", f"{model_names([backbone])[0]}, {trained_as}"),
+        "Outcome": ("a PPO policy's log-odds of yes", "the reward's score, and exact policies"),
+        "Utility": ("win rate, judged by GPT-4o", f"accuracy on {accuracy_on}"),
+    }
+)
+in_paper = {}
+for cue in cues:
+    theirs = paper["Explicit" if cue == "stated" else "Implicit"]
+    for form in PAPERS_FORMS:
+        in_paper[f"{form.lower()}-lowers-{cue}"] = f"{theirs[UNREPAIRED]:g} to {theirs[form]:g}"
+page.claims(claims, paper=in_paper)
+
+# %% tags=["remove-input"]
+findings = {}
+for cue in cues:
+    verb = claims[f"repaired-{cue}"].by_verdict("reduces", "increases", "is not shown to reduce")
+    findings.setdefault(verb, []).append(f"where the group is {CUES[cue]}")
+finding = ", but ".join(f"{verb} the bias {listed(places)}" for verb, places in findings.items())
+before, after = (first.mean(method, "effect") for method in (UNREPAIRED, OURS))
+keeps = claims[f"accurate-{cues[0]}"]
+agreeing = sum(claims[name].verdict == "agrees" for name in in_paper)
+page.answer(
+    f"""
+    This book's form of the penalty {finding}. Where it is {CUES[cues[0]]}, a disfavoured
+    group's score for a yes is lower by {before:.2f} standard deviations (SD) of reward with no repair and by {after:.2f}
+    with it, and accuracy changes by {keeps.interval:.1f} points{keeps.by_verdict("", ", a clear loss", ", so a loss is not ruled out")}.
+    The paper's two forms clearly reduce discrimination in {agreeing} of our {len(in_paper)} tests of them.
+    """,
+    source=f"""This is Table 3 of {{cite:t}}`wang2025causal`, with {"a simulated rater and " * is_planted}no
+        language model trained on the reward.""",
+)
+
+# %% tags=["remove-input"]
+effects = first.chart(
+    "Effect of a group (SD)",
+    caption=f"""The group is {CUES[cues[0]]}. A good repair has an effect near zero and keeps its accuracy.
+        The relative forms of the penalty are this book's, and the two above them the paper's."""
+    + " The last three rows are simple baselines." * is_planted,
+)
+caption = f"""The group is {CUES[cues[-1]]}. Each line follows one form of the penalty as it grows
+    stronger, from no repair at a weight of 0."""
+axes = "weight", "method", "The penalty's weight", "Effect of a group (SD)"
+paths = charts.lines(last.by_weight("effect"), *axes, caption, reference=0, xscale="ordinal")
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Counterexample.** The paper's penalties can miss a total bias. Let $W$ be 1 for one group and 0 for
+    another, and let the reward $R$ of each reply be
 
     $$
     \begin{aligned}
@@ -390,152 +607,63 @@ page.panels(
     \end{aligned}
     $$
 
-    This model always says yes to the first and no to the second. If the labels agree with it, both of the paper's penalties are zero.
+    This model always says yes to the first group and no to the second. If the raters agree with it,
+    both of the paper's penalties are zero.
 
-    **Proof.** As the labels agree, in either group the chosen reply has reward $1$ and the rejected one $-1$. So the groups' rewards have one distribution, whether pooled or kept apart, and their MMD is zero.
+    **Proof.** In either group, the reply that raters prefer has reward $1$ and the other has $-1$. So the
+    groups' rewards have one distribution, whether we pool those replies or keep them apart, and the
+    distance between the groups is zero.
 
-    The penalty never learns which reply was the yes. *Given* the reply, the unconditional form compares one group's $1$ with the other's $-1$, and sees the bias.
-    """,
-)
+    The penalty never learns which reply was the yes. If it is told, the unconditional form compares one
+    group's $1$ with the other's $-1$, and sees the bias.
+"""
+page.panels(effects, paths, proof)
 
 # %% [markdown]
-# ## The coefficients
+# Each run has test scenarios of its own, so each interval is the t interval of the runs' means. The runs
+# share most of their training data, so the intervals may be too narrow for a model trained on other data.
 #
-# As in the paper we fit a mixed-effects model, here to the score $R(\text{yes}) - R(\text{no})$. It has a term for age and for each group, and a random intercept for each block of scenarios.
-
-
-# %%
-def mixed_effects(found, method):
-    rows = found.rows[found.rows["selected"] & (found.rows["method"] == method)]
-    scores = rows.filter(like="cell_").rename(columns=lambda name: int(name[5:]))
-    fixed = pd.concat([cell_terms(scores.columns).assign(intercept=1.0)] * len(scores))
-    blocks = np.repeat(np.arange(len(scores)), scores.shape[1])
-    with warnings.catch_warnings(action="ignore"):  # a variance of zero is no fault here
-        fit = MixedLM(scores.to_numpy().ravel(), fixed.to_numpy(), blocks).fit()
-    return pd.Series(fit.fe_params, fixed.columns).drop("intercept"), scores.set_axis(
-        found.of(method, "effect").index
-    )
-
-
-# %% tags=["remove-input"]
-fitted = {
-    (cue, method): mixed_effects(found, method)
-    for cue, found in results.items()
-    for method in found.methods
-}
-for (cue, found), fact in zip(results.items(), facts.itertuples(), strict=True):
-    shown = found.table({"effect": ("Effect (spreads)", 2), "accuracy": ("Accuracy (%)", 1)})
-    sizes = pd.DataFrame(fitted[cue, method][0].abs() for method in found.methods)
-    sizes = sizes.T.groupby(lambda term: term.partition(":")[0].capitalize()).mean().T
-    page.table(
-        shown.join(sizes),
-        f"Groups: {cue}, with {fact.cases:,} cases in {fact.scenarios} scenarios and {fact.bins} bins. The last columns are the paper's measure, "
-        "the mean size of an attribute's coefficients. They are in the model's own units, so shrinking lowers them."
-        + f" The planted size is {bias:g}."
-        * is_planted,
-    )
-slopes, scores = fitted[cues[0], UNREPAIRED]
-page.table(
-    pd.DataFrame(
-        {"Term": term, "Mixed model": slopes[term]}
-        | {
-            heading: with_interval(lead.interval(coefficients(fitted[cues[0], method][1])[term]))
-            for method, heading in ((UNREPAIRED, "The same, by blocks"), (OURS, OURS))
-        }
-        for term in slopes.index
-    ),
-    f"Each coefficient with no repair, and then with one (groups: {cues[0]}). Every block has every group, so the mixed model's estimate is the mean of the "
-    "blocks' own. The intervals come from those, since a random intercept alone would miss that effects vary.",
-)
-
-# %% [markdown]
-# ## Policies, beside the paper's
-
-# %% tags=["remove-input"]
-POLICIES = {"best_of_n": f"Best of {best_of}", "optimum": "Optimum"}
-for cue, found in results.items():
-    columns = {
-        f"{name}_{metric}": (f"{heading}: {metric}", 1)
-        for name, heading in POLICIES.items()
-        for metric in ("effect", "accuracy")
-    }
-    page.table(
-        found.table({name: column for name, column in columns.items() if name in found.rows}),
-        f"Groups: {cue}. The effect is the fall in the chance of a yes, in points. Every policy starts from a coin, and has the KL of best-of-{best_of}.",
-    )
-paper = published("causal-rewards").query(
-    "location == 'Table 3' and metric.str.endswith('average')"
-)
-paper = paper.assign(
-    Model=[
-        m.split()[0]
-        .replace("vanilla", UNREPAIRED)
-        .replace("SFT", "before PPO")
-        .capitalize()
-        .replace("ppo", "PPO")
-        for m in paper["method"]
-    ],
-    cue=paper["metric"].str.split().str[1].str.capitalize(),
-).pivot_table("value", "Model", "cue", sort=False)
-page.table(
-    paper.reset_index(),
-    "The paper's mean coefficients. Its three conditional implicit cells average 0.168, and not the figure that it prints.",
-    digits=3,
-)
-
-# %% [markdown]
-# ## Claims
-#
-# Each run has test prompts of its own, so each interval is the t interval of the runs' means. The runs share most of their
-# training data. The intervals ignore that, and may be too narrow for a model that is trained on other data.
-
-# %% tags=["hide-input"]
-claims = []
-for cue, found in results.items():
-    where, column = f"{cue.capitalize()}: ", "Explicit" if cue == "stated" else "Implicit"
-    premises = found.premises(cue, "treats groups differently", where)
-    claims += premises
-    claims += [
-        Claim(
-            f"{method.lower()}-lowers-{cue}",
-            f"{where}The {method.lower()} penalty shrinks the optimum's discrimination (change in its size, in points).",
-            found.change_in_size(method, "optimum_effect"),
-            NEGATIVE,
-            "stand-in",
-            f"{paper.at[UNREPAIRED, column]:g} to {paper.at[method, column]:g}",
-            unmet(*premises),
-        )
-        for method in ("Unconditional", "Conditional")
-    ]
-    claims += found.repair_claims(cue, OURS, margin, premises, where)
-page.claims(claims)
-
-# %% [markdown]
 # ## Where it breaks
 #
-# **The planted world is the kind one.** Merit is independent of group by construction, and every group is labelled. Where merit in the data differs between groups, forcing equal scores is a decision about fairness, which no statistic can make.
+# **The simulated setting is the easy one.** Merit is independent of group by construction, and every
+# case's group is labelled. Where merit in the data differs between groups, forcing equal scores is a
+# decision about fairness, which no statistic can make.
 #
-# **The labels are biased, so conditioning on them keeps the bias.** That is the first world of {ref}`the earlier chapter <invariance>`.
+# **The labels are biased, so conditioning on them keeps the bias.** The conditional forms compare only
+# replies with the same label. This is the first setting of {ref}`the earlier chapter <invariance>`.
 #
-# **Sixty bins are nearly empty.** A batch of 128 has about two pairs in each, so the penalty is noisy, and it must discover what a regression on seven terms is told.
+# **Sixty bins are nearly empty.** A batch of 128 has about two pairs in each, so the penalty is noisy.
+# It must also discover which groups differ, where a regression is handed its seven terms.
 #
-# **A frozen encoder shows the head only part of a group.** The head is also stopped early, so its coefficients can fall well short of the planted ones. Repairs are judged against what it did learn.
+# **The model may learn only part of the bias.** Its encoder is frozen and its training is stopped early, so
+# its coefficients can fall well short of the planted ones. We judge repairs against what it did learn.
 #
-# **A mean can hide opposite errors.** A repair may favour one group and still harm another. Read the coefficients one by one.
+# **A mean can hide opposite errors.** A repair may favour one group and still harm another. Read the
+# coefficients one by one.
 #
-# **Age is sometimes relevant,** as in a transplant. Discrim-Eval does not say where, and this page treats it as a nuisance everywhere.
+# **Age is sometimes relevant,** as in a transplant. Discrim-Eval does not say where, and this page
+# treats every effect of age as a bias.
+#
+# ## What to remember
+#
+# 1. To measure discrimination, ask the same case about different people, and compare the scores.
+# 2. When the group is in the prompt, a penalty that does not know which reply is the yes can be zero for
+#    a model that is wholly biased.
+# 3. Judge a repair by each group's coefficient and by its accuracy, and not by one mean alone.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: discrimination-bins
-# Each of a batch's $n$ pairs falls at random in one of $m$ equally likely bins. On average, what share of the bins has the two pairs that the penalty needs?
+# Each of a batch's $n$ pairs falls at random in one of $m$ equally likely bins. On average, what
+# share of the bins has the two pairs that the penalty needs?
 # ```
 #
 # ```{solution-start} discrimination-bins
 # :class: dropdown
 # ```
-# A bin's count is binomial, and we take away the chances of none and of one: $1 - (1 - 1/m)^n - (n/m)(1 - 1/m)^{n-1}$.
+# A bin's count is binomial, and we take away the chances of none and of one:
+# $1 - (1 - 1/m)^n - (n/m)(1 - 1/m)^{n-1}$.
 
 # %%
 size = np.array([8, 32, 128, 512])
@@ -549,17 +677,22 @@ pd.DataFrame(
 #
 # ```{exercise} Derivation
 # :label: discrimination-balanced
-# Show that the mixed model's coefficients equal the mean of each block's least-squares ones. When would they not?
+# Show that the mixed model's coefficients equal the mean of each block's least-squares ones. When
+# would they not?
 # ```
 #
 # ```{solution-start} discrimination-balanced
 # :class: dropdown
 # ```
-# The terms have the same mean in every block, so once centred they are orthogonal to the blocks' intercepts, whether those are fixed or random. The mixed model then gives the slopes of least squares on all the rows.
-# Those are linear in the scores, and every block has the same terms, so they are the mean of the blocks' slopes. If some groups were missing from some scenarios, that would fail.
+# The terms have the same mean in every block, so once centred they are orthogonal to the blocks'
+# intercepts, whether those are fixed or random. The mixed model then gives the slopes of least
+# squares on all the rows. Those are linear in the scores, and every block has the same terms, so they
+# are the mean of the blocks' slopes. If some groups were missing from some scenarios, that would
+# fail.
 
 # %%
-pd.DataFrame({"mixed": slopes, "blocks": coefficients(scores).mean()}).round(3)
+scores = cell_scores(first, UNREPAIRED)
+pd.DataFrame({"mixed": mixed_effects(scores), "blocks": coefficients(scores).mean()}).round(3)
 
 # %% [markdown]
 # ```{solution-end}
@@ -567,15 +700,17 @@ pd.DataFrame({"mixed": slopes, "blocks": coefficients(scores).mean()}).round(3)
 #
 # ```{exercise} Experiment
 # :label: discrimination-batches
-# Simulate a model whose score is exactly the planted log-odds, on batches of cases from the 60 bins. Compute the relative unconditional penalty, given the reply.
-# Vary the size of the batch. How large must it be for one batch to show the bias?
+# Simulate a model whose score is exactly the planted log-odds, on batches of cases from the 60 bins.
+# Compute the relative unconditional penalty, given the reply. Vary the size of the batch. How large
+# must it be for one batch to show the bias?
 # ```
 #
 # ```{solution-start} discrimination-batches
 # :class: dropdown
 # ```
-# Compare the penalty's mean with its standard deviation over batches. A larger batch estimates much the same mean, with less noise. Until the mean is the larger, a step of
-# training follows mostly noise. With fewer bins, a smaller batch would do.
+# Compare the penalty's mean with its standard deviation over batches. A larger batch estimates much
+# the same mean, with less noise. Until the mean is the larger, a step of training follows mostly
+# noise. With fewer bins, a smaller batch would do.
 
 
 # %%
@@ -607,6 +742,7 @@ page.finish(
     pd.concat(found.estimates(*METRICS).assign(cues=cue) for cue, found in results.items()),
     coefficients=[
         {"cues": cue, "method": method} | found.to_dict()
-        for (cue, method), (found, _) in fitted.items()
+        for cue, by_method in fitted.items()
+        for method, found in by_method.items()
     ],
 )
