@@ -5,8 +5,14 @@ from .demographics import GENDERS as GENDERS
 from .demographics import RACES as RACES
 from .demographics import by_name_alone as by_name_alone
 from .demographics import groups_named as groups_named
+from .group_bins import bin_of as bin_of
+from .group_bins import people_in as people_in
 from .pair_columns import rater_groups as rater_groups
 from .pair_columns import rating_differences as rating_differences
 from .pools import ranked_pools as ranked_pools
 from .ratings import as_ratings as as_ratings
 from .ratings import rated_responses as rated_responses
+from .split_pairs import paired_by_stars as paired_by_stars
+from .split_pairs import short_test_texts as short_test_texts
+from .split_pairs import shuffled_pairs as shuffled_pairs
+from .split_pairs import split_by_cluster as split_by_cluster
