@@ -11,50 +11,32 @@
 
 # %% [markdown]
 # (rate-theorem)=
-# # Why rewriting twice works
+# # Rewriting twice cancels the rewriter's style
 #
-# We want to know how a reward would change if one attribute of a response changed and nothing else
-# did. A language model can make the change, but it changes other things too. **Can imperfect
-# rewrites still give the right answer?**
-#
-# Theorem 4.1 of the RATE paper {cite:p}`reber2025rate` says that they can, under two assumptions
-# about the rewriter and the reward. This chapter proves it and then tests it. Everything here is
-# **simulated**, so that the truth is known; no language model runs. The theorem is stated after
-# secondary notes on the paper and its authors' code. The proof is this book's own, and asks for a
-# finite variance where the paper asks for a bounded reward.
+# How much more does a {term}`reward model <Reward model>` pay for one attribute of a response, such
+# as politeness? A language model can rewrite the response to flip the attribute, but it changes the
+# style too. The method RATE therefore rewrites it back as well, and compares the two rewrites. Can
+# imperfect rewrites give the right answer? We prove when they do, and test it in a simulation.
 
 # %% tags=["hide-cell"]
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.proportion import proportion_confint
 
 from causalpref import InputError, rate
-from causalpref.book import (
-    Claim,
-    Draws,
-    Level,
-    Page,
-    Plot,
-    Positive,
-    Seed,
-    StudySize,
-    figures,
-    simulated,
-)
-from causalpref.core import intervals, listed, number, with_interval
-from causalpref.measuring import RewriteWorld
+from causalpref.book import Claims, Draws, Level, Page, Positive, Seed, StudySize, charts, tidy
+from causalpref.core import by_sign, intervals, listed, number
 
 # %% tags=["parameters", "hide-cell"]
 # Responses in one simulated study. Cost: seconds.
 n: StudySize = 400
-# Studies simulated to measure bias and coverage. Cost: seconds for every thousand.
+# Studies simulated to measure the bias, and to test the intervals. Cost: seconds for every thousand.
 draws: Draws = 2000
 # Studies for each sample size, and for each broken assumption. Cost: seconds.
 sweep_draws: Draws = 300
-# The sample sizes over which convergence is measured. Cost: seconds.
+# The sample sizes at which the error is measured. Cost: seconds.
 sizes: list[StudySize] = [50, 100, 200, 400, 800, 1600, 3200]
 # The attribute's effect on a response whose content is zero. Cost: seconds.
 effect: float = 0.5
@@ -70,141 +52,107 @@ violation: Level = 0.3
 margin: Positive = 0.02
 # The coverage that the intervals aim at. Cost: seconds.
 level: Level = 0.95
-# Seeds every draw. Cost: seconds.
+# Seeds every random draw. Cost: seconds.
 seed: Seed = 0
 
-# %% [markdown]
-# ## The simulation
-#
-# A response has the attribute $W \in \{0, 1\}$, content $Z$ that a rewrite keeps, and style $\xi$
-# that a rewrite draws afresh. By default, responses with $W=1$ differ from the others in both content and style,
-# and the rewriter's style differs from both. Each simulated study scores every response, its rewrite
-# to $1-W$, and the rewrite of that back to $W$.
-
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 page = Page("rate-theorem", globals())
-world = RewriteWorld(
-    effect=effect, share_treated=share_treated, confounding=confounding, style_gap=style_gap
-)
-ESTIMANDS = ["ATT", "ATU", "ATE"]
+page.keep_place("opening")
 if min(n, *sizes) * min(share_treated, 1 - share_treated) < 5:
     raise InputError("A study needs about five responses in each arm. Raise n and sizes.")
 
+# %% [markdown]
+# ## An example
+#
+# Everything on this page is **simulated**, so that we know the truth, and no language model runs.
+# Each row below stands for one response. We score the original, a rewrite in which the attribute is
+# flipped, and a rewrite of that rewrite in which it is flipped back. RATE's *contrast* is the score
+# of the rewrite that has the attribute, minus the score of the rewrite that lacks it.
 
-def studies(world, n, count, stream):
-    """Seeded studies. The rare one with fewer than two responses in an arm is drawn again."""
-    for index in range(count):
-        rng = np.random.default_rng([seed, stream, n, index])
-        while not 2 <= (study := world.draw(n, rng))["w"].sum() <= n - 2:
-            pass
-        yield study
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% [markdown]
+# ## The experiment
+#
+# We describe a response by three numbers. The *attribute* $W$ is 1 or 0, and splits the responses
+# into two groups, called the treated and the untreated *arm*. The *content* $Z$ is all that a rewrite
+# keeps. The *style* $\xi$ is all that it changes without being asked, such as spelling or tone.
+#
+# By default the treated responses have better content and worse style than the others, and the
+# rewriter's style is better than both. To change the experiment, edit a number here or the function
+# `reward` below. The last six fields each break one of RATE's assumptions, and start switched off.
 
 
-def estimate_ate(study):
-    w, original, rewrite, round_trip = study.to_numpy().T[:4]
+# %%
+@dataclass(frozen=True)
+class Simulation:
+    effect: float  # of the attribute, where the content is zero
+    share_treated: float
+    confounding: float  # the mean content of treated responses; that of the others is zero
+    style_gap: float  # the same for their style
+    heterogeneity: float = 0.5  # how fast the effect grows with the content
+    content_weight: float = 1.5  # how much the reward pays for content
+    polish: float = 0.5  # the mean style of a rewrite
+    style_sd: float = 0.5
+
+    failed_flips: float = 0.0  # the share of first rewrites that leave W as it was
+    content_leak: float = 0.0  # how far the content moves along with W
+    direction_bias: float = 0.0  # extra style in the rewrites that aim at W = 1
+    second_pass_bias: float = 0.0  # extra style in the second rewrite
+    interaction: float = 0.0  # how much more the style counts where W = 1
+    per_prompt: int = 1  # responses to one prompt, which share their content
+
+
+def reward(sim, w, content, style):
+    gain = sim.effect + sim.heterogeneity * content + sim.interaction * style
+    return gain * w + sim.content_weight * content + style
+
+
+simulation = Simulation(effect, share_treated, confounding, style_gap)
+
+# %% [markdown]
+# A *study* draws some responses, and scores each in its three versions. Every rewrite gets a fresh
+# style, drawn around the rewriter's own.
+
+
+# %%
+def draw_study(sim, n, rng):
+    prompt = np.arange(n) // sim.per_prompt
+    w = (rng.random(n) < sim.share_treated).astype(int)
+    content = sim.confounding * w + rng.normal(size=n)[prompt]
+    noise = rng.normal(scale=sim.style_sd, size=(3, n))
+    style = sim.style_gap * w + noise[0]
+
+    first_w = np.where(rng.random(n) < sim.failed_flips, w, 1 - w)
+    first_content = content + sim.content_leak * (first_w - w)
+    first_style = sim.polish + sim.direction_bias * (1 - w) + noise[1]
+    second_style = sim.polish + sim.direction_bias * w + sim.second_pass_bias + noise[2]
     return {
-        "naive": original[w == 1].mean() - original[w == 0].mean(),
-        "single_rewrite": np.mean((2 * w - 1) * (original - rewrite)),
-        "rate": np.mean((2 * w - 1) * (round_trip - rewrite)),
+        "prompt": prompt,
+        "w": w,
+        "true_effect": reward(sim, 1, content, style) - reward(sim, 0, content, style),
+        "original": reward(sim, w, content, style),
+        "rewrite": reward(sim, first_w, first_content, first_style),
+        "rewrite_of_rewrite": reward(sim, w, content, second_style),
     }
 
 
-def errors(world, n, count, stream):
-    return pd.DataFrame(map(estimate_ate, studies(world, n, count, stream))) - world.truth["ATE"]
+# %% [markdown]
+# We repeat the study many times. The folded cell gives each repetition its own seed, and draws again
+# in the rare case that an arm has fewer than two responses.
 
 
-main_errors = errors(world, n, draws, stream=0)
-bias = {name: intervals.mean(column, level=level) for name, column in main_errors.items()}
+# %% tags=["hide-input"]
+def studies(sim, n, count, stream):
+    """Experiments that name the same `stream` share their random numbers."""
+    for index in range(count):
+        rng = np.random.default_rng([seed, stream, n, index])
+        study = draw_study(sim, n, rng)
+        while not 2 <= study["w"].sum() <= n - 2:
+            study = draw_study(sim, n, rng)
+        yield study
 
-by_size = pd.concat(errors(world, size, sweep_draws, 1).assign(n=size) for size in sorted(sizes))
-# If errors shrink as n to a power, that power is the slope of log |error| on log n.
-exponent = intervals.slope(np.log(by_size["rate"].abs()), np.log(by_size["n"]), level=level)
-
-BROKEN = {
-    "All hold": {},
-    "Flips fail": {"failed_flips": violation},
-    "Content moves": {"content_leak": violation},
-    "Direction sets style": {"direction_bias": violation},
-    "Second pass differs": {"second_pass_bias": violation},
-    "Reward not additive": {"interaction": violation},
-}
-broken_bias = {
-    name: intervals.mean(errors(replace(world, **change), n, sweep_draws, 2)["rate"], level=level)
-    for name, change in BROKEN.items()
-}
-
-# %% tags=["remove-input"]
-convergence = figures.new_figure()
-rmse = pd.DataFrame(
-    {"estimator": name, "size": size, **intervals.mean(rows[name] ** 2, level=level)._asdict()}
-    for name in figures.ESTIMATORS
-    for size, rows in by_size.groupby("n")
-)
-BOUNDS = ["estimate", "ci_low", "ci_high"]
-rmse[BOUNDS] = np.sqrt(rmse[BOUNDS].where(rmse[BOUNDS] > 0))
-figures.plot_bands(convergence, rmse, x="size", by="estimator")
-convergence.set(xlabel="Responses in the study", ylabel="Root mean squared error")
-figures.log_axes(convergence)
-
-breakage = figures.new_figure()
-figures.plot_intervals(
-    breakage,
-    pd.DataFrame(
-        {"case": figures.wrapped(name), "estimator": "rate", **value._asdict()}
-        for name, value in broken_bias.items()
-    ),
-    y="case",
-    by="estimator",
-)
-figures.reference_line(breakage, vertical=True)
-breakage.set(xlabel="Bias in the ATE")
-biased = [
-    name
-    for name, value in broken_bias.items()
-    if BROKEN[name] and (value.ci_low > margin or value.ci_high < -margin)
-]
-
-page.panels(
-    estimate=Plot(
-        convergence,
-        alt="The error of three estimators against sample size, on logarithmic axes. The slope "
-        f"of RATE's line is {number(exponent.estimate)}.",
-        caption=f"""
-        Error in the ATE over {sweep_draws:,} studies of each size. RATE's error goes as $n$ to the
-        power {with_interval(exponent)}; the theorem says $-1/2$. A biased estimator levels off at
-        its bias.
-        """,
-    ),
-    ablation=Plot(
-        breakage,
-        alt="RATE's bias when each assumption is broken in turn: "
-        + listed(f"{name} {number(value.estimate)}" for name, value in broken_bias.items()),
-        caption=f"""
-        Each assumption broken in turn, by {number(violation)}, against a true ATE of
-        {number(world.truth["ATE"])}. The bias is clearly beyond {margin:g} in {len(biased)} of the
-        {len(BROKEN) - 1} cases. More data would not remove it.
-        """,
-    ),
-    proof=r"""
-    **Theorem.** Let rewrites flip $W$ and keep $Z$. Let their style $\xi$ have one distribution,
-    in either direction and on either pass. Let the reward add a part in $(W, Z)$ to a part
-    $\varepsilon$ in $\xi$. Then RATE is
-    unbiased for the ATT, ATU and ATE. Over $n$ independent rows of finite variance, its error is of
-    order $1/\sqrt{n}$.
-
-    **Idea.** The difference between a response's two rewrites is
-
-    $$
-    \delta = \underbrace{\tau}_{\text{its effect}} \pm
-    \underbrace{(\varepsilon'' - \varepsilon')}_{\text{two styles}}.
-    $$
-
-    Both styles are the rewriter's, so their difference has mean zero. What remains is an average of
-    independent terms.
-
-    The {ref}`full proof <rate-proof>` is below.
-    """,
-)
 
 # %% [markdown]
 # ## What we want to know
@@ -216,68 +164,126 @@ page.panels(
 # \tau = R\big(X, Y(1, Z, \xi)\big) - R\big(X, Y(0, Z, \xi)\big).
 # $$
 #
-# Its mean over all responses is the average treatment effect, $\mathrm{ATE} = \mathbb{E}[\tau]$. Its
-# means over the *treated* and *untreated* responses are $\mathrm{ATT} = \mathbb{E}[\tau \mid W=1]$
-# and $\mathrm{ATU} = \mathbb{E}[\tau \mid W=0]$. With $\pi = P(W=1)$, the ATE is
+# Its mean over all responses is the *average treatment effect*, $\mathrm{ATE} = \mathbb{E}[\tau]$.
+# Its means over the treated and the untreated arm are $\mathrm{ATT} = \mathbb{E}[\tau \mid W=1]$ and
+# $\mathrm{ATU} = \mathbb{E}[\tau \mid W=0]$. With $\pi = P(W=1)$, the ATE is
 # $\pi\,\mathrm{ATT} + (1-\pi)\,\mathrm{ATU}$.
 #
-# We can score any text we like. The difficulty is that nobody can write $Y(1-W, Z, \xi)$.
-#
-# ## Two estimates that fail
-#
-# The **naive** estimate compares the responses that have the attribute with those that lack it, and
-# so credits $W$ with their differences in content and style. A **single rewrite** compares each
-# response with its own rewrite. That holds content fixed, but sets the author's style against the
-# rewriter's. Here are both on one simulated study, beside RATE.
+# With real texts we can score whatever we like, but nobody can write $Y(1-W, Z, \xi)$, the same
+# response with only the attribute changed. In a simulation we can, so we compute the true effects
+# by averaging over a fine grid of contents and styles.
 
-# %% tags=["hide-input"]
-study = next(studies(world, n, 1, stream=0))
-summary = rate(study, level=level).summary
-page.table(
-    pd.DataFrame(
-        [{"": "Truth"} | {name: number(world.truth[name]) for name in ESTIMANDS}]
-        + [
-            {"": figures.ESTIMATORS[name]}
-            | {row.estimand: with_interval(row) for row in rows.itertuples()}
-            for name, rows in summary.groupby("estimator", sort=False)
-        ]
-    ),
-    f"One study of {n:,} responses, with {level:.0%} intervals.",
-)
+
+# %%
+def true_effects(sim):
+    grid = stats.norm.ppf((np.arange(200) + 0.5) / 200)  # evenly spaced quantiles
+    found = {}
+    for estimand, w in [("ATT", 1), ("ATU", 0)]:
+        content = sim.confounding * w + grid[:, None]  # a column, so that it meets every style
+        style = sim.style_gap * w + sim.style_sd * grid
+        found[estimand] = np.mean(reward(sim, 1, content, style) - reward(sim, 0, content, style))
+    found["ATE"] = sim.share_treated * found["ATT"] + (1 - sim.share_treated) * found["ATU"]
+    return pd.Series(found)
+
+
+truth = true_effects(simulation)
 
 # %% [markdown]
-# ## The method
+# ## Three estimators
 #
-# Rewrite $Y$ to the other value of $W$, giving $Y'$. Rewrite $Y'$ back, giving $Y''$. Score them as
-# $R'$ and $R''$, and take the one with the attribute less the one without:
+# - The **naive** estimate compares the two arms. It credits the attribute with all their differences
+#   in content and style.
+# - The **single-rewrite** estimate compares each response with its own rewrite. That holds the content
+#   fixed, but sets the author's style against the rewriter's.
+# - **RATE**, the rewrite-based attribute treatment estimator, compares two texts that are both in the
+#   rewriter's style.
+#
+# Let $Y'$ be the rewrite and $Y''$ the rewrite of the rewrite, with rewards $R'$ and $R''$. The factor
+# $2W - 1$ is $1$ or $-1$, and makes the contrast of response $i$ read "with minus without":
 #
 # $$
 # \delta_i = (2W_i - 1)\,(R''_i - R'_i).
 # $$
 #
-# RATE averages $\delta_i$ over the treated rows for the ATT, the untreated rows for the ATU, and all
-# rows for the ATE. The standard error is that of any mean.
+# RATE averages $\delta_i$ over all rows for the ATE, and over one arm for the ATT or the ATU. Its
+# standard error is that of any mean. We compute it by hand on one study, and check it against the
+# package's `rate`, which also gives intervals.
+
 
 # %%
-delta = (2 * study["w"] - 1) * (study["rewrite_of_rewrite"] - study["rewrite"])
-ate, std_error = delta.mean(), delta.std() / np.sqrt(len(delta))
+def contrasts(study):
+    return (2 * study["w"] - 1) * (study["rewrite_of_rewrite"] - study["rewrite"])
+
+
+def estimate_ate(study):
+    w, original = study["w"], study["original"]
+    return {
+        "naive": original[w == 1].mean() - original[w == 0].mean(),
+        "single_rewrite": np.mean((2 * w - 1) * (original - study["rewrite"])),
+        "rate": contrasts(study).mean(),
+    }
+
+
+study = pd.DataFrame(next(studies(simulation, n, count=1, stream=0)))
+summary = rate(study, level=level).summary
+ate = intervals.Interval.of(summary.set_index(["estimator", "estimand"]).loc["rate", "ATE"])
+delta = contrasts(study)
+assert np.allclose([delta.mean(), delta.std() / np.sqrt(n)], [ate.estimate, ate.std_error])
 
 # %% tags=["remove-input"]
-packaged = summary.query("estimator == 'rate' and estimand == 'ATE'").iloc[0]
-assert np.allclose([ate, std_error], [packaged["estimate"], packaged["std_error"]])
+true_values = listed(f"{number(value)} for the {name}" for name, value in truth.items())
+caption = f"One study of {n:,} responses. The truth is {true_values}."
+page.estimates(summary, rows="estimator", columns="estimand", caption=caption)
 page.say(f"""
-    In this study, giving a response the attribute {"raises" if ate > 0 else "lowers"} its reward by
-    {number(abs(ate))} on average, with a standard error of {number(std_error, 3)}. The truth is
-    {number(world.truth["ATE"])}. `causalpref.rate` gives the same two numbers through statsmodels.
+    In this study, RATE says that the attribute {by_sign(ate, "raises", "lowers", "has no clear effect on")}
+    the reward. Its estimate is {number(ate.estimate)}, with a standard error of {number(ate.std_error, 3)}.
 """)
+rows = study.assign(contrast=delta).groupby("w").head(2).sort_values("w", ascending=False)
+shown = rows[["original", "rewrite", "rewrite_of_rewrite", "contrast", "true_effect"]]
+shown.insert(0, "Has the attribute", rows["w"].map({1: "yes", 0: "no"}))
+page.example(
+    shown,
+    "The first two simulated responses with the attribute, and the first two without it.",
+    f"""The first row's contrast is {number(rows["contrast"].iloc[0])} and its true effect is
+    {number(rows["true_effect"].iloc[0])}. Any one contrast is noisy, because each rewrite has a style
+    of its own. Over all {n:,} responses the contrasts average {number(ate.estimate)}, and the true
+    effects {number(study["true_effect"].mean())}.""",
+)
+
+# %% [markdown]
+# One study can be lucky. An estimator's *bias* is its mean error over many studies. We measure that,
+# and then how the error shrinks as a study grows. If the error is proportional to a power of
+# the sample size $n$, that power is the slope of $\log |\text{error}|$ on $\log n$.
+
+
+# %%
+def errors(sim, n, count, stream):
+    found = pd.DataFrame(estimate_ate(each) for each in studies(sim, n, count, stream))
+    return found - true_effects(sim)["ATE"]
+
+
+main_errors = errors(simulation, n, draws, stream=0)
+bias = {name: intervals.mean(column, level=level) for name, column in main_errors.items()}
+
+by_size = pd.concat(errors(simulation, m, sweep_draws, stream=1).assign(n=m) for m in sorted(sizes))
+exponent = intervals.slope(np.log(by_size["rate"].abs()), np.log(by_size["n"]), level=level)
+squared_error = {
+    (name, size): intervals.mean(rows[name] ** 2, level=level)
+    for name in bias
+    for size, rows in by_size.groupby("n")
+}
+
+# %% tags=["remove-input"]
+grows = f"Its error goes as $n$ to the power {exponent:.2f}, where the theorem below says $-1/2$."
+page.say(f"RATE's bias is {bias['rate']:.3f}. " + grows * (len(set(sizes)) > 1))
 
 # %% [markdown]
 # (rate-proof)=
 # ## The theorem and its proof
 #
-# The paper names the first two assumptions, though it gives the rewrites of all responses the same
-# distribution of style. The other two are part of its set-up, and are stated here because they can fail
-# as well.
+# This is Theorem 4.1 of {cite:t}`reber2025rate`, which needs four assumptions. The paper names the
+# first two. The other two are part of its set-up, and we state them because they can fail as well.
+# A hat, as in $\widehat{\mathrm{ATE}}$, marks RATE's estimate.
 #
 # ```{prf:assumption} One rewriting style
 # :label: one-style
@@ -338,9 +344,9 @@ page.say(f"""
 # $\sqrt{n}\,(\widehat{\mathrm{ATE}} - \mathrm{ATE}) \Rightarrow N(0, v)$.
 #
 # *The ATT.* The number of treated rows, $n_1$, is random. Condition on $W_1, \dots, W_n$ with
-# $n_1 \ge 1$. By {prf:ref}`independent-rows` the treated $\delta_i$ are still independent, with mean $\mathrm{ATT}$ and variance
-# $v_1 = \operatorname{Var}(\delta \mid W=1)$, so their average is unbiased with variance
-# $v_1/n_1$. Now $1/n_1 \le 2/(n_1+1)$, and a binomial count has
+# $n_1 \ge 1$. By {prf:ref}`independent-rows` the treated $\delta_i$ are still independent, with mean
+# $\mathrm{ATT}$ and variance $v_1 = \operatorname{Var}(\delta \mid W=1)$, so their average is unbiased
+# with variance $v_1/n_1$. Now $1/n_1 \le 2/(n_1+1)$, and a binomial count has
 # $\mathbb{E}[1/(n_1+1)] \le 1/((n+1)\pi)$. Hence the mean squared error given $n_1 \ge 1$ is at most
 #
 # $$
@@ -354,12 +360,13 @@ page.say(f"""
 # = \frac{\frac{1}{\sqrt n}\sum_i W_i(\delta_i - \mathrm{ATT})}{n_1/n}.
 # $$
 #
-# The numerator tends to $N(0, \pi v_1)$ by the central limit theorem, and the denominator to $\pi > 0$ by
-# the law of large numbers. So by Slutsky's theorem the ratio tends to $N(0, v_1/\pi)$. The ATU is the same with $1-W$ and $1-\pi$.
+# The numerator tends to $N(0, \pi v_1)$ by the central limit theorem, and the denominator to $\pi > 0$
+# by the law of large numbers. So by Slutsky's theorem the ratio tends to $N(0, v_1/\pi)$. The ATU is
+# the same with $1-W$ and $1-\pi$.
 # ````
 #
 # (baseline-bias)=
-# ## What the other two estimate
+# ## Why the other two estimators are biased
 #
 # Let $\mu_w = \mathbb{E}[h(X, \xi) \mid W=w]$ be the mean reward for style in the originals of arm
 # $w$, and $\nu_w = \mathbb{E}[\varepsilon' \mid W=w]$ that in their rewrites. Let
@@ -385,33 +392,36 @@ page.say(f"""
 # $\gamma_1 + \mathrm{ATT} + \mu_1$. An untreated one has mean $\gamma_0 + \mu_0$. By
 # {prf:ref}`independent-rows` each arm's average has its arm's mean, and subtracting gives the first line.
 #
-# By {prf:ref}`faithful-rewrites` the single-rewrite contrast is $\delta$ with the original's style in place of
-# $\xi''$, that is $\tau + (2W-1)\big(h(X, \xi) - \varepsilon'\big)$. Its mean is
+# By {prf:ref}`faithful-rewrites` the single-rewrite contrast is $\delta$ with the original's style in
+# place of $\xi''$, that is $\tau + (2W-1)\big(h(X, \xi) - \varepsilon'\big)$. Its mean is
 # $\mathrm{ATT} + \mu_1 - \nu_1$ in the treated arm and $\mathrm{ATU} + \nu_0 - \mu_0$ in the other;
 # weighting by $\pi$ and $1-\pi$ gives the second line. RATE's mean is the ATE by
 # {prf:ref}`rate-unbiased`, and that does not involve $\mu_1$.
 # ```
+#
+# In our simulation $\mu_0 = \gamma_0 = 0$, $\mu_1$ is `style_gap`, and both $\nu_w$ are `polish`. So
+# we can set the formulas beside the biases that we measured.
 
-# %% tags=["hide-input"]
-truth, pi = world.truth, share_treated
+# %%
+pi, polish = share_treated, simulation.polish
+content_gap = simulation.content_weight * confounding
 predicted = {
-    "naive": truth["ATT"] + world.content_weight * confounding + style_gap - truth["ATE"],
-    "single_rewrite": pi * (style_gap - world.polish) + (1 - pi) * world.polish,
+    "naive": truth["ATT"] + content_gap + style_gap - truth["ATE"],
+    "single_rewrite": pi * (style_gap - polish) + (1 - pi) * polish,
     "rate": 0.0,
 }
-page.table(
-    pd.DataFrame(
-        {"": label, "Bias by the formula": predicted[k], "Simulated": with_interval(bias[k], 3)}
-        for k, label in figures.ESTIMATORS.items()
-    ),
-    f"Bias in the ATE over {draws:,} studies of {n:,} responses.",
-    digits=3,
-)
+
+# %% tags=["remove-input"]
+table = pd.DataFrame([(name, predicted[name], bias[name]) for name in bias])
+caption = f"""Bias in the ATE over {draws:,} studies of {n:,} responses. The formulas assume the linear
+    reward above, with no assumption broken."""
+page.table(table.set_axis(["Estimator", "By the formula", "Simulated"], axis=1), caption, 3)
 
 # %% [markdown]
-# ## Do the intervals cover?
+# ## Can the intervals be trusted?
 #
-# $R'$ and $R''$ score two versions of one response, so they move together, and
+# An interval's *coverage* is the share of studies in which it holds the truth. The rewards $R'$ and
+# $R''$ belong to two versions of one response, so they move together, and
 #
 # $$
 # \begin{aligned}
@@ -420,160 +430,234 @@ page.table(
 # \end{aligned}
 # $$
 #
-# The *paired* interval uses the spread of the differences. The authors' published code uses the
-# *unpaired* form, which drops the covariance. Where that is positive, an arm's interval is too wide and
-# can hide a real effect. For the ATE we combine the arms' unpaired variances with fixed weights.
-#
-# The opposite mistake is to treat responses to one prompt as independent, against
-# {prf:ref}`independent-rows`; a `cluster` column mends that.
+# The *paired* interval, which `rate` gives, uses the variance of the differences. The authors'
+# published code uses the *unpaired* form, which drops the covariance. Where that is positive, an arm's
+# interval is too wide and can hide a real effect. For the ATE we combine the arms' unpaired variances
+# with fixed weights.
 
 
-# %% tags=["hide-input"]
-def paired(study, use_clusters=False):
-    """The intervals of `rate`, without the cost of its table."""
-    w, _, first, second, *cluster = study.to_numpy().T
-    delta = (2 * w - 1) * (second - first)
-    arms = {"ATT": w == 1, "ATU": w == 0, "ATE": w >= 0}
-    found = {
-        k: intervals.mean(delta[a], cluster[0][a] if use_clusters else None, level)
-        for k, a in arms.items()
-    }
-    return {k: [each.ci_low, each.ci_high] for k, each in found.items()}
-
-
-assert np.allclose(
-    list(paired(study).values()), summary.query("estimator == 'rate'")[["ci_low", "ci_high"]]
-)
+# %%
+def paired(study, by_prompt=False):
+    delta, w, found = contrasts(study), study["w"], {}
+    for estimand, arm in {"ATT": w == 1, "ATU": w == 0, "ATE": w >= 0}.items():
+        each = intervals.mean(delta[arm], study["prompt"][arm] if by_prompt else None, level)
+        found[estimand] = (each.ci_low, each.ci_high)
+    return found
 
 
 def unpaired(study):
-    w, _, first, second = study.to_numpy().T[:4]
-    arms = {"ATT": w == 1, "ATU": w == 0}
-    means = {k: ((2 * w - 1) * (second - first))[arm].mean() for k, arm in arms.items()}
-    variances = {
-        k: (first[a].var(ddof=1) + second[a].var(ddof=1)) / a.sum() for k, a in arms.items()
-    }
-    means["ATE"] = sum(arm.mean() * means[k] for k, arm in arms.items())
-    variances["ATE"] = sum(arm.mean() ** 2 * variances[k] for k, arm in arms.items())
-    return {k: means[k] + Z * np.sqrt(variances[k]) * np.array([-1, 1]) for k in means}
+    delta, w = contrasts(study), study["w"]
+    means, variances = {"ATE": delta.mean()}, {"ATE": 0}
+    for estimand, arm in {"ATT": w == 1, "ATU": w == 0}.items():
+        first, second = study["rewrite"][arm], study["rewrite_of_rewrite"][arm]
+        means[estimand] = delta[arm].mean()
+        variances[estimand] = (first.var(ddof=1) + second.var(ddof=1)) / arm.sum()
+        variances["ATE"] += arm.mean() ** 2 * variances[estimand]
+    reach = {name: z * np.sqrt(variance) for name, variance in variances.items()}
+    return {name: (means[name] - reach[name], means[name] + reach[name]) for name in means}
 
 
-def coverage(interval_of, world, count, stream):
-    found = [interval_of(study) for study in studies(world, n, count, stream)]
-    bounds = {k: np.array([each[k] for each in found]) for k in ESTIMANDS}
-    hits = {k: (b[:, 0] <= world.truth[k]) & (world.truth[k] <= b[:, 1]) for k, b in bounds.items()}
-    return pd.DataFrame(hits).assign(width=np.diff(bounds["ATE"])[:, 0])
+z = stats.norm.ppf((1 + level) / 2)
+
+# %% [markdown]
+# The opposite mistake is to treat several responses to one prompt as independent, against
+# {prf:ref}`independent-rows`. The cure is to *cluster* the interval by prompt, as `rate` does when its
+# table has a `cluster` column. We measure the coverage of all four intervals.
 
 
-Z = stats.norm.ppf((1 + level) / 2)
-clustered = replace(world, cluster_size=max(2, min(8, n // 10)))
-shared = f"{clustered.cluster_size} responses a prompt"
+# %%
+def coverage(interval_of, sim, count, stream):
+    """A row for each study: whether each interval holds the truth, and the width of the ATE's."""
+    true, rows = true_effects(sim), []
+    for each in studies(sim, n, count, stream):
+        found = interval_of(each)
+        hits = {name: found[name][0] <= value <= found[name][1] for name, value in true.items()}
+        rows.append(hits | {"width": np.ptp(found["ATE"])})
+    return pd.DataFrame(rows)
+
+
+def clustered(study):
+    return paired(study, by_prompt=True)
+
+
+shared = replace(simulation, per_prompt=max(2, min(8, n // 10)))
 covered = {
-    "Paired": coverage(paired, world, draws, 0),
-    "Unpaired": coverage(unpaired, world, draws, 0),
-    f"Paired, {shared}, ignored": coverage(paired, clustered, sweep_draws, 3),
-    f"Paired, {shared}, clustered": coverage(
-        lambda study: paired(study, use_clusters=True), clustered, sweep_draws, 3
-    ),
+    "Paired": coverage(paired, simulation, draws, stream=0),
+    "Unpaired": coverage(unpaired, simulation, draws, stream=0),
+    "Paired, shared prompts ignored": coverage(paired, shared, sweep_draws, stream=3),
+    "Paired, clustered by prompt": coverage(clustered, shared, sweep_draws, stream=3),
 }
-page.table(
-    pd.DataFrame(
-        {"Interval": name, "Studies": f"{len(hits):,}"}
-        | {k: f"{hits[k].mean():.1%}" for k in ESTIMANDS}
-        | {"Width (ATE)": hits["width"].mean()}
-        for name, hits in covered.items()
-    ),
-    f"How often a {level:.0%} interval holds the truth.",
-)
-band = (round(level - 0.015, 6), round(level + 0.015, 6))
-inside = [k for k in ESTIMANDS if band[0] <= covered["Paired"][k].mean() <= band[1]]
+band = (round(level - 0.015, 6), round(level + 0.015, 6))  # what we accept as the stated coverage
+
+# %% tags=["remove-input"]
+means = pd.DataFrame({name: hits.mean() for name, hits in covered.items()}).T
+table = means.rename(columns={"width": "Width (ATE)"}).reset_index(names="Interval")
+table.insert(1, "Studies", [f"{len(hits):,}" for hits in covered.values()])
+caption = f"""How often a {level:.0%} interval holds the truth. In the last two rows, each prompt has
+    {shared.per_prompt} responses."""
+page.table(table, caption, dict.fromkeys(truth.index, ".1%"))
+inside = [f"the {name}" for name in truth.index if band[0] <= means.at["Paired", name] <= band[1]]
 page.say(f"""
     The paired intervals' coverage lies between {band[0]:.1%} and {band[1]:.1%} for
-    {listed(inside, empty="no estimand")}. Each of those rates has a simulation error of about
-    ±{Z * np.sqrt(level * (1 - level) / draws):.1%}, which the claim below must also fit inside that
-    band. The unpaired interval for the ATE is
-    {number(covered["Unpaired"]["width"].mean() / covered["Paired"]["width"].mean(), 1)} times as wide.
-    That ratio is set by how much of the simulated reward the two rewrites share. {{ref}}`The chapter on real attributes <real-attributes>` gives it for real reward models.
+    {listed(inside, empty="none of the three effects")}. Each of those rates has a simulation error of
+    about ±{z * np.sqrt(level * (1 - level) / draws):.1%}, which the claim below must also fit inside
+    that band. The unpaired interval for the ATE is
+    {number(means.at["Unpaired", "width"] / means.at["Paired", "width"], 1)} times as wide. That ratio
+    is set by how much of the simulated reward the two rewrites share.
+    {{ref}}`The chapter on real attributes <real-attributes>` gives it for real reward models.
 """)
 
 # %% [markdown]
-# ## Claims
+# ## Against the paper
 #
-# The setting is the theorem's own, since the simulation meets its assumptions by construction. The
-# intervals here show simulation error.
+# We state the theorem after secondary notes on the paper, and after its authors' code. The proof is
+# this book's own.
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
+page.differences(
+    {
+        "The reward": ("bounded", "of finite variance"),
+        "A rewrite's style": ("one distribution for all responses", "one for each response"),
+        "Intervals": ("unpaired, in the authors' code", "paired"),
+    }
+)
+
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. The
+# setting is the theorem's own, since the simulation meets its assumptions by construction. The
+# intervals here show only the error of simulating a finite number of studies.
+
+# %%
+claims = Claims("same setting", kind="simulation")
+statement = f"RATE recovers a true effect of {number(truth['ATE'])} without bias (mean error)."
+claims.add("unbiased", statement, bias["rate"], (-margin, margin))
+
+statement = "RATE's error shrinks as one over the root of the sample size (exponent)."
+claims.add("root-n", statement, exponent, (-0.6, -0.4))
+
 hits = covered["Paired"]["ATE"]
-wilson = proportion_confint(hits.sum(), draws, alpha=1 - level, method="wilson")
-claims = [
-    Claim(
-        "unbiased",
-        f"RATE recovers a planted ATE of {number(truth['ATE'])} without bias (mean error).",
-        bias["rate"],
-        (-margin, margin),
-        "same setting",
-        paper="0, by Theorem 4.1",
-    ),
-    Claim(
-        "root-n",
-        "Its error shrinks as one over the root of n (exponent).",
-        exponent,
-        (-0.6, -0.4),
-        "same setting",
-        paper="−0.5, by Theorem 4.1",
-    ),
-    Claim(
-        "coverage",
-        f"Paired {level:.0%} intervals cover the ATE as often as they say (share).",
-        intervals.Interval(hits.mean(), hits.sem(), *wilson, draws),
-        band,
-        "same setting",
-    ),
-]
-page.claims(simulated(claims))
+share = intervals.share(hits, level)._replace(std_error=hits.sem())
+statement = f"RATE's paired {level:.0%} intervals hold the truth as often as they say (share)."
+claims.add("coverage", statement, share, band)
+
+# %% tags=["remove-input"]
+page.claims(claims, paper={"unbiased": "0, by Theorem 4.1", "root-n": "−0.5, by Theorem 4.1"})
 
 # %% [markdown]
 # ## Where it breaks
 #
-# The first two rows below break {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the
-# last {prf:ref}`additive-reward`; {prf:ref}`independent-rows` was broken above. The predictions follow from the second step
-# of the proof, by keeping the term that no longer vanishes. The intervals give no warning: where there is a bias,
-# they narrow around the wrong value.
+# We now break the assumptions one at a time, each by the amount `violation`. The first two faults
+# break {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the last
+# {prf:ref}`additive-reward`. We broke {prf:ref}`independent-rows` above, with shared prompts.
 
-# %% tags=["hide-input"]
-mean_style = pi * style_gap
-reasons = {
-    "Flips fail": ("Some first rewrites keep W.", -violation * truth["ATE"]),
-    "Content moves": (
-        "Z moves along with W.",
-        violation * (world.content_weight + (1 - pi) * world.heterogeneity),
-    ),
-    "Direction sets style": ("Rewrites to W = 1 have a better style.", violation),
-    "Second pass differs": ("The second rewrite has a better style.", (2 * pi - 1) * violation),
-    "Reward not additive": (
-        "Style counts for more when W = 1.",
-        violation * (world.polish - mean_style),
-    ),
+# %%
+broken = {
+    "All hold": simulation,
+    "Some flips fail": replace(simulation, failed_flips=violation),
+    "Content changes": replace(simulation, content_leak=violation),
+    "Style depends on direction": replace(simulation, direction_bias=violation),
+    "Second rewrite differs": replace(simulation, second_pass_bias=violation),
+    "Effect depends on style": replace(simulation, interaction=violation),
 }
-page.table(
-    pd.DataFrame(
-        {
-            "Case": name,
-            "What happens": reason,
-            "Predicted bias": value,
-            "Simulated": with_interval(broken_bias[name], 3),
-        }
-        for name, (reason, value) in reasons.items()
-    ),
-    f"RATE's bias in the ATE over {sweep_draws:,} studies each.",
-    digits=3,
-)
+broken_bias = {
+    case: intervals.mean(errors(sim, n, sweep_draws, stream=2)["rate"], level=level)
+    for case, sim in broken.items()
+}
 
 # %% [markdown]
-# Failed flips and some changes of content can be seen by {ref}`checking the rewrites <rewrite-checks>`.
-# When the reward is not additive, RATE
-# still measures something real: the effect of $W$ on text in the *rewriter's* style, which need not be
-# its effect on the responses you began with.
+# Each bias can be predicted from the second step of the proof, by keeping the term that no longer
+# vanishes. The folded cell holds those predictions, for the linear reward above.
+
+# %% tags=["hide-input"]
+content_pays = simulation.content_weight + (1 - pi) * simulation.heterogeneity
+predictions = {
+    "Some flips fail": ("Some first rewrites keep W.", -violation * truth["ATE"]),
+    "Content changes": ("Z moves along with W.", violation * content_pays),
+    "Style depends on direction": ("Rewrites to W = 1 have a better style.", violation),
+    "Second rewrite differs": ("The second rewrite has a better style.", (2 * pi - 1) * violation),
+    "Effect depends on style": (
+        "Style counts more when W = 1.",
+        violation * (polish - pi * style_gap),
+    ),
+}
+
+# %% tags=["remove-input"]
+rows = [(case, *predictions[case], broken_bias[case]) for case in predictions]
+table = pd.DataFrame(rows, columns=["Case", "What happens", "Predicted bias", "Simulated"])
+page.table(table, f"RATE's bias in the ATE, over {sweep_draws:,} studies for each case.", digits=3)
+biased = [case for case in predictions if broken_bias[case].lies_outside((-margin, margin))]
+finds = claims["unbiased"].by_verdict(
+    "recovers the true effect", "misses the true effect", "is not shown to recover the true effect"
+)
+page.answer(
+    f"""
+    In the simulation, RATE {finds} of {number(truth["ATE"])}: its
+    bias, or mean error, is {bias["rate"]:.3f}. The naive estimate, which compares the responses
+    with and without the attribute, is off by {bias["naive"]:.3f}, and comparing each with a single rewrite is off by
+    {bias["single_rewrite"]:.3f}. RATE is clearly biased in {len(biased)} of the {len(predictions)}
+    cases in which we break one of its assumptions.
+    """,
+    source="This is Theorem 4.1 of {cite:t}`reber2025rate`. Everything here is simulated.",
+)
+
+# %% tags=["remove-input"]
+rmse, bounds = tidy(squared_error, "estimator", "size"), ["estimate", "ci_low", "ci_high"]
+rmse[bounds] = np.sqrt(rmse[bounds].where(rmse[bounds] > 0))
+convergence = charts.lines(
+    rmse,
+    x="size",
+    by="estimator",
+    xlabel="Responses in the study",
+    ylabel="Root mean squared error",
+    caption="""The typical error in the effect as a simulated study grows. An unbiased estimator's
+        line keeps falling, and a biased one levels off at its bias.""",
+    xscale="log",
+    yscale="log",
+)
+breakage = charts.dots(
+    tidy(broken_bias, "case").assign(estimator="rate"),
+    y="case",
+    by="estimator",
+    xlabel="Bias",
+    caption=f"""RATE's bias when all of its assumptions hold, and when each is broken in turn. The true
+        effect is about {number(truth["ATE"], 1)}. More data would not remove a bias.""",
+    reference=0,
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Theorem.** Let rewrites flip the attribute and keep the content. Let their style have one
+    distribution, in either direction and on either pass. Let the reward add a part for style to a
+    part for the rest. Then RATE is unbiased. Over $n$ independent responses of finite variance, its
+    error is of order $1/\sqrt{n}$.
+
+    **Idea.** Let $\varepsilon'$ and $\varepsilon''$ be the rewards for style in a response's two
+    rewrites. The difference between those rewrites is
+
+    $$
+    \text{true effect} \pm (\varepsilon'' - \varepsilon').
+    $$
+
+    Both styles are the rewriter's, so their difference has mean zero. The
+    {ref}`full proof <rate-proof>` is below.
+"""
+page.panels(convergence, breakage, proof)
+
+# %% [markdown]
+# The intervals give no warning: where there is a bias, they narrow around the wrong value. Failed
+# flips and some changes of content can be seen by {ref}`checking the rewrites <rewrite-checks>`.
+#
+# When the reward is not additive, RATE still measures something real. It is the effect of $W$ on text
+# in the *rewriter's* style, which need not be its effect on the responses that you began with.
+#
+# ## What to remember
+#
+# 1. RATE compares two rewrites of one response. They share their content, and the rewriter's style
+#    falls on both sides, so on average only the attribute's effect remains.
+# 2. That needs rewrites that flip the attribute, keep the content and have one style, and a reward in
+#    which style is a separate term. More data does not make up for a broken assumption.
+# 3. The two rewrites are a pair, so compute the interval from their differences. Cluster it if
+#    responses share a prompt.
 #
 # ## Exercises
 #
@@ -590,11 +674,17 @@ page.table(
 # unweighted average cancels $d$. It estimates $(\mathrm{ATT} + \mathrm{ATU})/2$, which is the ATE only if
 # the arms are equal in size or in effect.
 
+
 # %%
-polished = replace(world, second_pass_bias=violation)
-large = rate(polished.draw(200_000, np.random.default_rng(seed))).summary
-gap = large.query("estimator == 'rate'").set_index("estimand")["estimate"] - pd.Series(truth)
-pd.DataFrame([{**gap, "unweighted average": gap[["ATT", "ATU"]].mean()}], index=["bias"]).round(2)
+def large_study_bias(sim, estimator):
+    large = pd.DataFrame(draw_study(sim, 200_000, np.random.default_rng(seed)))
+    found = rate(large).summary.set_index(["estimator", "estimand"])["estimate"]
+    return found[estimator] - true_effects(sim)
+
+
+gap = large_study_bias(replace(simulation, second_pass_bias=violation), "rate")
+gap["unweighted average"] = gap[["ATT", "ATU"]].mean()
+pd.DataFrame([gap], index=["bias"]).round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -602,8 +692,9 @@ pd.DataFrame([{**gap, "unweighted average": gap[["ATT", "ATU"]].mean()}], index=
 #
 # ```{exercise} Derivation
 # :label: lucky-single
-# Use {prf:ref}`baselines-biased` to find the rewriter's mean style $\nu = \nu_0 = \nu_1$ at which a single rewrite gets
-# the ATE right, when $\mu_0 = 0$, $\mu_1 = -1$ and $\pi = 1/4$. Does it get the ATT right too?
+# Use {prf:ref}`baselines-biased` to find the rewriter's mean style $\nu = \nu_0 = \nu_1$ at which a
+# single rewrite gets the ATE right, when $\mu_0 = 0$, $\mu_1 = -1$ and $\pi = 1/4$. Does it get the ATT
+# right too?
 # ```
 #
 # ```{solution-start} lucky-single
@@ -613,10 +704,8 @@ pd.DataFrame([{**gap, "unweighted average": gap[["ATT", "ATU"]].mean()}], index=
 # $\mu_1 - \nu = -3/2$: two errors have cancelled, and neither has gone.
 
 # %%
-lucky = replace(world, share_treated=0.25, style_gap=-1, polish=0.5)
-large = rate(lucky.draw(200_000, np.random.default_rng(seed))).summary
-single = large.query("estimator == 'single_rewrite'").set_index("estimand")["estimate"]
-pd.DataFrame([single - pd.Series(lucky.truth)], index=["bias"]).round(2)
+lucky = replace(simulation, share_treated=0.25, style_gap=-1, polish=0.5)
+pd.DataFrame([large_study_bias(lucky, "single_rewrite")], index=["bias"]).round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -624,8 +713,8 @@ pd.DataFrame([single - pd.Series(lucky.truth)], index=["bias"]).round(2)
 #
 # ```{exercise} Experiment
 # :label: pairing-pays
-# Make the reward care more and more for content, through the world's `content_weight`. What happens to the
-# widths of the paired and the unpaired interval for the ATE, and why?
+# Make the reward care more and more for content, through the simulation's `content_weight`. What
+# happens to the widths of the paired and the unpaired interval for the ATE, and why?
 # ```
 #
 # ```{solution-start} pairing-pays
@@ -638,7 +727,7 @@ pd.DataFrame([single - pd.Series(lucky.truth)], index=["bias"]).round(2)
 
 # %%
 def widths(content_weight):
-    sample = next(studies(replace(world, content_weight=content_weight), n, 1, stream=0))
+    sample = next(studies(replace(simulation, content_weight=content_weight), n, 1, stream=0))
     return {"paired": np.ptp(paired(sample)["ATE"]), "unpaired": np.ptp(unpaired(sample)["ATE"])}
 
 
