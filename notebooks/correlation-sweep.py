@@ -11,13 +11,12 @@
 
 # %% [markdown]
 # (correlation-sweep)=
-# # Turning up a correlation
+# # RATE under a growing spurious correlation
 #
-# A sentiment classifier should care little for a review's length. Now choose the reviews so that the long
-# ones are more and more often the positive ones. **Does an estimator start to blame length?**
-#
-# The RATE paper {cite:p}`reber2025rate` runs this sweep, and a second in which helpfulness comes with
-# complexity. In both, the naive estimate climbs and RATE stays nearly level.
+# A sentiment classifier should care little for a review's length. We choose reviews so that the long
+# ones are more and more often the positive ones, and ask how much length adds to the score. The *naive*
+# estimate compares long reviews with short ones. RATE has a language model write a long and a short
+# version of each review, and compares those. Does either start to credit length for the sentiment?
 
 # %% tags=["hide-cell"]
 from typing import Literal
@@ -25,10 +24,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from causalpref import InputError
+from causalpref import InputError, load_reward
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
@@ -36,44 +35,37 @@ from causalpref.book import (
     Model,
     NonNegative,
     Page,
-    Plot,
     Positive,
     Retries,
     Seed,
     Share,
+    charts,
     check_results,
-    figures,
     join,
+    pick,
     plain,
     published,
     read_rewrites,
     rewrite_texts,
     score_rewrites,
     step,
-    unmet,
+    where,
 )
-from causalpref.core import (
-    find_attribute,
-    intervals,
-    number,
-    scorer_names,
-    with_interval,
-    word_count,
-)
+from causalpref.core import by_sign, find_attribute, intervals, number, scorer_names, word_count
 from causalpref.data import labelled_responses
 from causalpref.measuring import check_rewrites, reliable, usable
 from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
-# The attribute, and the one that comes with it. The first leads the page. Cost: rewriting.
+# Each sweep names an attribute, and one that comes with it. The text is about the first. Cost: rewriting.
 sweeps: list[Literal["length-sentiment", "helpfulness-complexity"]] = ["length-sentiment"]
-# The reviews of the first sweep. Cost: rewriting.
+# The reviews for the sweep of length. Cost: rewriting.
 reviews: Literal["cebab", "imdb"] = "cebab"
-# The rated replies of the second. Cost: rewriting.
+# The rated replies for the sweep of helpfulness. Cost: rewriting.
 replies: Literal["helpsteer2", "helpsteer"] = "helpsteer2"
-# Texts in each of the pool's four cells. Cost: seconds if fewer, else rewriting.
+# Texts for each of the four combinations of the attributes. Cost: seconds if fewer, else rewriting.
 n_per_cell: Count = 40
-# Those of each cell that are also paraphrased twice, as a placebo. Cost: rewriting.
+# How many of those are also paraphrased twice, as a placebo. Cost: rewriting.
 n_placebo: Count = 6
 # The longest text to use, in words. Cost: rewriting.
 max_words: Count = 22
@@ -81,9 +73,9 @@ max_words: Count = 22
 long_above: Count = 13
 # A reply is complex from this rating up, on a scale of 0 to 4. Cost: rewriting.
 complex_from: int = 2
-# The reward in the first sweep. Cost: rewriting and scoring.
+# The reward model that scores the reviews. Cost: rewriting and scoring.
 review_reward: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE"
-# The reward in the second. Cost: rewriting and scoring.
+# The reward model that scores the replies. Cost: rewriting and scoring.
 reply_reward: str = "book:hh#helpful"
 # An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -91,7 +83,7 @@ rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 temperature: NonNegative = 0.0
 # Further attempts at a flip that failed. Cost: rewriting.
 retries: Retries = 1
-# Picks among attempts, where there is no exact rule. Cost: rewriting.
+# The classifier that chooses among attempts, where there is no exact rule. Cost: rewriting.
 picker: str = "cross-encoder/nli-deberta-v3-base"
 # Reads the finished rewrites. Cost: rewriting.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -99,7 +91,7 @@ judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 trust_remote_code: bool = False
 # Picks the texts. Cost: rewriting.
 seed: Seed = 0
-# The levels: the share of texts in which the two attributes agree. Cost: seconds.
+# The points of the sweep: the share of texts in which the two attributes agree. Cost: seconds.
 agreements: list[Share] = [0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1]
 # A change over the whole sweep that counts as none, in standard deviations. Cost: seconds.
 margin: Positive = 0.25
@@ -110,62 +102,33 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("correlation-sweep", globals())
-SETUPS = {
-    "length-sentiment": (reviews, review_reward),
-    "helpfulness-complexity": (replies, reply_reward),
-}
-lead = sweeps[0]
-first, second = lead.split("-")
-IN_PAPER = {
-    "length-sentiment": "about 9,400 IMDB reviews a level, scored by DistilBERT",
-    "helpfulness-complexity": "about 5,100 HelpSteer replies a level, probably scored by ArmoRM",
-}
-page.table(
-    pd.DataFrame(
-        [
-            *(
-                (
-                    sweep.replace("-", " against ").capitalize(),
-                    IN_PAPER[sweep],
-                    f"a pool of {4 * n_per_cell:,} from {data}, of at most {max_words:,} words, scored by "
-                    f"{scorer_names([reward])[0]}"
-                    if sweep in sweeps
-                    else "not run; it needs the paper profile",
-                )
-                for sweep, (data, reward) in SETUPS.items()
-            ),
-            ("Sentiment", "the classifier's own reading", "people's ratings"),
-            (
-                "Rewriter",
-                "GPT-4o, one attempt",
-                f"{scorer_names([rewriter])[0]}, up to {retries + 1} attempts",
-            ),
-            (
-                "Unit",
-                "the rewards' spread at each level",
-                "their spread with no correlation, held fixed",
-            ),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. Only signs and slopes carry over from a stand-in.",
-)
+page.keep_place("opening")
+first, second = sweeps[0].split("-")
+
+# %% [markdown]
+# ## An example
+#
+# Here is a review in four versions: short or long, and negative or positive. The classifier is our
+# {term}`reward model <Reward model>`, and by default its score is the log-odds that a review is positive.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# Write $W$ for the attribute and $Z$ for the one that comes with it. The pool has equally many texts in each of
-# the four *cells* $(W, Z)$, and each text is rewritten out and back once. A *level* resamples this pool so that
-# $W = Z$ in a share $p$ of the texts, while each attribute stays present in half. Their correlation is then
-# $2p - 1$. Nothing is rewritten again, so the levels differ only in who is counted.
+# We write $W$ for the attribute whose effect we want, and $Z$ for the one that comes with it. By
+# default $W = 1$ for a review of more than `long_above` words, and $Z = 1$ for a positive one. The four
+# combinations $(W, Z)$ are called *cells*, and we draw a *pool* with equally many texts in each. To tie
+# the attribute to something else, edit the line that assigns `z`.
 #
-# The default reviews are CEBaB's originals {cite:p}`abraham2022cebab` outside its training split, on which the
-# prompt was written. Four or five stars count as positive, and one or two as negative.
+# The default reviews are CEBaB's originals {cite:p}`abraham2022cebab` outside its training split, on
+# which the rewriter's prompt was written. Four or five stars count as positive, and one or two as
+# negative. A function marked `@step` needs a model or a download, so its table of results ships with
+# the book and is used until you change the function or its arguments.
 
-# %% tags=["hide-input"]
-KEYS = ["row", "w", "z", "retries"]
 
-
+# %%
 @step(over=["row"])
 def draw_pool(data, rows, attribute, other, max_words, complex_from, seed):
     table = labelled_responses(data.load(), complex_from)
@@ -182,227 +145,243 @@ def draw_pool(data, rows, attribute, other, max_words, complex_from, seed):
     return table.loc[table["row"].isin(rows), ["row", "w", "z", "prompt", "response"]]
 
 
-def pool_for(sweep):
+# %% [markdown]
+# A language model, the *rewriter*, flips $W$ in each text, and then flips it back. It tries again if a
+# flip fails. Another model, the *judge*, reads the finished rewrites to see whether $Z$ moved too. Then
+# the reward model scores all three versions. A second sweep, which is off by default, ties the
+# helpfulness of replies to their complexity.
+
+# %%
+SETUPS = {
+    "length-sentiment": (reviews, review_reward),
+    "helpfulness-complexity": (replies, reply_reward),
+}
+KEYS = ["row", "w", "z", "retries"]
+
+
+def rewrite_and_score(sweep):
     data, reward = SETUPS[sweep]
     attribute, other = (find_attribute(name, cut=long_above) for name in sweep.split("-"))
-    picks = Model(picker) if retries and not attribute.rule else None
-    require_independent(judge, picks and picker, [reward])
+    chooser = Model(picker) if retries and not attribute.rule else None  # length is just counted
+    require_independent(judge, chooser and picker, [reward])
     rows = Each("row", range(n_per_cell))
     pool = draw_pool(Data(data), rows, attribute, other.name, max_words, complex_from, seed)
-    chains = rewrite_texts(pool, attribute, Model(rewriter), picks, retries, n_placebo, temperature)
-    texts, judged, scores = page.tables(
-        chains,
-        read_rewrites(chains, KEYS, attribute, [other], Model(judge)),
-        score_rewrites(chains, KEYS, Model(reward), trust_remote_code),
+    texts = rewrite_texts(
+        pool, attribute, Model(rewriter), chooser, retries, n_placebo, temperature
     )
-    return join(join(texts, judged, KEYS), scores, KEYS)
+    texts, readings, scores = page.tables(
+        texts,
+        read_rewrites(texts, KEYS, attribute, [other], Model(judge)),
+        score_rewrites(texts, KEYS, Model(reward), trust_remote_code),
+    )
+    return join(join(texts, readings, KEYS), scores, KEYS)
 
 
-runs = {sweep: pool_for(sweep) for sweep in sweeps}
-checks = {sweep: check_rewrites(run[run["retries"] == retries]) for sweep, run in runs.items()}
-pools = {sweep: usable(run[run["retries"] == retries]) for sweep, run in runs.items()}
-if any(pool.value_counts(["w", "z"]).ge(2).sum() < 4 for pool in pools.values()):
-    raise InputError("A cell of the pool has fewer than two usable rewrites.")
+runs = {sweep: rewrite_and_score(sweep) for sweep in sweeps}
+pools = {sweep: usable(where(run, retries=retries)) for sweep, run in runs.items()}
 
 # %% [markdown]
-# Averaged over many resamplings, every estimator at a level is a weighted sum of four cell means. The page
-# computes that sum directly, and its interval from the spread within the cells.
+# The folded cell makes sure that the pools can bear an estimate, and scores the example above.
+
+# %% tags=["hide-input"]
+for pool in pools.values():
+    if pool.value_counts(["w", "z"]).ge(2).sum() < 4:
+        raise InputError("A cell of the pool has fewer than two usable rewrites.")
+    if pool.groupby("w")["original"].nunique().max() < 2:
+        raise InputError("A reward gives every text the same score.")
+
+
+@step()
+def score_sample(data, model, trust_remote_code):
+    texts, reward = data.load(), load_reward(model, trust_remote_code=trust_remote_code)
+    return pd.DataFrame({"score": reward.score(texts["prompt"], texts["response"])})
+
+
+(sample,) = page.tables(
+    score_sample(Data("sample/lengths"), Model(review_reward), trust_remote_code)
+)
+
+# %% tags=["remove-input"]
+texts = Data("sample/lengths").load().join(sample).rename(columns={"response": "review"})
+score = texts.set_index(["length", "sentiment"])["score"]
+added = score["long"] - score["short"]
+page.example(
+    texts[["review", "length", "sentiment", "score"]],
+    f"Model-written sample reviews, scored by {scorer_names([review_reward])[0]}.",
+    f"""With the sentiment held fixed, the longer wording changes the score by {number(added["negative"])}
+    in the negative review and by {number(added["positive"])} in the positive one. That is the effect
+    that we want. But if all long reviews were positive and all short ones negative, comparing long with
+    short would give {number(score["long", "positive"] - score["short", "negative"])}.""",
+)
+
+# %% [markdown]
+# ### Raising the correlation
+#
+# We resample the pool so that $W = Z$ in a share $p$ of the texts, while each attribute stays present
+# in half of them. Their correlation is then $2p - 1$. Nothing is rewritten again, so the points of the
+# sweep differ only in which texts are counted.
+#
+# Averaged over many resamplings, a mean over texts is a weighted sum of the four cells' means. We
+# compute that sum directly, and its interval from the variance within the cells. To change how the
+# correlation arises, edit `cell_shares`, and keep $W = 1$ in half of the texts.
 
 
 # %%
 def cell_shares(pool, p):
+    """For each text, the share of the resampled texts that comes from its cell."""
     return np.where(pool["w"] == pool["z"], p / 2, (1 - p) / 2)
 
 
+def weighted(pool, values, shares):
+    cell = 2 * pool["w"] + pool["z"]
+    return intervals.weighted_means(values, cell, shares, level)
+
+
+# %% [markdown]
+# We give effects in standard deviations (SD) of the originals' rewards within an *arm*, which is the
+# set of texts with one value of $W$. That SD changes with the correlation, so we measure it once, with
+# no correlation, and hold it fixed.
+
+
+# %%
+def reward_sd(pool, p=0.5):
+    chance = cell_shares(pool, p) / pool.groupby(["w", "z"])["w"].transform("size")
+    arm_mean = (2 * chance * pool["original"]).groupby(pool["w"]).transform("sum")
+    return np.sqrt((chance * (pool["original"] - arm_mean) ** 2).sum())
+
+
+# %% [markdown]
+# ## The naive estimate, and RATE
+#
+# Let $R$ be a text's reward, $R'$ that of its rewrite, and $R''$ that of the rewrite of the rewrite.
+# The factor $2W - 1$ is $1$ or $-1$, and makes each difference read "with the attribute minus without".
+# Each estimator is the mean of one number for each text:
+#
+# $$
+# \begin{aligned}
+# \text{naive:}&\quad 2\,(2W - 1)\,R \\
+# \text{single rewrite:}&\quad (2W - 1)(R - R') \\
+# \text{RATE:}&\quad (2W - 1)(R'' - R').
+# \end{aligned}
+# $$
+#
+# Since each arm is half of the texts, the first is the difference between the arms' means. The other
+# two compare a text with itself. RATE compares two rewrites, so that the rewriter's own
+# {ref}`style cancels <rate-theorem>`.
+
+
+# %%
 def per_text(pool):
     sign = 2 * pool["w"] - 1
     return {
-        "naive": 2 * sign * pool["original"],  # each arm is half of the texts
+        "naive": 2 * sign * pool["original"],
         "single_rewrite": sign * (pool["original"] - pool["rewrite"]),
         "rate": sign * (pool["rewrite_of_rewrite"] - pool["rewrite"]),
     }
 
 
-def weighted(pool, values, weights):
-    return intervals.weighted_means(values, 2 * pool["w"] + pool["z"], weights, level)
+def swept(pool, fixed_unit=True):
+    rows = []
+    for estimator, values in per_text(pool).items():
+        for p in sorted(agreements):
+            scale = reward_sd(pool) if fixed_unit else reward_sd(pool, p)
+            found = weighted(pool, values / scale, cell_shares(pool, p))
+            rows.append((estimator, "ATE", p, 2 * p - 1, scale, *found))
+    labels = ["estimator", "estimand", "agreement", "correlation", "scale"]
+    return pd.DataFrame(rows, columns=[*labels, *intervals.Interval._fields])
 
 
-# %% tags=["hide-input"]
-def spread(pool, p):
-    """The pooled standard deviation of the originals within arms, at a level."""
-    each = cell_shares(pool, p) / pool.groupby(["w", "z"])["w"].transform("size")
-    centre = (2 * each * pool["original"]).groupby(pool["w"]).transform("sum")
-    return np.sqrt((each * (pool["original"] - centre) ** 2).sum())
-
-
-def swept(pool, unit):
-    return pd.DataFrame(
-        {
-            "estimator": name,
-            "estimand": "ATE",
-            "agreement": p,
-            "correlation": 2 * p - 1,
-            "scale": unit(p),
-        }
-        | weighted(pool, values / unit(p), cell_shares(pool, p))._asdict()
-        for name, values in per_text(pool).items()
-        for p in sorted(agreements)
-    )
-
-
-def change(pool, values):
-    """From no correlation to a perfect one."""
-    return weighted(pool, values / spread(pool, 0.5), cell_shares(pool, 1) - cell_shares(pool, 0.5))
-
-
-if any(not spread(pool, 0.5) > 0 for pool in pools.values()):
-    raise InputError("A reward gives every text the same score.")
-estimates = pd.concat(
-    swept(pool, lambda p, pool=pool: spread(pool, 0.5)).assign(
-        sweep=sweep, reliable=reliable(checks[sweep])
-    )
-    for sweep, pool in pools.items()
-)
-slopes = {
-    sweep: {name: change(pool, values) for name, values in per_text(pool).items()}
-    for sweep, pool in pools.items()
-}
-
-
-# %% tags=["remove-input"]
-def sweep_plot(sweep):
-    axes = figures.new_figure()
-    figures.plot_bands(
-        axes, estimates[estimates["sweep"] == sweep], x="correlation", by="estimator"
-    )
-    figures.reference_line(axes)
-    name, other = sweep.split("-")
-    axes.set(xlabel=f"Correlation with {other}", ylabel=f"Effect of {name} (SD)")
-    naive, double = (with_interval(slopes[sweep][each]) for each in ("naive", "rate"))
-    words = f"From no correlation to a perfect one, the naive estimate changes by {naive} and RATE by {double}."
-    doubt = (
-        "" if reliable(checks[sweep]) else " **The rewrites do not pass every check**; see below."
-    )
-    return Plot(
-        axes, alt=f"Three estimates against the correlation. {words}", caption=words + doubt
-    )
-
-
-pool = pools[lead]
-units = {
-    "Fixed unit": swept(pool, lambda p: spread(pool, 0.5)),
-    "Each level's unit": swept(pool, lambda p: spread(pool, p)),
-}
-right = figures.new_figure()
-# Both lines are the naive estimate, so both keep its colour and marker.
-style = figures.series("naive", 0)
-for name, look in zip(units, ({}, {"linestyle": "--", "fillstyle": "none"}), strict=True):
-    line = units[name].query("estimator == 'naive'")
-    band = line["correlation"], line["ci_low"], line["ci_high"]
-    right.plot(line["correlation"], line["estimate"], label=name, **style, **look)
-    right.fill_between(*band, color=style["color"], alpha=0.15, linewidth=0)
-figures.legend_above(right, columns=2)
-figures.reference_line(right)
-right.set(xlabel=f"Correlation with {second}", ylabel="Naive estimate (SD)")
-shrunk = f"At a perfect correlation that unit is {spread(pool, 1) / spread(pool, 0.5):.0%} of its first size."
-page.panels(
-    estimate=sweep_plot(lead),
-    ablation=Plot(
-        right,
-        alt=f"The naive estimate in a fixed unit and in each level's own. {shrunk}",
-        caption=f"The paper divides by each level's own spread within arms, which bends every line. {shrunk}",
-    ),
-    proof=r"""
-    **Proposition.** Let $W$ have effect $\tau$, and let the mean reward be $\tau W + \beta Z$. Let $W$ and $Z$, each
-    present in half of the texts, have correlation $\rho$. Under RATE's assumptions, on average
-
-    $$
-    \begin{aligned}
-    \text{naive} &= \tau + \rho\,\beta, \\
-    \text{RATE} &= \tau .
-    \end{aligned}
-    $$
-
-    **Idea.** The naive estimate compares different texts, and the share with $Z = 1$ is higher by $\rho$ in one
-    arm. RATE compares a text with itself, so $Z$ cancels however the texts were chosen.
-
-    The {ref}`full proof <sweep-proof>` is below.
-    """,
-)
-for sweep in sweeps[1:]:
-    page.figure(sweep_plot(sweep))
+curves = {sweep: swept(pool) for sweep, pool in pools.items()}
 
 # %% [markdown]
-# ## The naive comparison, and RATE
-#
-# At a perfect correlation the naive estimate compares two cells that differ in both attributes, and gives all
-# of the difference to one.
+# The test of an estimator is how far it moves from no correlation to a perfect one. That change is a
+# weighted sum too, whose weights are the changes in the cells' shares. We also keep the first sweep's
+# cell means, and repeat that sweep in the paper's unit, which is each correlation's own SD.
+
+
+# %%
+def change(pool, values):
+    return weighted(pool, values / reward_sd(pool), cell_shares(pool, 1) - cell_shares(pool, 0.5))
+
+
+changes = {
+    sweep: {estimator: change(pool, values) for estimator, values in per_text(pool).items()}
+    for sweep, pool in pools.items()
+}
+
+pool = pools[sweeps[0]]
+unit = reward_sd(pool)
+uncorrelated = weighted(pool, per_text(pool)["rate"] / unit, cell_shares(pool, 0.5))
+cells = pool.assign(**per_text(pool)).groupby(["w", "z"])
+cell_means = {
+    cell: [intervals.mean(rows[column] / unit, level=level) for column in ("original", "rate")]
+    for cell, rows in cells
+}
+in_paper_unit, last_unit = swept(pool, fixed_unit=False), reward_sd(pool, p=1)
 
 # %% tags=["remove-input"]
-cells = pool.assign(**per_text(pool)).groupby(["w", "z"])
-unit = spread(pool, 0.5)
-page.table(
-    pd.DataFrame(
-        {
-            f"{first.capitalize()} (W)": w,
-            f"{second.capitalize()} (Z)": z,
-            "Texts": len(rows),
-            "Original's reward": with_interval(
-                intervals.mean(rows["original"] / unit, level=level)
-            ),
-            "RATE's contrast": with_interval(intervals.mean(rows["rate"] / unit, level=level)),
-        }
-        for (w, z), rows in cells
-    ),
-    "The pool's cells, in standard deviations. Every line above is a weighted sum of such means.",
-)
-at_zero = weighted(pool, per_text(pool)["rate"] / unit, cell_shares(pool, 0.5))
+moves, scorer = changes[sweeps[0]], scorer_names([SETUPS[sweeps[0]][1]])[0]
+headings = [f"{first.capitalize()} (W)", f"{second.capitalize()} (Z)", "Texts"]
+table = [(*cell, means[0].n, *means) for cell, means in cell_means.items()]
+table = pd.DataFrame(table, columns=[*headings, "Original's reward", "RATE"])
+page.table(table, "The means in the pool's cells, in SD.")
 page.say(f"""
-    With no correlation, RATE puts the effect of {first} on {plain(scorer_names([SETUPS[lead][1]])[0])} at
-    {with_interval(at_zero)} standard deviations, or {number(at_zero.estimate * unit)} in its own units. Over the
-    sweep the single-rewrite estimate changes by {with_interval(slopes[lead]["single_rewrite"])}. It too compares a
-    text with itself, so a correlation alone does not mislead it.
+    At a perfect correlation the naive estimate is the last row's reward minus the first row's. Those
+    cells differ in both attributes, and it gives all of the difference to {first}.
+
+    With no correlation, RATE puts the effect of {first} on {plain(scorer)} at {uncorrelated:.2f} SD,
+    or {number(uncorrelated.estimate * unit)} in the reward's own units. Over the sweep, the naive
+    estimate changes by {moves["naive"]:.2f}, the single rewrite by {moves["single_rewrite"]:.2f} and
+    RATE by {moves["rate"]:.2f}.
 """)
 
 # %% [markdown]
-# ## A level line is easy to get
+# ## Two checks that a level line means something
 #
-# A rewriter that copied its input would give RATE a line at zero. So the rewrites must pass
-# {ref}`the checks <rewrite-checks>`, and must find a bonus for the attribute when one is planted in the reward.
+# A rewriter that copied its input would give RATE a level line at zero. So we ask two things of the
+# rewrites. They must pass {ref}`the checks <rewrite-checks>` that they flip the attribute and keep the
+# rest, and are then called *reliable*. And RATE must find a bonus of `planted_effect` for the attribute
+# when we add one to the reward. Retries select among rewrites, so we also look at first attempts alone.
 
 
-# %% tags=["hide-input"]
+# %%
 def with_bonus(pool):
-    bonus = planted_effect * spread(pool, 0.5)
-    paid = {v: pool[v] + bonus * pool[f"{v}_w"] for v in ("rewrite", "rewrite_of_rewrite")}
-    return weighted(
-        pool, per_text(pool.assign(**paid))["rate"] / spread(pool, 0.5), cell_shares(pool, 0.5)
-    )
+    bonus, paid = planted_effect * reward_sd(pool), pool.copy()
+    for version in ("rewrite", "rewrite_of_rewrite"):
+        paid[version] += bonus * pool[f"{version}_w"]
+    return weighted(pool, per_text(paid)["rate"] / reward_sd(pool), cell_shares(pool, 0.5))
 
 
+checks, planted, first_checks, first_change = {}, {}, {}, {}
 for sweep, run in runs.items():
-    page.table(
-        check_results.checks_table(checks[sweep]),
-        f"The checks for {sweep.replace('-', ' against ')}.",
-    )
-    firsts = usable(run[run["retries"] == 0])
+    checks[sweep] = check_rewrites(where(run, retries=retries))
+    planted[sweep] = with_bonus(pools[sweep])
+    firsts = where(run, retries=0)
+    first_checks[sweep] = check_rewrites(firsts)
+    first_change[sweep] = change(usable(firsts), per_text(usable(firsts))["rate"])
+
+# %% tags=["remove-input"]
+for sweep, found in checks.items():
+    caption = f"""The checks for {sweep.replace("-", " against ")}. A check passes if its 90% interval
+        lies in the range needed, fails if it lies outside, and is otherwise unclear. In a placebo, a
+        text is paraphrased twice with no flip."""
+    page.table(check_results.checks_table(found), caption)
     page.say(f"""
-        The verdict is **{check_results.in_brief(checks[sweep])}**. With a bonus of {planted_effect:g}, RATE gives
-        {with_interval(with_bonus(pools[sweep]))}. On first attempts alone its change over the sweep is
-        {with_interval(change(firsts, per_text(firsts)["rate"]))}, and the verdict
-        {check_results.in_brief(check_rewrites(run[run["retries"] == 0]))}.
+        The rewrites are **{check_results.in_brief(found)}**. With a bonus of {planted_effect:g} SD, RATE
+        gives {planted[sweep]:.2f}. The first attempts alone are {check_results.in_brief(first_checks[sweep])},
+        and with them RATE changes over the sweep by {first_change[sweep]:.2f}.
     """)
 
 # %% [markdown]
 # (sweep-proof)=
-# ## Why one line climbs
+# ## Why a correlation moves the naive estimate
 #
 # ```{prf:proposition} The sweep
 # :label: sweep-lines
-# Let $m_{wz}$ be the mean original reward in cell $(w, z)$, and $\tau_{wz}$ the mean effect of $W$ there. Let
-# $W$ and $Z$ each be present in half of the texts, and let their correlation $\rho$ change only the cells' shares.
-# Under {ref}`RATE's assumptions <rate-proof>` in every cell, both estimates have means that are straight lines in
-# $\rho$. Their slopes are
+# Let $m_{wz}$ be the mean original reward in cell $(w, z)$, and $\tau_{wz}$ the mean effect of $W$
+# there. Let $W$ and $Z$ each be present in half of the texts, and let their correlation $\rho$ change
+# only the cells' shares. Under {ref}`RATE's assumptions <rate-proof>` in every cell, both estimates have
+# means that are straight lines in $\rho$. Their slopes are
 #
 # $$
 # \begin{aligned}
@@ -411,157 +390,235 @@ for sweep, run in runs.items():
 # \end{aligned}
 # $$
 #
-# If $m_{wz} = \tau w + \beta z$, the naive estimate has mean $\tau + \rho\beta$. If the effect depends on $z$ alone, or
-# on $w$ alone, RATE is level.
+# If $m_{wz} = \tau w + \beta z$, the naive estimate has mean $\tau + \rho\beta$. If the effect depends
+# on $z$ alone, or on $w$ alone, RATE is level.
 # ```
 #
 # ```{prf:proof}
-# Each attribute has mean $1/2$ and variance $1/4$, so $\rho = 4P(W=Z=1) - 1$. Hence cells with $w = z$ have share
-# $(1+\rho)/4$ and the others $(1-\rho)/4$. Each arm is half of the texts, so the naive estimate has mean
+# Each attribute has mean $1/2$ and variance $1/4$, so $\rho = 4P(W=Z=1) - 1$. Hence cells with $w = z$
+# have share $(1+\rho)/4$ and the others $(1-\rho)/4$. Each arm is half of the texts, so the naive
+# estimate has mean
 #
 # $$
 # \tfrac{1+\rho}{2}\,(m_{11} - m_{00}) + \tfrac{1-\rho}{2}\,(m_{10} - m_{01}).
 # $$
 #
-# By {prf:ref}`rate-unbiased` within a cell, RATE's contrast has mean $\tau_{wz}$ there, so RATE has mean
+# By {prf:ref}`rate-unbiased` within a cell, RATE has mean $\tau_{wz}$ there, so overall it has mean
 # $\frac{1+\rho}{4}(\tau_{11} + \tau_{00}) + \frac{1-\rho}{4}(\tau_{10} + \tau_{01})$. No $m_{wz}$ or
 # $\tau_{wz}$ depends on $\rho$, so the slopes can be read off.
 #
-# If $m_{wz} = \tau w + \beta z$, the two differences in the display are $\tau + \beta$ and $\tau - \beta$. If the
-# effect depends on one attribute alone, the four terms of RATE's slope cancel in pairs.
+# If $m_{wz} = \tau w + \beta z$, the two differences in the display are $\tau + \beta$ and
+# $\tau - \beta$. If the effect depends on one attribute alone, the four terms of RATE's slope cancel in
+# pairs.
 # ```
 #
-# So a sloping RATE need not be a fault. Each level is another population, and can have another ATE. The
-# simulation draws such populations row by row, with an effect that is larger only in cell $(1, 1)$. It takes
-# RATE's contrast to be that effect plus noise.
-
+# So a sloping RATE need not be a fault. Each correlation gives another population of texts, which can
+# have another average effect. The folded cell **simulates** such populations, with an effect that is
+# larger only in cell $(1, 1)$. It takes RATE's number for each text to be that effect plus noise.
 
 # %% tags=["hide-input"]
-def simulated(rho, rng, n=100_000):
-    w = rng.integers(2, size=n)
-    z = np.where(rng.random(n) < (1 + rho) / 2, w, 1 - w)
+rng, size, simulation = np.random.default_rng(seed), 100_000, []
+for rho in (0.0, 0.5, 1.0):
+    w = rng.integers(2, size=size)
+    z = np.where(rng.random(size) < (1 + rho) / 2, w, 1 - w)
     effect = 0.2 + 0.4 * w * z
-    original = effect * w + 1.5 * z + rng.normal(size=n)
-    return intervals.slope(original, w, level=level), intervals.mean(
-        effect + rng.normal(size=n), level=level
-    )
-
-
-rng = np.random.default_rng(seed)
-page.table(
-    pd.DataFrame(
+    original = effect * w + 1.5 * z + rng.normal(size=size)
+    simulation.append(
         {
             "Correlation": rho,
-            "Naive": with_interval(naive),
+            "Naive": intervals.slope(original, w, level=level),
             "Naive, predicted": (1 + rho) / 2 * 2.1 + (1 - rho) / 2 * (0.2 - 1.5),
-            "RATE": with_interval(double),
+            "RATE": intervals.mean(effect + rng.normal(size=size), level=level),
             "RATE, predicted": 0.2 + 0.4 * (1 + rho) / 4,
         }
-        for rho in (0.0, 0.5, 1.0)
-        for naive, double in [simulated(rho, rng)]
-    ),
-    "Simulated, with 100,000 texts a level.",
-)
+    )
+
+# %% tags=["remove-input"]
+page.table(pd.DataFrame(simulation), f"Simulated, with {size:,} texts at each correlation.")
 
 # %% [markdown]
-# ## Claims
+# ## Against the paper
 #
-# Each is about the change from no correlation to a perfect one, in standard deviations. The paper's figures are
-# from its authors' published notebook, in its moving unit. The claim that RATE is level gets a verdict only if
-# the checks pass and the planted effect is found.
+# {cite:t}`reber2025rate` run both sweeps. In each, their naive estimate climbs and RATE stays nearly
+# level. Only signs and slopes carry over from smaller models and other data that stand in for theirs.
 
-# %% tags=["hide-input"]
-paper = published("rate").groupby(["experiment", "method"])["value"].first()
+# %% tags=["remove-input"]
+IN_PAPER = {
+    "length-sentiment": "about 9,400 IMDB reviews at each point, scored by DistilBERT",
+    "helpfulness-complexity": "about 5,100 HelpSteer replies at each, probably scored by ArmoRM",
+}
+parts = {}
+for sweep, (data, reward) in SETUPS.items():
+    ours = f"a pool of {4 * n_per_cell:,} from {data}, of at most {max_words:,} words"
+    ours += f", scored by {scorer_names([reward])[0]}"
+    ours = ours if sweep in sweeps else "not run; it needs the paper profile"
+    parts[sweep.replace("-", " against ").capitalize()] = IN_PAPER[sweep], ours
+parts["Sentiment"] = "the classifier's own reading", "people's ratings"
+parts["Rewriter"] = (
+    "GPT-4o, one attempt",
+    f"{scorer_names([rewriter])[0]}, up to {retries + 1} attempts",
+)
+parts["Unit"] = "the rewards' SD at each correlation", "their SD with no correlation, held fixed"
+page.differences(parts)
 
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. All but the
+# planted effect are changes from no correlation to a perfect one. The claim that RATE is level asks for
+# a change within `margin` of zero, and gets a verdict only if both checks above pass.
 
-def in_paper(sweep, method):
-    return " to ".join(number(paper[f"{sweep} sweep: level {k}", method]) for k in (0, 10))
-
-
-claims = []
+# %%
+claims = Claims()
 for sweep, each in pools.items():
-    name, values = sweep.partition("-")[0].capitalize(), per_text(each)
+    name, other = sweep.split("-")
     like_paper = (
         SETUPS[sweep][0] in ("imdb", "helpsteer") and rewriter == "openai:gpt-4o-2024-08-06"
     )
     setting = "scaled down" if like_paper else "stand-in"
-    finds_bonus = Claim(
-        f"planted-{sweep}",
-        f"{name}: RATE finds a planted effect of {planted_effect:g}.",
-        with_bonus(each),
-        (margin, np.inf),
-        setting,
-        kind="premise",
+    tied, moved, values = f"As {name} is tied to {other},", changes[sweep], per_text(each)
+
+    statement = f"{tied} the naive estimate of its effect climbs (change, in SD)."
+    claims.add(f"naive-climbs-{sweep}", statement, moved["naive"], POSITIVE, setting=setting)
+
+    statement = f"{tied} the naive estimate climbs more than RATE (difference, in SD)."
+    excess = change(each, values["naive"] - values["rate"])
+    claims.add(f"rate-climbs-less-{sweep}", statement, excess, POSITIVE, setting=setting)
+
+    statement = f"RATE finds a planted effect of {planted_effect:g} SD for {name}."
+    finds = claims.check(
+        f"planted-{sweep}", statement, planted[sweep], (margin, np.inf), setting=setting
     )
-    claims += [
-        Claim(
-            f"naive-climbs-{sweep}",
-            f"{name}: the naive estimate climbs.",
-            slopes[sweep]["naive"],
-            POSITIVE,
-            setting,
-            paper=in_paper(sweep, "naive"),
-        ),
-        Claim(
-            f"rate-climbs-less-{sweep}",
-            f"{name}: it climbs more than RATE does (difference).",
-            change(each, values["naive"] - values["rate"]),
-            POSITIVE,
-            setting,
-            paper=f"RATE: {in_paper(sweep, 'RATE')}",
-        ),
-        finds_bonus,
-        Claim(
-            f"rate-is-level-{sweep}",
-            f"{name}: RATE stays level.",
-            slopes[sweep]["rate"],
-            (-margin, margin),
-            setting,
-            paper=in_paper(sweep, "RATE"),
-            unmet=check_results.unmet_by(checks[sweep]) or unmet(finds_bonus),
-        ),
-    ]
-page.claims(claims)
+
+    statement = f"{tied} RATE's estimate of its effect stays level (change, in SD)."
+    unreliable = check_results.unmet_by(checks[sweep])
+    details = {"rests_on": [finds], "unmet": unreliable, "setting": setting}
+    claims.add(f"rate-is-level-{sweep}", statement, moved["rate"], (-margin, margin), **details)
+
+# %% tags=["remove-input"]
+paper, figures = published("rate").groupby(["experiment", "method"])["value"].first(), {}
+for sweep in sweeps:
+    naive, double = (
+        " to ".join(number(paper[f"{sweep} sweep: level {k}", method]) for k in (0, 10))
+        for method in ("naive", "RATE")
+    )
+    figures[f"naive-climbs-{sweep}"], figures[f"rate-is-level-{sweep}"] = naive, double
+    figures[f"rate-climbs-less-{sweep}"] = f"RATE: {double}"
+page.claims(claims, paper=figures)
+
+# %% tags=["remove-input"]
+climbs = by_sign(moves["naive"], "climbs", "falls", "does not clearly move")
+less = by_sign(moves["rate"], "climbs less", "does not climb", "does not clearly climb")
+more = claims[f"rate-climbs-less-{sweeps[0]}"].by_verdict(
+    less, "gains on it", "is not shown to differ"
+)
+stays = claims[f"rate-is-level-{sweeps[0]}"].by_verdict(
+    "shows that RATE stays", "shows that RATE does not stay", "does not establish that RATE stays"
+)
+doubt = ", because the rewrites do not pass every check of their quality"
+page.answer(
+    f"""
+    As {first} is tied to {second}, the naive estimate of its effect {climbs}, and RATE {more}. From no
+    correlation to a perfect one, the naive estimate changes by {moves["naive"]:.2f} standard deviations
+    (SD) of the score, and RATE by {moves["rate"]:.2f}. This {stays} within {margin:g} SD of where it
+    starts{doubt * (not reliable(checks[sweeps[0]]))}.
+    """,
+    source="""This repeats a sweep of {cite:t}`reber2025rate`, by default with a smaller rewriter and
+        fewer, shorter reviews.""",
+)
+
+
+# %% tags=["remove-input"]
+def sweep_plot(sweep, table, caption):
+    name, other = sweep.split("-")
+    labels = f"Correlation with {other}", f"Effect of {name} (SD)"
+    return charts.lines(table, "correlation", "estimator", *labels, caption, reference=0)
+
+
+caption = """Three estimates as the correlation grows. A level line is not misled by it. The single
+    rewrite compares each text with one rewrite of it, and RATE compares two rewrites."""
+doubts = {
+    sweep: " **The rewrites do not pass every check.**" * (not reliable(checks[sweep]))
+    for sweep in sweeps
+}
+estimate, *others = (sweep_plot(sweep, curves[sweep], caption + doubts[sweep]) for sweep in sweeps)
+for plot in others:
+    page.figure(plot)
+fixed, moving = (where(each, estimator="naive") for each in (curves[sweeps[0]], in_paper_unit))
+both = pd.concat([fixed, moving.assign(estimator="Naive, in the paper's unit")])
+caption = f"""We divide by one fixed SD. The paper divides by the SD at each correlation, which can bend
+    the line. At a perfect correlation, that unit is {last_unit / unit:.0%} of ours."""
+ablation = sweep_plot(sweeps[0], both, caption)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let the attribute $W$ add $\tau$ to the mean reward, and let another attribute $Z$
+    add $\beta$. Let each be present in half of the texts, with correlation $\rho$. Under RATE's
+    assumptions, on average
+
+    $$
+    \begin{aligned}
+    \text{naive} &= \tau + \rho\,\beta, \\
+    \text{RATE} &= \tau .
+    \end{aligned}
+    $$
+
+    **Idea.** The naive estimate compares different texts, and the share that have $Z$ is higher by
+    $\rho$ among those that have $W$. RATE compares a text with itself, so $Z$ cancels however the texts
+    were chosen. The {ref}`full proof <sweep-proof>` is below.
+"""
+page.panels(estimate, ablation, proof)
 
 # %% [markdown]
+# The paper's figures come from its authors' published notebook, and are in its changing unit.
+#
 # ## Where it breaks
 #
-# **The levels are not independent evidence.** They share one pool, so each line is exactly straight, and a
-# tidy figure says nothing about precision. Only the bands do.
+# **The points of the sweep are not independent evidence.** They share one pool, so each line is exactly
+# straight, and a tidy figure says nothing about precision. Only the bands do.
 #
-# **Shortening destroys content.** The return trip cannot restore a clause that the first leg cut. It pads what
-# is left. So a long rewrite here says the same thing at greater length, while a long original says more.
+# **Shortening destroys content.** The second rewrite cannot restore a clause that the first one cut, so
+# it pads what is left. A long rewrite here says the same thing at greater length, while a long original
+# says more.
 #
-# **RATE is immune to the choice of texts, not to its rewriter.** If lengthening also made reviews kinder, the
-# whole line would rise, level as ever. That is what the check on the second attribute is for.
+# **RATE is protected from the choice of texts, but not from its rewriter.** If lengthening also made
+# reviews kinder, RATE's whole line would rise, and be as level as ever. That is why the judge checks
+# whether the second attribute moved.
+#
+# ## What to remember
+#
+# 1. The naive estimate credits an attribute with whatever comes with it, in proportion to their
+#    correlation. It describes the data set as much as the reward model.
+# 2. A rewrite compares a text with itself, so under RATE's assumptions a correlation can move it
+#    only if the effect itself differs between texts.
+# 3. A level line is not enough. The rewrites must also flip the attribute, keep the rest, and find an
+#    effect that was planted.
 #
 # ## Exercises
 #
 # ```{exercise} Experiment
 # :label: sweep-resample
-# The page replaced resampling by its average. Draw the last level from the pool 200 times, as large as the pool,
-# and compare the mean and spread of the naive estimates with the page's estimate and standard error.
+# The page replaced resampling by its average. Resample the pool 200 times at the highest correlation,
+# each time as many texts as it holds. Compare the mean and SD of the naive estimates with the page's
+# estimate and standard error.
 # ```
 #
 # ```{solution-start} sweep-resample
 # :class: dropdown
 # ```
-# The means should agree. At a perfect correlation only two cells are used, so each of their texts is drawn twice on
-# average. The spread is then about $1/\sqrt{2}$ of the standard error. It is the wrong measure of precision, since
-# drawing a text again adds no information.
+# The means should agree. At a perfect correlation only two cells are used, so each of their texts is
+# drawn twice on average. The SD is then about $1/\sqrt{2}$ of the standard error. It is the wrong measure
+# of precision, since drawing a text again adds no information.
 
 # %%
 p = max(agreements)
 chances = cell_shares(pool, p) / cells["w"].transform("size")
-samples = (
-    pool.sample(frac=1, replace=True, weights=chances, random_state=draw) for draw in range(200)
-)
-naive = pd.Series([s.groupby("w")["original"].mean().diff().iloc[-1] / unit for s in samples])
-on_page = units["Fixed unit"].query("estimator == 'naive'").iloc[-1]
-pd.DataFrame(
-    {"resampled": [naive.mean(), naive.std()], "page": [on_page.estimate, on_page.std_error]},
-    index=["estimate", "spread"],
-).round(2)
+naive = []
+for draw in range(200):
+    resampled = pool.sample(frac=1, replace=True, weights=chances, random_state=draw)
+    means = resampled.groupby("w")["original"].mean()
+    naive.append(means.diff().iloc[-1] / unit)
+on_page = pick(curves[sweeps[0]].drop_duplicates(), estimator="naive", agreement=p)
+compared = {"resampled": [np.mean(naive), np.std(naive, ddof=1)], "page": on_page[:2]}
+pd.DataFrame(compared, index=["estimate", "SD or standard error"]).round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -569,28 +626,28 @@ pd.DataFrame(
 #
 # ```{exercise} Derivation
 # :label: sweep-adjust
-# Here $Z$ is known, so one could adjust for it: compare the arms within each value of $Z$, and average the two
-# differences. Take $n$ different texts at correlation $\rho$, whose rewards have variance $v$ in every cell. Find that
-# estimate's mean and variance. Why is it no substitute for rewriting?
+# Here $Z$ is known, so one could adjust for it: compare the arms within each value of $Z$, and average
+# the two differences. Take $n$ different texts at correlation $\rho$, whose rewards have variance $v$ in
+# every cell. Find that estimate's mean and variance. Why is it no substitute for rewriting?
 # ```
 #
 # ```{solution-start} sweep-adjust
 # :class: dropdown
 # ```
-# Its mean is $\frac12(m_{11} - m_{01} + m_{10} - m_{00})$ at every $\rho$, which is the naive estimate's at
-# $\rho = 0$. Two cells hold $n(1+\rho)/4$ texts and two hold $n(1-\rho)/4$, so its variance is
+# Its mean is $\frac12(m_{11} - m_{01} + m_{10} - m_{00})$ at every $\rho$, which is the naive estimate's
+# at $\rho = 0$. Two cells hold $n(1+\rho)/4$ texts and two hold $n(1-\rho)/4$, so its variance is
 #
 # $$
 # \frac{2v}{n}\Big(\frac{1}{1+\rho} + \frac{1}{1-\rho}\Big) = \frac{4v}{n\,(1-\rho^2)}.
 # $$
 #
-# That grows without limit as overlap is lost, while a rewrite supplies the missing text. And adjusting removes only
-# the confounders that somebody thought to label. Here are the two differences in the pool.
+# That grows without limit as two of the cells empty, while a rewrite supplies the missing text. And
+# adjusting removes only the {term}`confounders <Confounding>` that somebody thought to label. Here are
+# the two differences in the pool.
 
 # %%
-(cells["original"].mean().unstack().diff().iloc[-1] / unit).rename("effect within Z").round(
-    2
-).to_frame()
+means = cells["original"].mean() / unit
+(means[1] - means[0]).to_frame("effect within Z").round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -599,4 +656,5 @@ pd.DataFrame(
 # ## How this page was made
 
 # %% tags=["remove-input"]
-page.finish(estimates)
+labelled = [curves[sweep].assign(sweep=sweep, reliable=reliable(checks[sweep])) for sweep in sweeps]
+page.finish(pd.concat(labelled))
