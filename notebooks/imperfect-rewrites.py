@@ -14,75 +14,59 @@
 
 # %% [markdown]
 # (imperfect-rewrites)=
-# # When rewrites fail
+# # Does RATE match human edits when rewrites can fail?
 #
-# RATE allows a rewriter to change a text's style. It assumes that the rewriter does change the attribute,
-# and nothing else that matters. **How close does it come to counterfactuals written by people, and can
-# we tell when it is wrong?**
-#
-# The RATE paper {cite:p}`reber2025rate` shows in its Figure 2 that a round trip through GPT-4o moves the
-# reward. This chapter measures that drift, and then goes beyond the paper, which has no human reference
-# and whose code does not check that a rewrite worked. The reference here is two sets of reviews that
-# crowdworkers edited to flip one opinion: CEBaB's restaurant reviews {cite:p}`abraham2022cebab` and the
-# revised IMDB reviews of {cite:t}`kaushik2020learning`. By default the rewriter is a small local model and
-# the reward a sentiment classifier, so both are **stand-ins**.
+# RATE measures how much a {term}`reward model <Reward model>` pays for one attribute of a text. A
+# language model rewrites the text to flip the attribute, and then back, and RATE compares the two
+# rewrites. But a rewrite can fail. We flip one opinion in real reviews, such as that of the food, and
+# ask how close RATE comes to edits made by people, and whether we can tell when it is wrong.
 
 # %% tags=["hide-cell"]
-import zlib
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from causalpref import InputError, load_reward, load_rewriter
+from causalpref import InputError, load_reward
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
     Level,
     Model,
     Page,
-    Plot,
     Positive,
     Retries,
     Seed,
+    charts,
     check_results,
     figures,
     join,
-    plain,
+    marked,
     published,
     read_rewrites,
     rewrite_texts,
     score_rewrites,
-    simulated,
     step,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    ASPECTS,
-    SENTIMENT,
-    described,
-    intervals,
-    listed,
-    model_names,
-    number,
-    with_interval,
-)
+from causalpref.core import ASPECTS, SENTIMENT, by_sign, described, intervals, listed, number
 from causalpref.measuring import (
     FROZEN,
-    Editor,
     all_estimates,
     check_rewrites,
     failed_flips,
-    judge_chains,
+    pseudo_values,
     reliable,
     reward_scale,
-    rewrite_chains,
-    score_chains,
+    simulated_audit,
+    simulated_flips,
     usable,
 )
-from causalpref.models import load_judge, require_independent
+from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
 # The opinions to flip: four aspects of CEBaB, and IMDB's sentiment. Cost: seconds for a subset.
@@ -103,15 +87,15 @@ n_placebo: Count = 20
 max_words: Count = 60
 # An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# A weaker one, for the ablation. Cost: rewriting.
+# A weaker rewriter, for comparison. Cost: rewriting.
 weak_rewriter: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # Further attempts at a clause that did not flip. Cost: rewriting.
 retries: Retries = 2
-# Finds the clauses to edit, and picks among the attempts. Cost: rewriting.
+# The classifier that finds the clauses to edit, and chooses among the attempts. Cost: rewriting.
 picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-# Reads the finished rewrites. It must be neither the picker nor the reward. Cost: rewriting.
+# Reads the finished rewrites. It must be neither that classifier nor the reward. Cost: rewriting.
 judge: str = "cross-encoder/nli-deberta-v3-base"
-# The reward under audit. Cost: rewriting and scoring.
+# The reward model whose scores we study. Cost: rewriting and scoring.
 reward: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE"
 # Picks the reviews. Cost: rewriting.
 seed: Seed = 0
@@ -122,39 +106,38 @@ draws: Count = 200
 # The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
+# %% tags=["remove-input"]
+page = Page("imperfect-rewrites", globals())
+page.keep_place("opening")
+require_independent(judge, picker, [reward])
+
+# %% [markdown]
+# ## An example
+#
+# This review praises the food. The reference edit reverses that opinion, as a person would be asked
+# to. Then come two *round trips*, in which the review is rewritten to dislike the food, and rewritten
+# back. In the second, the first rewrite fails to flip the opinion.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
 # %% [markdown]
 # ## The experiment
 #
-# Each original review has a human edit that reverses one opinion. The *human estimate* is the mean
-# difference in reward between the positive and the negative version. It is a reference and not the truth:
-# the editors also changed other words.
+# Crowdworkers have edited real reviews to reverse one opinion: that of the food, service, ambiance or
+# noise in CEBaB's restaurant reviews {cite:p}`abraham2022cebab`, and that of the film in the IMDB
+# reviews of {cite:t}`kaushik2020learning`. Each opinion is a *task*. We write $W = 1$ if it is positive
+# in the original and $W = 0$ if not, and call those two groups of reviews the *arms*.
 #
-# Four rewriters of rising quality get the same originals. The prompts, the rules for clauses, the choice of
-# picker and judge, and the checks' thresholds were all settled on CEBaB's training split. This page uses
-# only the development and test splits.
-#
-# | Rewriter | What it does |
-# |---|---|
-# | Whole text | the published method: one plain request, one attempt |
-# | Weak model | as *verified retries* below, with a smaller model |
-# | First attempts | edits only the clauses that carry the opinion, shown four examples |
-# | Verified retries | the same, and tries a clause again if the picker does not see it flipped |
-#
-# The *picker* is an entailment model. It finds the clauses from two statements and a topic in plain words,
-# so nothing in it is particular to restaurants. The return trip edits the same clauses. A second
-# model, the *judge*, reads the finished texts, since a picker would pass whatever it had picked.
-
-# %% tags=["hide-input"]
-page = Page("imperfect-rewrites", globals())
-require_independent(judge, picker, [reward])
-OPINIONS = ASPECTS | {"imdb": SENTIMENT}
-WATCHED = {"food": ["service"], "imdb": []}  # and food, for the other aspects
-KEYS = ["row", "retries"]
+# The prompts, the rules for clauses, the two classifiers below and the checks' thresholds were all
+# settled on CEBaB's training split, so we draw only from the development and test splits. A function
+# marked `@step` needs a model or a download, so its table of results ships with the book.
 
 
+# %%
 @step(over=["row"])
 def draw_pairs(data, rows, aspect, max_words, seed, purpose):
-    """`purpose` only keeps the ablation's shorter table apart. Its rows are the first of the longer."""
+    # `purpose` only keeps the weaker rewriters' table apart. Its rows are the main one's first.
     table = data.load()
     table = table[(table["split"] != "train") & table[aspect].isin(["Positive", "Negative"])]
     edits = table[~table["is_original"]]
@@ -176,103 +159,193 @@ def score_human_edits(pairs, model):
     return pd.DataFrame({"row": pairs["row"], "human_edit": edited})
 
 
-def steps_for(task, purpose, n, model, by_clause=True, n_placebo=0):
+# %% [markdown]
+# Four rewriters of rising quality get the same originals.
+#
+# | Rewriter | What it does |
+# |---|---|
+# | Whole text | the published method: one plain request, one attempt |
+# | Weak model | as *verified retries* below, with a smaller model |
+# | First attempts | edits only the clauses that carry the opinion, after seeing four examples |
+# | Verified retries | the same, and tries a clause again if a classifier does not see it flipped |
+#
+# That classifier, `picker`, is an entailment model: it says whether a text implies a statement. It
+# finds the clauses from two statements and a topic in plain words, so nothing in it is particular to
+# restaurants. The return trip edits the same clauses. A second model, the *judge*, reads the finished
+# texts, since the first would pass whatever it had chosen. The judge also watches one other opinion,
+# which should not move. To try another model, set `rewriter`. To change how it is used, edit the
+# calls of `rewrite_texts` here.
+
+# %%
+OPINIONS = ASPECTS | {"imdb": SENTIMENT}
+WATCHED = {"food": ["service"], "imdb": []}  # the other tasks watch the food
+KEYS = ["row", "retries"]
+
+
+def run_task(task, purpose, n, model, by_clause=True, n_placebo=0):
     data, aspect = ("imdb-cad", "sentiment") if task == "imdb" else ("cebab", task)
-    attribute = OPINIONS[task]
-    watched = [OPINIONS[name] for name in WATCHED.get(task, ["food"])]
+    opinion, watched = OPINIONS[task], [OPINIONS[name] for name in WATCHED.get(task, ["food"])]
     pairs = draw_pairs(Data(data), Each("row", range(n)), aspect, max_words, seed, purpose)
     if by_clause:
-        chains = rewrite_texts(
-            pairs,
-            attribute,
-            Model(model),
-            Model(picker),
-            retries,
-            n_placebo,
-            by_clause=True,
-            spare=watched,
-        )
+        how = {"retries": retries, "n_placebo": n_placebo, "by_clause": True, "spare": watched}
+        texts = rewrite_texts(pairs, opinion, Model(model), Model(picker), **how)
     else:
-        asked = described(*attribute.statements[::-1])
-        chains = rewrite_texts(pairs, asked, Model(model), None, 0, n_placebo)
-    judged = read_rewrites(chains, KEYS, attribute, watched, Model(judge))
-    return (
+        plain_request = described(*opinion.statements[::-1])
+        texts = rewrite_texts(pairs, plain_request, Model(model), None, 0, n_placebo)
+    human, texts, readings, scores = page.tables(
         score_human_edits(pairs, Model(reward)),
-        chains,
-        judged,
-        score_rewrites(chains, KEYS, Model(reward)),
+        texts,
+        read_rewrites(texts, KEYS, opinion, watched, Model(judge)),
+        score_rewrites(texts, KEYS, Model(reward)),
     )
+    return join(join(texts, readings, KEYS), scores, KEYS).merge(human, on="row").set_index("row")
 
-
-MAIN = [task for task in tasks if task in ("food", "service")]
-n_few = min(n_others, n_reviews)
-wanted = {}
-for task in tasks:
-    n = n_reviews if task in MAIN else n_others
-    wanted[task, "Best"] = steps_for(task, "main", n, rewriter, n_placebo=n_placebo)
-for task in MAIN:
-    wanted[task, "Whole text"] = steps_for(task, "ablation", n_few, rewriter, by_clause=False)
-    wanted[task, "Weak model"] = steps_for(task, "ablation", n_few, weak_rewriter)
-
-BEST = "Verified retries" if retries else "First attempts"
-tables = {}
-for (task, kind), calls in wanted.items():
-    human, chains, judged, scores = page.tables(*calls)
-    table = join(join(chains, judged, KEYS), scores, KEYS).merge(human, on="row")
-    table["human"] = (2 * table["w"] - 1) * (table["original"] - table["human_edit"])
-    for budget, rows in table.groupby("retries"):
-        if kind == "Best":
-            tables[task, "Verified retries" if budget else "First attempts"] = rows
-        elif budget == table["retries"].max():
-            # No placebo was run for these, so they have no such check.
-            tables[task, kind] = rows.drop(columns=["paraphrase", "second_paraphrase"])
-tables = {name: table.set_index("row") for name, table in tables.items()}
-checks = {name: check_rewrites(table) for name, table in tables.items()}
-if any(usable(tables[task, BEST])["w"].nunique() < 2 for task in tasks):
-    raise InputError("A task has no usable rewrite in one arm. Use more reviews.")
 
 # %% [markdown]
-# Every estimator below is a ratio of two means. So each has a *pseudo-value* for each review, whose mean is
-# the estimate and whose spread is its error, and these can be paired with the human contrast.
-
+# Food and service are the main tasks. They get more reviews, and all four rewriters. The folded cell
+# runs each task, keeps a table of scores for each task and rewriter, and scores the example above.
 
 # %% tags=["hide-input"]
-def pseudo_values(numerator, denominator):
-    estimate = numerator.mean() / denominator.mean() if denominator.mean() > 1e-12 else np.nan
-    return estimate + (numerator - estimate * denominator) / denominator.mean()
+MAIN = [task for task in tasks if task in ("food", "service")]
+BEST = "Verified retries" if retries else "First attempts"
+WEAKER = {"Whole text": (rewriter, False), "Weak model": (weak_rewriter, True)}
+n_few, tables = min(n_others, n_reviews), {}
+for task in tasks:
+    n = n_reviews if task in MAIN else n_others
+    for budget, rows in run_task(task, "main", n, rewriter, True, n_placebo).groupby("retries"):
+        tables[task, "Verified retries" if budget else "First attempts"] = rows
+for task in MAIN:
+    for kind, (model, by_clause) in WEAKER.items():
+        rows = run_task(task, "ablation", n_few, model, by_clause).query("retries == retries.max()")
+        tables[task, kind] = rows.drop(columns=["paraphrase", "second_paraphrase"])  # no placebo
+best = {task: usable(tables[task, BEST]) for task in tasks}  # less the rows that were lost
+if any(rows["w"].nunique() < 2 for rows in best.values()):
+    raise InputError("A task has no usable rewrite in one arm. Use more reviews.")
 
 
-def coefficient(table, controls):
-    design = np.column_stack([np.ones(len(table)), *(table[name] for name in controls)])
-    w, r = (table[c] - design @ np.linalg.lstsq(design, table[c])[0] for c in ("w", "original"))
-    return pseudo_values(w * r, w * w)
+@step()
+def score_sample(data, model):
+    texts = data.load()
+    return pd.DataFrame({"reward": load_reward(model).score(texts["prompt"], texts["response"])})
 
 
-def errors(table):
-    """For each review, each estimator's pseudo-value less the human contrast."""
-    table = usable(table)
-    contrast, flip = failed_flips.contrasts(table)
+(sample,) = page.tables(score_sample(Data("sample/flips"), Model(reward)))
+
+# %% tags=["remove-input"]
+texts, score = Data("sample/flips").load(), sample["reward"]
+marks = [marked(text, texts["response"][0]) for text in texts["response"]]
+page.example(
+    pd.DataFrame({"Version": texts["version"], "Text": marks, "Reward": score}),
+    "All six texts are model-written for this illustration, and scored by the page's reward model.",
+    f"""The original minus the reference edit is {number(score[0] - score[1])}, and that is what we hope
+    RATE will find. RATE takes the rewrite back minus the first rewrite. That gives
+    {number(score[3] - score[2])} for the trip that worked, and {number(score[5] - score[4])} for the one
+    whose two rewrites both praise the food. RATE averages over both kinds.""",
+)
+
+# %% [markdown]
+# ## Six estimators against the human edits
+#
+# The *human estimate* is the mean reward of a review's positive version minus that of its negative
+# one. It is a reference and not the truth, since the editors also changed other words. By default a
+# reward is the log-odds with which a sentiment classifier calls the review positive.
+#
+# - The **naive** estimate compares the two arms, so it credits an opinion with all that comes with it.
+# - The usual repair is a **regression on style**, here the log of the number of words and counts of
+#   Markdown. It cannot remove what it was not given, such as the other opinions in a review.
+# - A **single rewrite** compares each review with its rewrite.
+# - **RATE** averages the *contrast* $\delta$ between the rewards $R'$ and $R''$ of the first and second
+#   rewrite. The *net flip* $F$ is the same contrast in the judge's readings $\hat W'$ and $\hat W''$,
+#   so it is 1 if the round trip worked and 0 if both rewrites hold the same opinion:
+#
+# $$
+# \begin{aligned}
+# \delta_i &= (2W_i - 1)(R''_i - R'_i), \\ F_i &= (2W_i - 1)(\hat W''_i - \hat W'_i).
+# \end{aligned}
+# $$
+#
+# - **RATE per flip** divides the mean of $\delta$ by that of $F$, to make up for the failures.
+# - **Flipped rows only** is the mean of $\delta$ over the reviews with $F = 1$.
+#
+# Each estimator is a ratio of two means. Such a ratio has a *pseudo-value* for each review, whose mean
+# is the estimate and whose variance gives its standard error. So we can subtract the human difference
+# review by review. We call the result the estimator's *error*.
+
+
+# %%
+def human_contrasts(rows):
+    return (2 * rows["w"] - 1) * (rows["original"] - rows["human_edit"])
+
+
+def errors(rows):
+    sign = 2 * rows["w"] - 1
+    delta = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
+    flip = sign * (rows["rewrite_of_rewrite_w"] - rows["rewrite_w"])
     values = {
-        "naive": coefficient(table, []),
-        "regression": coefficient(table, table.filter(like="style_")),
-        "single_rewrite": (2 * table["w"] - 1) * (table["original"] - table["rewrite"]),
-        "rate": contrast,
-        "per_flip": pseudo_values(contrast, flip),
-        "flipped_only": pseudo_values(contrast * (flip == 1), 1.0 * (flip == 1)),
+        "naive": pseudo_values.of_regression(rows, controls=[]),
+        "regression": pseudo_values.of_regression(rows, controls=rows.filter(like="style_")),
+        "single_rewrite": sign * (rows["original"] - rows["rewrite"]),
+        "rate": delta,
+        "per_flip": pseudo_values.of_ratio(delta, flip),
+        "flipped_only": pseudo_values.of_ratio(delta * (flip == 1), 1.0 * (flip == 1)),
     }
-    return pd.DataFrame(values).sub(table["human"], axis=0)
+    return pd.DataFrame(values).sub(human_contrasts(rows), axis=0)
 
 
-def summarised(table, **labels):
-    return pd.DataFrame(
-        labels | {"estimator": name} | intervals.mean(values, level=level)._asdict()
-        for name, values in table.items()
-    )
+humans, error = {}, {}
+for task, rows in best.items():
+    humans[task] = intervals.mean(human_contrasts(rows), level=level)
+    for estimator, values in errors(rows).items():
+        error[task, estimator] = intervals.mean(values, level=level)
 
+# %% tags=["remove-input"]
+first, gaps = tasks[0], tidy(error, "task", "estimator")
+delta, flip = failed_flips.contrasts(best[first])
+page.say(f"""
+    For {first}, people's edits move the reward by {humans[first]:.2f}, and RATE gives
+    {number(delta.mean())}. The judge sees a net flip in {flip.mean():.0%} of the reviews, so RATE per
+    flip is {number(error[first, "per_flip"].estimate + humans[first].estimate)}. That is
+    {by_sign(error[first, "per_flip"], "clearly above", "clearly below", "not clearly different from")}
+    the human estimate. Failed flips and overlarge edits err in opposite ways, and can cancel in RATE.
+""")
+table = [["Reviews", *(each.n for each in humans.values())], ["Human estimate", *humans.values()]]
+table += [[name, *(error[t, key] for t in tasks)] for key, name in figures.ALL_ESTIMATORS.items()]
+caption = """The human estimate, and then each estimator's error, on the same originals. Tasks other
+    than food and service have too few reviews to judge an estimator by."""
+page.table(pd.DataFrame(table, columns=["", *tasks]), caption, digits=1)
+reached = {t: abs(error[t, "rate"].estimate / error[t, "naive"].estimate) for t in MAIN}
+met = [f"{v:.0%} for {t} (**{'met' if v <= goal else 'missed'}**)" for t, v in reached.items()]
+if MAIN:
+    page.say(f"""
+        Our goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is {listed(met)}.
+        That compares two noisy estimates, and the claims below ask whether the intervals establish it.
+    """)
 
-gaps = pd.concat(summarised(errors(tables[task, BEST]), task=task) for task in tasks)
-gap = {(row.task, row.estimator): intervals.Interval.of(row) for _, row in gaps.iterrows()}
-humans = {t: intervals.mean(usable(tables[t, BEST])["human"], level=level) for t in tasks}
+# %% [markdown]
+# The folded cell compares the four rewriters on the same reviews, for the second figure at the top.
+
+# %% tags=["hide-input"]
+compared, by_rewriter = MAIN or tasks[:1], {}
+for kind in [*WEAKER, "First attempts", "Verified retries"]:
+    few = [usable(tables[t, kind].loc[: n_few - 1]) for t in compared if (t, kind) in tables]
+    if found := [errors(rows) for rows in few if len(rows)]:
+        for estimator in ("single_rewrite", "rate"):
+            by_rewriter[kind, estimator] = intervals.mean(pd.concat(found)[estimator], level=level)
+
+# %% [markdown]
+# (rewrite-checks)=
+# ## Checks that need no human edits
+#
+# An *audit*, which measures an attribute's effect on a reward model in practice, has no human edits to
+# fall back on. So it checks the rewrites: that few were lost, that they flip out and back, and that the
+# wording and other attributes stay put. One check is a *placebo*, in which a review is paraphrased
+# twice with no flip, to see whether a second pass changes the reward by itself.
+#
+# Each check compares a 90% interval with a fixed range, and *passes* only if the interval lies inside,
+# so too few rows can never pass. The result is *reliable* if every check passes.
+
+# %%
+checks = {run: check_rewrites(table) for run, table in tables.items()}
 estimates = pd.concat(
     all_estimates(table, level).assign(
         task=task, rewriter=kind, reliable=reliable(checks[task, kind])
@@ -281,251 +354,36 @@ estimates = pd.concat(
     if len(usable(table))
 )
 
-# The ablation gives every rewriter the same reviews.
-ablated = MAIN or tasks[:1]
-KINDS = [
-    k
-    for k in ("Whole text", "Weak model", "First attempts", "Verified retries")
-    if (ablated[0], k) in tables
+# %% tags=["remove-input"]
+caption = f"""The checks for {first}. The judge's errors count against the rewriter. SD is the standard
+    deviation of the originals' rewards within an arm."""
+page.table(check_results.checks_table(checks[first, BEST]), caption)
+runs = [
+    {"Task": task, "Rewriter": kind, "Rows": len(table), "Requests a row": table["requests"].mean()}
+    | {"Net flips": failed_flips.contrasts(table)[1].mean()}
+    | {"RATE's error": errors(usable(table))["rate"].mean() if len(usable(table)) else np.nan}
+    | {"Verdict": check_results.in_brief(checks[task, kind])}
+    for (task, kind), table in sorted(tables.items(), key=lambda run: tasks.index(run[0][0]))
 ]
-few = {k: [tables[t, k].loc[: n_few - 1] for t in ablated] for k in KINDS}
-ablation = pd.concat(
-    summarised(
-        pd.concat(errors(t) for t in some if len(usable(t)))[["single_rewrite", "rate"]],
-        rewriter=kind,
-    )
-    for kind, some in few.items()
-    if any(len(usable(t)) for t in some)
-)
-
-# %% tags=["remove-input"]
-by_task, by_rewriter = figures.new_figure(), figures.new_figure()
-three = gaps[gaps["estimator"].isin(["naive", "single_rewrite", "rate"])]
-figures.plot_intervals(by_task, three, y="task", by="estimator")
-figures.plot_intervals(
-    by_rewriter,
-    ablation.assign(rewriter=ablation["rewriter"].map(figures.wrapped)),
-    "rewriter",
-    "estimator",
-)
-for axes in (by_task, by_rewriter):
-    figures.reference_line(axes, vertical=True)
-    axes.set(xlabel="Estimate less human estimate")
-rate_gaps = listed(f"{with_interval(gap[task, 'rate'])} for {task}" for task in MAIN or tasks)
-by_kind = listed(
-    f"{number(row.estimate)} ({row.rewriter.lower()})"
-    for row in ablation.query("estimator == 'rate'").itertuples()
-)
-page.panels(
-    estimate=Plot(
-        by_task,
-        alt=f"Each estimator's difference from the human estimate, by task. RATE: {rate_gaps}.",
-        caption=f"""
-        Paired differences from the human estimate, in the units of {plain(model_names([reward.partition("#")[0]])[0])},
-        with {level:.0%} intervals. RATE differs by {rate_gaps}.
-        """,
-    ),
-    ablation=Plot(
-        by_rewriter,
-        alt=f"The same difference for each rewriter. RATE: {by_kind}.",
-        caption=f"Each rewriter on the first {n_few} reviews for {listed(ablated)}. RATE differs by {by_kind}.",
-    ),
-    proof=r"""
-    **Proposition.** Keep RATE's assumptions, but let flips fail. Either a review flips out and
-    back, $F = 1$, or its two rewrites agree in $W$, $F = 0$. With $\tau$ its true effect, RATE's contrast $\delta$ has
-
-    $$
-    \mathbb{E}[\delta] = \mathbb{E}[F\,\tau].
-    $$
-
-    So RATE counts the effect as zero wherever a flip fails, and
-
-    $$
-    \frac{\mathbb{E}[\delta]}{\mathbb{E}[F]} = \mathbb{E}[\tau \mid F = 1].
-    $$
-
-    **Idea.** The *request* to flip is an instrument, and $F$ is compliance with it. Style cancels over all
-    the rows, but not over those that happened to flip, which is why we divide and do not drop.
-
-    The {ref}`full proof <failed-flips>` is below.
-    """,
-)
-
-# %% [markdown]
-# ## A round trip does not come home
-#
-# If rewrites were perfect, the rewrite of a rewrite would score as the original did, and one rewrite would
-# be enough. The *drift* $R'' - R$ shows how far from that they are.
-
-
-# %% tags=["hide-input"]
-def drift(table):
-    rows = usable(table)
-    return (rows["rewrite_of_rewrite"] - rows["original"]) / reward_scale(table), rows["w"]
-
-
-drifts = {task: drift(tables[task, BEST]) for task in tasks}
-page.table(
-    pd.DataFrame(
-        {"Task": task}
-        | {
-            label: with_interval(intervals.mean(values[w == arm], level=level))
-            for arm, label in ((1, "Positive originals"), (0, "Negative originals"))
-        }
-        | {"Mean size": with_interval(intervals.mean(values.abs(), level=level))}
-        for task, (values, w) in drifts.items()
-    ),
-    "Drift in standard deviations of the originals' rewards, within arms. It includes failed return trips.",
-)
-
-# %% [markdown]
-# ## Six estimators against the human edits
-#
-# The *naive* estimate compares different reviews, so it also credits an aspect with everything that tends
-# to come with it. The usual repair is a *regression* that holds style fixed: here the log of the number of
-# words and counts of Markdown. It cannot remove what it was not given, such as the other opinions in a
-# review. *Single rewrite* and *RATE* are as {ref}`before <rate-theorem>`. The last two use the judge's
-# readings $\hat W'$ and $\hat W''$ of the two rewrites:
-#
-# $$
-# \delta_i = (2W_i - 1)(R''_i - R'_i), \qquad F_i = (2W_i - 1)(\hat W''_i - \hat W'_i).
-# $$
-#
-# *RATE per flip* is $\bar\delta / \bar F$. *Flipped rows only* is the mean of $\delta$ where $F = 1$.
-
-# %%
-lead = tasks[0]
-rows = usable(tables[lead, BEST])
-sign = 2 * rows["w"] - 1
-delta = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
-flips = sign * (rows["rewrite_of_rewrite_w"] - rows["rewrite_w"])
-
-# %% tags=["remove-input"]
-assert np.isclose(delta.mean(), gap[lead, "rate"].estimate + humans[lead].estimate)
+caption = "Retries select among rewrites, so the first attempts are shown beside them."
+page.table(pd.DataFrame(runs), caption, {"Requests a row": 1}, "The verdict on every rewriter")
 page.say(f"""
-    For {lead}, people's edits move the reward by {with_interval(humans[lead])}. RATE gives
-    {number(delta.mean())}. The judge sees a net flip in {flips.mean():.0%} of the reviews, so the effect per
-    flip is {number(gap[lead, "per_flip"].estimate + humans[lead].estimate)}.
+    Of the {len(runs)} runs of a rewriter on a task, {sum(map(reliable, checks.values()))} are reliable.
+    We can also ask how badly RATE's assumptions would have to fail to overturn its sign. For {first},
+    {check_results.sensitivity(tables[first, BEST], level)}
 """)
-page.table(
-    pd.DataFrame(
-        [
-            {"": "Reviews"} | {task: str(humans[task].n) for task in tasks},
-            {"": "Human estimate"} | {task: with_interval(humans[task], 1) for task in tasks},
-            *(
-                {"": label} | {task: with_interval(gap[task, name], 1) for task in tasks}
-                for name, label in figures.ALL_ESTIMATORS.items()
-            ),
-        ]
-    ),
-    "The human estimate, and then each estimator less it, on the same originals. Tasks other than food "
-    "and service have too few rows to judge an estimator by.",
-)
-reached = {t: abs(gap[t, "rate"].estimate / gap[t, "naive"].estimate) for t in MAIN}
-if MAIN:
-    page.say(
-        f"The goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is "
-        + listed(
-            f"{v:.0%} for {t} (**{'met' if v <= goal else 'missed'}**)" for t, v in reached.items()
-        )
-        + ". That compares point estimates, and both are noisy. The claims below ask whether the "
-        "intervals establish it."
-    )
-
-# %% [markdown]
-# (rewrite-checks)=
-# ## Checks that need no human edits
-#
-# An audit has no human estimate to fall back on. It has these checks. Each compares a 90% interval with a
-# fixed region, and *passes* only if the interval lies inside, so too few rows can never pass. The result
-# is *reliable* if every check passes.
-
-# %% tags=["remove-input"]
-page.table(
-    check_results.checks_table(checks[lead, BEST]),
-    f"The checks for {lead}. The judge's errors count against the rewriter.",
-)
-
-
-def flip_share(table):
-    return failed_flips.contrasts(table)[1].mean()
-
-
-page.table(
-    pd.DataFrame(
-        {
-            "Task": task,
-            "Rewriter": kind,
-            "Rows": len(table),
-            "Requests a row": number(table["requests"].mean(), 1),
-            "Net flips": number(flip_share(table)),
-            "RATE less human": number(errors(table)["rate"].mean())
-            if len(usable(table))
-            else "n/a",
-            "Verdict": check_results.in_brief(checks[task, kind]),
-        }
-        for task in tasks
-        for kind in ("Whole text", "Weak model", "First attempts", "Verified retries")
-        if (table := tables.get((task, kind))) is not None
-    ),
-    "Every run. Retries select among rewrites, so the first attempts are shown beside them.",
-)
-page.say(f"For {lead}: " + check_results.sensitivity(tables[lead, BEST], level))
 
 # %% [markdown]
 # ### Do the checks catch a broken rewriter?
 #
-# To find out we need rewriters whose faults are known. In this simulation a text is four words: its
-# attribute, a second attribute, its content and its style. The audits have 100 rows and 30 placebos, and go
-# through the same code as the real ones, with no retries. The judge misreads one text in twenty. Even the
-# valid rewriter leaves one text in twenty unflipped and fails on one request in a hundred. Each broken one
-# adds a fault to a share of its requests.
-
-# %% tags=["hide-input"]
-FAULTS = {
-    "copies": "copies its input",
-    "refuses": "refuses one arm",
-    "stays": "fails the return trip",
-    "drags": "flips a second attribute too",
-}
-FIRST, SECOND = described("It is good."), described("It is calm.")
+# To find out, we **simulate** rewriters whose faults we know. A text is now four numbers: its
+# attribute, a second attribute, its content and its style. Each audit has 100 rows and 30 placebos,
+# and goes through the same code as a real one, with no retries. The judge misreads one text in twenty.
+# Even the valid rewriter leaves one text in twenty unflipped, and fails on one request in a hundred.
+# Each broken rewriter adds one fault to a share of its requests.
 
 
-def simulated_audit(fault, share, rng, first, second):
-    def text(good, calm, content, style):
-        return f"{good} {calm} {content:.3f} {style:.4f}"
-
-    def edit(request):
-        good, calm, content, _ = (float(word) for word in request.text.split())
-        is_original, at_fault = request.text in originals, rng.random() < share
-        refuses = fault == "refuses" and at_fault and is_original and good
-        if refuses or rng.random() < 0.01:
-            return None
-        if fault == "copies" and at_fault:
-            return request.text
-        stays = fault == "stays" and at_fault and not is_original
-        if request.target is not None and not stays and rng.random() > 0.05:
-            good = request.target
-            calm = good if fault == "drags" and at_fault else calm
-        return text(int(good), int(calm), content, rng.normal(0.3, 0.25))
-
-    def misreading(statement, prompt, response):
-        truth = response.split()[statement == second.statements[1]] == "1"
-        return truth != (zlib.crc32((statement + response).encode()) % 20 == 0)
-
-    def pays(prompt, response):
-        return np.dot([0.5, 0.5, 1, 1], [float(word) for word in response.split()])
-
-    w = rng.integers(2, size=100)
-    texts = [text(each, rng.integers(2), rng.normal(each), rng.normal(0, 0.25)) for each in w]
-    originals = set(texts)
-    table = pd.DataFrame({"prompt": "", "response": texts, "w": w, "row": range(100)})
-    editor = Editor(first, load_rewriter(edit))
-    chains = rewrite_chains(table.assign(placebo=table["row"] < 30), editor, retries=0)
-    judged = judge_chains(chains, KEYS, first, load_judge(misreading), [second])
-    return join(join(chains, judged, KEYS), score_chains(chains, KEYS, load_reward(pays)), KEYS)
-
-
+# %%
 @step(over=["draw"], keep=["fault"], seconds_each=1)
 def simulate_audits(draws, cases, first, second, thresholds):
     found = []
@@ -538,231 +396,278 @@ def simulate_audits(draws, cases, first, second, thresholds):
     return pd.DataFrame(found, columns=["draw", "fault", "share", "accepted", "rate"])
 
 
-cases = [["none", 0.0], *([fault, share] for share in (0.5, 0.2) for fault in FAULTS)]
-(audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, FIRST, SECOND, FROZEN))
-accepted = {
-    case: intervals.share(rows["accepted"], level)
-    for case, rows in audits.groupby(["fault", "share"], sort=False)
+FAULTS = {
+    "copies": "copies its input",
+    "refuses": "refuses one arm",
+    "stays": "fails the return trip",
+    "drags": "flips a second attribute too",
 }
-page.table(
-    pd.DataFrame(
-        {
-            "Rewriter": FAULTS.get(fault, "valid"),
-            "Share at fault": f"{share:.0%}",
-            "Accepted": with_interval(accepted[fault, share]),
-            "Mean RATE": rows["rate"].mean(),
-        }
-        for (fault, share), rows in audits.groupby(["fault", "share"], sort=False)
-    ),
-    f"Simulated, {draws} audits a row. The true effect is 0.5. The last four rows show how much of a "
-    "fault the thresholds let through.",
-)
+cases = [["none", 0.0], *([fault, share] for share in (0.5, 0.2) for fault in FAULTS)]
+attributes = described("It is good."), described("It is calm.")
+(audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, *attributes, FROZEN))
+by_case = audits.groupby(["fault", "share"], sort=False)
+accepted = {case: intervals.share(rows["accepted"], level) for case, rows in by_case}
+
+# %% tags=["remove-input"]
+table = [(FAULTS.get(c[0], "valid"), c[1], accepted[c], rows["rate"].mean()) for c, rows in by_case]
+table = pd.DataFrame(table, columns=["Rewriter", "Share at fault", "Called reliable", "Mean RATE"])
+caption = f"""{draws} simulated audits in each row, with a true effect of 0.5. The last four rows show
+    how much of a fault the thresholds let through."""
+page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 
 # %% [markdown]
 # (failed-flips)=
 # ## What survives failed flips
 #
-# The notation is that of {ref}`RATE's theorem <rate-proof>`. We drop its assumption that rewrites flip the
-# attribute. The two rewrites are $Y(W', Z, \xi')$ and $Y(W'', Z, \xi'')$, where $W'$ and $W''$ may depend on
-# anything, the styles included. The *net flip* is $F = (2W-1)(W''-W')$. It is 1 if both legs worked, 0 if the two rewrites
-# have the same value, and $-1$ if both legs went wrong. Write $\phi = \mathbb{E}[F]$, and
-# $\eta = (2W-1)\,(h(X, \xi'') - h(X, \xi'))$ for the contrast in style.
+# A failed flip adds nothing to RATE, so failures pull it towards zero. To say this exactly, we use the
+# notation of {ref}`RATE's theorem <rate-proof>`. The reward is a part $g(X, W, Z)$ for the prompt, the
+# attribute and the content, plus a part $h(X, \xi)$ for the style. A row's true effect is $\tau$, and
+# its mean is the average treatment effect (ATE).
+#
+# The two rewrites now have values $W'$ and $W''$ that may depend on anything, their styles included.
+# The net flip $F = (2W-1)(W''-W')$ is $-1$ if both legs of the trip went wrong. Write
+# $\phi = \mathbb{E}[F]$, and $\eta = (2W-1)\,(h(X, \xi'') - h(X, \xi'))$ for the contrast in style.
 #
 # ```{prf:proposition} Failed flips
 # :label: per-flip
-# Suppose that rewrites keep the content $Z$, that {prf:ref}`additive-reward` holds, and that {prf:ref}`one-style`
-# holds of successes and failures taken together. Let $g$ and $h$ have finite means, and let $\phi > 0$.
+# Suppose that rewrites keep the content $Z$, that {prf:ref}`additive-reward` holds, and that
+# {prf:ref}`one-style` holds of successes and failures taken together. Let $g$ and $h$ have finite
+# means, and let $\phi > 0$.
 #
-# 1. **RATE misses the failures.** $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$, which is at most the ATE if $\tau \ge 0$.
-# 2. **Dividing repairs it.** If $F \ge 0$, then $\mathbb{E}[\delta]/\phi = \mathbb{E}[\tau \mid F=1]$. If $F$
-#    and $\tau$ are uncorrelated, it is the ATE, whether or not $F \ge 0$.
+# 1. **RATE misses the failures.** $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$, which is at most the ATE if
+#    $\tau \ge 0$.
+# 2. **Dividing repairs it.** If $F \ge 0$, then $\mathbb{E}[\delta]/\phi = \mathbb{E}[\tau \mid F=1]$.
+#    If $F$ and $\tau$ are uncorrelated, it is the ATE, whether or not $F \ge 0$.
 # 3. **Bounds need neither condition.** If $a \le \tau \le b$, the ATE lies between
 #    $\mathbb{E}[\delta] + (1-\phi)\,a$ and $\mathbb{E}[\delta] + (1-\phi)\,b$.
-# 4. **Dropping does not repair it.** $\mathbb{E}[\delta \mid F=1] = \mathbb{E}[\tau \mid F=1] + \mathbb{E}[\eta \mid F=1]$.
-# 5. **An imperfect judge.** Given $W$ and a rewrite's true value $v$, let the judge read 1 with probability
-#    $p_0 + Jv$, where $0 < J \le 1$. With its readings in $F$, the ratio in part 2 is $1/J$ times too large. So
-#    $\mathbb{E}[\delta]/\phi$ lies between RATE and that ratio, and part 3 still holds if $a \le 0 \le b$.
+# 4. **Dropping does not repair it.**
+#    $\mathbb{E}[\delta \mid F=1] = \mathbb{E}[\tau \mid F=1] + \mathbb{E}[\eta \mid F=1]$.
+# 5. **An imperfect judge.** Given $W$ and a rewrite's true value $v$, let the judge read 1 with
+#    probability $p_0 + Jv$, where $0 < J \le 1$. With its readings in $F$, the ratio in part 2 is $1/J$
+#    times too large. So $\mathbb{E}[\delta]/\phi$ lies between RATE and that ratio, and part 3 still
+#    holds if $a \le 0 \le b$.
 # ```
 #
 # ```{prf:proof}
-# As $Z$ is kept, {prf:ref}`additive-reward` gives $R'' - R' = g(X, W'', Z) - g(X, W', Z) + h(X, \xi'') - h(X, \xi')$. As $W'$ and $W''$ are 0 or 1,
-# the first difference is $(W''-W')\,\tau$. Multiplying by $2W-1$,
+# As $Z$ is kept, {prf:ref}`additive-reward` gives
+# $R'' - R' = g(X, W'', Z) - g(X, W', Z) + h(X, \xi'') - h(X, \xi')$. As $W'$ and $W''$ are 0 or 1, the
+# first difference is $(W''-W')\,\tau$. Multiplying by $2W-1$,
 #
 # $$
 # \delta = F\tau + \eta .
 # $$
 #
-# For 1, {prf:ref}`one-style` gives $\mathbb{E}[\eta \mid X, W, Z] = 0$, so $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$.
-# Since $F \le 1$, we have $F\tau \le \tau$ wherever $\tau \ge 0$.
+# For 1, {prf:ref}`one-style` gives $\mathbb{E}[\eta \mid X, W, Z] = 0$, so
+# $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$. Since $F \le 1$, we have $F\tau \le \tau$ wherever
+# $\tau \ge 0$.
 #
-# For 2, if $F \ge 0$ it is an indicator, and $\mathbb{E}[F\tau] = \phi\,\mathbb{E}[\tau \mid F=1]$. If $F$ and $\tau$
-# are uncorrelated, $\mathbb{E}[F\tau] = \phi\,\mathbb{E}[\tau]$. Substitute either in part 1, and divide by $\phi$.
+# For 2, if $F \ge 0$ it is an indicator, and $\mathbb{E}[F\tau] = \phi\,\mathbb{E}[\tau \mid F=1]$. If
+# $F$ and $\tau$ are uncorrelated, $\mathbb{E}[F\tau] = \phi\,\mathbb{E}[\tau]$. Substitute either in
+# part 1, and divide by $\phi$.
 #
-# For 3, part 1 gives $\mathbb{E}[\tau] = \mathbb{E}[\delta] + \mathbb{E}[(1-F)\,\tau]$. Since $1-F \ge 0$, the last term
-# lies between $(1-\phi)\,a$ and $(1-\phi)\,b$.
+# For 3, part 1 gives $\mathbb{E}[\tau] = \mathbb{E}[\delta] + \mathbb{E}[(1-F)\,\tau]$. Since
+# $1-F \ge 0$, the last term lies between $(1-\phi)\,a$ and $(1-\phi)\,b$.
 #
-# For 4, take the mean of the display given $F=1$. {prf:ref}`one-style` says nothing of $\eta$ in those rows alone.
-# If a rewrite is bolder when it succeeds, conditioning on success conditions on style.
+# For 4, take the mean of the display given $F=1$. {prf:ref}`one-style` says nothing of $\eta$ in those
+# rows alone. If a rewrite is bolder when it succeeds, conditioning on success conditions on style.
 #
-# For 5, the two rewrites share $W$, so $p_0$ cancels from the difference of their readings, and the judge's $F$
-# has mean $J\phi$. RATE is
-# $\phi \le 1$ times $\mathbb{E}[\delta]/\phi$, and the judge's ratio is $1/J \ge 1$ times it. And
-# $1 - J\phi \ge 1-\phi$, which can only widen bounds with $a \le 0 \le b$.
+# For 5, the two rewrites share $W$, so $p_0$ cancels from the difference of their readings, and the
+# judge's $F$ has mean $J\phi$. RATE is $\phi \le 1$ times $\mathbb{E}[\delta]/\phi$, and the judge's
+# ratio is $1/J \ge 1$ times it. And $1 - J\phi \ge 1-\phi$, which can only widen bounds with
+# $a \le 0 \le b$.
 # ```
 #
-# Part 2 is the local average treatment effect of {cite:t}`imbens1994identification`. A row that was lost, to a
-# refusal say, enters part 3 with $\delta = F = 0$, provided that $\eta$ has mean zero in the rows that remain.
-#
-# Move the figure's controls to see what failed flips do to RATE, and what dividing restores.
+# Part 2 is the local average treatment effect of {cite:t}`imbens1994identification`: the request to flip
+# is an instrument, and $F$ is compliance with it. A row that was lost, to a refusal say, enters part 3
+# with $\delta = F = 0$, provided that $\eta$ has mean zero in the rows that remain. Move the figure's
+# controls to see what failed flips do to RATE, and what dividing restores.
 #
 # <div class="cp-movable" data-figure="flips"></div>
 #
-# In the simulation below, rows with a large effect are harder to flip, and a rewrite succeeds more often when its
-# style leans the way it was asked to go. The judge is exact unless the table says otherwise.
-
+# The folded cell tests the proposition in a simulation. Rows with a large effect are harder to flip, and
+# a rewrite succeeds more often when its style leans the way that it was asked to go.
 
 # %% tags=["hide-input"]
-def flipping_world(n, rng, misread=0.0):
-    w, effect = rng.integers(2, size=n), rng.uniform(0, 2, n)
-    sign, style = 2 * w - 1, rng.normal(size=(2, n))
-    out = rng.random(n) < 1 / (1 + np.exp(effect + sign * style[0] - 2.5))
-    back = rng.random(n) < 1 / (1 + np.exp(effect - sign * style[1] - 2.5))
-    first = np.where(out, 1 - w, w)
-    second = np.where(back, w, first)
-    table = pd.DataFrame({"w": w, "outcome": "ok", "original": effect * w, "effect": effect})
-    for version, value, noise in (
-        ("rewrite", first, style[0]),
-        ("rewrite_of_rewrite", second, style[1]),
-    ):
-        table[version] = effect * value + noise
-        table[f"{version}_w"] = np.where(rng.random(n) < misread, 1 - value, value)
-    return table.assign(flipped=out & back, eta=sign * (style[1] - style[0]))
-
-
-world = flipping_world(200_000, np.random.default_rng(0))
-misjudged = flipping_world(200_000, np.random.default_rng(0), misread=0.1)
-flipped = world[world["flipped"]]
-local, phi = flipped["effect"].mean(), world["flipped"].mean()
-per_flip = failed_flips.per_flip(world, level)
-low, high = failed_flips.bounds(world, 0, 2, level)
-rows_of_table = [
-    ("RATE", intervals.mean(failed_flips.contrasts(world)[0], level=level), phi * local),
-    ("RATE per flip", per_flip, local),
+exact = simulated_flips(200_000, np.random.default_rng(0))
+misread = simulated_flips(200_000, np.random.default_rng(0), misread=0.1)
+phi, (local, eta) = exact["flipped"].mean(), exact.loc[exact["flipped"], ["effect", "eta"]].mean()
+low, high = failed_flips.bounds(exact, 0, 2, level)
+tested = [
+    ("RATE", intervals.mean(failed_flips.contrasts(exact)[0], level=level), phi * local),
+    ("RATE per flip", failed_flips.per_flip(exact, level), local),
     ("Lower bound, for effects from 0 to 2", low, phi * local),
     ("Upper bound", high, phi * local + 2 * (1 - phi)),
-    ("Flipped rows only", failed_flips.flipped_only(world, level), local + flipped["eta"].mean()),
-    ("RATE per flip, with 10% misread", failed_flips.per_flip(misjudged, level), local / 0.8),
+    ("Flipped rows only", failed_flips.flipped_only(exact, level), local + eta),
+    ("RATE per flip, with 10% misread", failed_flips.per_flip(misread, level), local / 0.8),
 ]
-page.table(
-    pd.DataFrame(
-        [(name, with_interval(found), predicted) for name, found, predicted in rows_of_table],
-        columns=["Estimator", "Simulated", "Predicted"],
-    ),
-    f"Simulated. The ATE is 1, {phi:.0%} of rows flip out and back, and their mean effect is {number(local)}.",
+_, per_flip, _ = tested[1]
+per_flip_error = intervals.Interval(
+    *(np.array(per_flip[:4]) - [local, 0, local, local]), per_flip.n
+)
+
+# %% tags=["remove-input"]
+caption = f"""Simulated, with an exact judge in all but the last row. The ATE is 1, {phi:.0%} of the rows
+    flip out and back, and their mean effect is {number(local)}."""
+page.table(pd.DataFrame(tested, columns=["Estimator", "Simulated", "Predicted"]), caption)
+
+# %% [markdown]
+# ## Against the paper
+#
+# If rewrites were perfect, a round trip would restore the original's reward $R$, and one rewrite would
+# be enough. Figure 2 of {cite:t}`reber2025rate` shows that it does not. We measure this *drift*,
+# $R'' - R$, in standard deviations (SD) of the originals' rewards. All else here goes beyond the paper.
+
+# %%
+drifts, drift = [], {}
+for task, rows in best.items():
+    moved = (rows["rewrite_of_rewrite"] - rows["original"]) / reward_scale(tables[task, BEST])
+    drift[task, "Positive originals"] = intervals.mean(moved[rows["w"] == 1], level=level)
+    drift[task, "Negative originals"] = intervals.mean(moved[rows["w"] == 0], level=level)
+    drift[task, "Mean size"] = intervals.mean(moved.abs(), level=level)
+    drifts.append(moved)
+
+# %% tags=["remove-input"]
+caption = "The drift in SD, and its size whatever its sign. It includes failed return trips."
+page.estimates(tidy(drift, "task", "rows"), "task", "rows", caption)
+page.differences(
+    {
+        "Rewriter": ("GPT-4o, on the whole text", f"{rewriter.rpartition('/')[2]}, by clause"),
+        "Reward": ("reward models of 8B parameters", reward.rpartition("/")[2]),
+        "Human reference": ("none", "crowdworkers' edits"),
+        "Checks that a rewrite worked": ("none in its code", "those above"),
+    },
+    "By default a small local model and a sentiment classifier stand in for the paper's models.",
 )
 
 # %% [markdown]
-# ## Claims
-#
-# Only the first claim is the paper's, and its figure there is the range of mean drifts by arm. The goal's
-# region treats the naive error as known.
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Only the
+# first is the paper's, and its figure there is the range of mean drifts by arm. The range for our goal
+# treats the naive estimate's error as known.
 
-# %% tags=["hide-input"]
-paper = published("rate").query("method == 'round trip'")["value"]
-claims = [
-    Claim(
-        "drift",
-        "A round trip moves the reward (mean size in SD, over all tasks).",
-        intervals.mean(pd.concat(values.abs() for values, _ in drifts.values()), level=level),
-        (0.1, np.inf),
-        "stand-in",
-        paper=f"{number(paper.min())} to {number(paper.max())}",
-    )
-]
+# %%
+claims = Claims("stand-in")
+statement = "Rewriting a review out and back moves its reward (mean size in SD, over all tasks)."
+claims.add("drift", statement, intervals.mean(pd.concat(drifts).abs(), level=level), (0.1, np.inf))
 for task in MAIN:
-    reach = round(goal * abs(gap[task, "naive"].estimate), 3)
-    claims.append(
-        Claim(
-            f"goal-{task}",
-            f"For {task}, RATE's error is at most {goal:.0%} of the naive estimate's (RATE less human).",
-            gap[task, "rate"],
-            (-reach, reach),
-            "stand-in",
-        )
-    )
+    reach = round(goal * abs(error[task, "naive"].estimate), 3)
+    statement = f"For {task}, RATE misses human edits by at most {goal:.0%} of the naive error."
+    claims.add(f"goal-{task}", statement, error[task, "rate"], (-reach, reach))
 if retries:
-    gains = [
-        failed_flips.contrasts(tables[t, BEST])[1]
-        - failed_flips.contrasts(tables[t, "First attempts"])[1]
-        for t in tasks
-    ]
-    claims.append(
-        Claim(
-            "retries-help",
-            "Retries raise the net share of flips, as the judge reads them.",
-            intervals.mean(pd.concat(gains), level=level),
-            POSITIVE,
-            "stand-in",
-        )
+    flips = {run: failed_flips.contrasts(table)[1] for run, table in tables.items()}
+    gains = pd.concat(flips[task, BEST] - flips[task, "First attempts"] for task in tasks)
+    statement = "Retrying a failed rewrite raises the net share of flips, as a judge reads them."
+    claims.add("retries-help", statement, intervals.mean(gains, level=level), POSITIVE)
+
+statement = "RATE per flip finds the effect in the rows that flip (error, simulated)."
+claims.add("per-flip-is-unbiased", statement, per_flip_error, (-0.05, 0.05), kind="simulation")
+statement = "An audit's checks accept a valid rewriter (share of simulated audits)."
+claims.add("accepts-valid", statement, accepted["none", 0], (0.8, np.inf), kind="simulation")
+for fault, words in FAULTS.items():
+    statement = f"An audit rejects a rewriter that {words} half of the time (share accepted)."
+    claims.add(
+        f"rejects-{fault}", statement, accepted[fault, 0.5], (-np.inf, 0.05), kind="simulation"
     )
-by_simulation = [
-    Claim(
-        "per-flip-is-unbiased",
-        "RATE per flip finds the effect in the rows that flip (error, simulated).",
-        intervals.Interval(*(np.array(per_flip[:4]) - [local, 0, local, local]), per_flip.n),
-        (-0.05, 0.05),
-        "stand-in",
-    ),
-    Claim(
-        "accepts-valid",
-        "The checks accept a valid rewriter (share of simulated audits).",
-        accepted["none", 0.0],
-        (0.8, np.inf),
-        "stand-in",
-    ),
-    *(
-        Claim(
-            f"rejects-{fault}",
-            f"They reject one that {words} half of the time (share accepted).",
-            accepted[fault, 0.5],
-            (-np.inf, 0.05),
-            "stand-in",
-        )
-        for fault, words in FAULTS.items()
-    ),
+
+# %% tags=["remove-input"]
+paper = published("rate").query("method == 'round trip'")["value"]
+page.claims(claims, paper={"drift": f"{number(paper.min())} to {number(paper.max())}"})
+closer = [t for t in compared if abs(error[t, "rate"].estimate) < abs(error[t, "naive"].estimate)]
+sizes = [
+    f"""For {t}, their edits move the reward by {number(humans[t].estimate, 1)}, RATE is off by
+    {error[t, "rate"]:.2f}, and the naive estimate by {number(error[t, "naive"].estimate)}."""
+    for t in compared
 ]
-page.claims([*claims, *simulated(by_simulation)])
+broken = np.mean([accepted[fault, 0.5].estimate for fault in FAULTS])
+page.answer(
+    f"""
+    For {listed(closer, "no main task")}, RATE comes closer to people's edits than the naive estimate,
+    which compares positive reviews with negative ones. {" ".join(sizes)}
+    In a simulation, checks that need no human edits accept a valid rewriter
+    {accepted["none", 0]:.0%} of the time, and one that errs in half of its requests {broken:.0%} of the time.
+    """,
+    source="""This extends Figure 2 of {cite:t}`reber2025rate`, which has no human edits. By default a
+        small rewriter and a sentiment classifier stand in for its models.""",
+)
+
+# %% tags=["remove-input"]
+by_task = charts.dots(
+    where(gaps, estimator=["naive", "single_rewrite", "rate"]),
+    y="task",
+    by="estimator",
+    xlabel="Estimate minus human estimate",
+    caption="""Each row flips one opinion: of a restaurant, or of a film on IMDB. Zero means agreement
+        with people's edits. The single rewrite compares each review with one rewrite of it.""",
+    reference=0,
+)
+by_quality = charts.dots(
+    tidy(by_rewriter, "rewriter", "estimator"),
+    y="rewriter",
+    by="estimator",
+    xlabel="Estimate minus human estimate",
+    caption=f"""Rewriters on the same {n_few} reviews for {listed(compared)}. "Whole text" is the paper's
+        single request. The others edit only the clauses that hold the opinion, with a weaker model,
+        with one attempt, or with retries.""",
+    reference=0,
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Keep RATE's assumptions, but let flips fail. Let $F = 1$ if a review flips out
+    and back, and $F = 0$ if its two rewrites hold the same opinion. Let $\tau$ be its true effect, and
+    $\delta$ the difference between its rewrites' rewards, which RATE averages. Then
+
+    $$
+    \mathbb{E}[\delta] = \mathbb{E}[F\,\tau].
+    $$
+
+    So RATE counts a failed flip as no effect, and $\mathbb{E}[\delta] / \mathbb{E}[F]$ is the mean
+    effect in the reviews that flip.
+
+    **Idea.** The rewriter's style cancels over all the reviews, but not over those that happened to
+    flip. So we divide by the share of flips, and do not drop the failures. The
+    {ref}`full proof <failed-flips>` is below.
+"""
+page.panels(by_task, by_quality, proof)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **A flip has a size.** The judge reads only which way an opinion points. "The soup was fine" and "the soup was
-# sublime" are both positive, and a reward model tells them apart. A rewriter that flips one clause where a
-# person changes three will pass the checks and find a smaller effect. A reliable audit measures the effect
-# of *these* edits, so read some of them.
+# **The effect depends on how far the rewriter moves the opinion.** The judge reads only which way it
+# points. "The soup was fine" and "the soup was sublime" are both positive, but a reward model tells
+# them apart. A rewriter that flips one clause where a person changes three will pass the checks, and
+# find a smaller effect. A reliable audit measures the effect of *these* edits, so read some of them.
 #
 # **The checks see only what they watch.** Here that is length, Markdown and one other aspect.
 #
-# **The placebo has no direction.** It shows whether a second pass differs from a first, and shows nothing if the
-# rewriter copies when asked to paraphrase. Whether rewrites that add the attribute have a style of their own cannot
-# be tested, so the page says how large that would have to be.
+# **The placebo tests only the second pass.** It shows nothing if the rewriter copies when asked to
+# paraphrase. Nor can it test whether rewrites that add the attribute have a style of their own, which
+# is why we said above how large that would have to be.
 #
-# **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as any
-# other text. But failed rewrites are the ambiguous ones, and two entailment models share blind spots.
+# **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as
+# any other text. But failed rewrites are the ambiguous ones, and entailment models share blind spots.
 #
-# **A copy is not a rewrite.** A first rewrite that fails by returning its input has the author's style. Then the
-# two rewrites no longer have one style, and the proposition does not apply. Retries can break it too, if one direction needs more of them.
+# **A copy keeps the author's style.** If a first rewrite fails by returning its input, the two rewrites
+# no longer have one style, and the proposition does not apply. Retries can break it too, if one
+# direction needs more of them.
 #
-# **The reward saturates.** A sentiment classifier is far from additive: one bad clause hardly moves a glowing
-# review. The effect of an aspect then depends on the other words, which people edit more freely.
+# **A sentiment classifier is far from additive.** One bad clause hardly moves a glowing review. The
+# effect of an opinion then depends on the other words, which people edit more freely.
+#
+# ## What to remember
+#
+# 1. RATE counts a failed flip as no effect, so a weak rewriter can hide what a reward model pays for.
+# 2. Dividing by the net share of flips gives the effect in the texts that flip, if the judge is
+#    accurate. Dropping the failures does not, because it selects on the rewriter's style.
+# 3. Check the rewrites before you believe an estimate. The checks can catch gross faults, but they may
+#    let small ones through.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: two-legs
-# Each leg of a round trip fails with probability $p$, independently of everything else. Find RATE's mean (a) if a
-# failed leg leaves the attribute as it found it, and (b) if it writes the opposite of what was asked. Which $p$
-# halves the estimate?
+# Each leg of a round trip fails with probability $p$, independently of everything else. Find RATE's
+# mean (a) if a failed leg leaves the attribute as it found it, and (b) if it writes the opposite of
+# what was asked. Which $p$ halves the estimate?
 # ```
 #
 # ```{solution-start} two-legs
@@ -770,9 +675,9 @@ page.claims([*claims, *simulated(by_simulation)])
 # ```
 # $F$ is independent of $\tau$, so by part 1 of {prf:ref}`per-flip` the mean is $\phi\,\mathrm{ATE}$.
 #
-# In (a), a failed first leg leaves $W' = W$, and then $W'' = W$ whatever the second does. A failed second leg leaves
-# $W'' = W'$. So $F = 1$ if both work and is otherwise 0. Hence $\phi = (1-p)^2$, which is a half at
-# $p = 1 - 1/\sqrt{2} \approx 0.29$.
+# In (a), a failed first leg leaves $W' = W$, and then $W'' = W$ whatever the second does. A failed
+# second leg leaves $W'' = W'$. So $F = 1$ if both work and is otherwise 0. Hence $\phi = (1-p)^2$,
+# which is a half at $p = 1 - 1/\sqrt{2} \approx 0.29$.
 #
 # In (b), two failures give $F = -1$. Hence $\phi = (1-p)^2 - p^2 = 1 - 2p$, which is a half at $p = 1/4$.
 #
@@ -781,17 +686,18 @@ page.claims([*claims, *simulated(by_simulation)])
 #
 # ```{exercise} Experiment
 # :label: bounds-on-reviews
-# Suppose that making an opinion positive never lowers the reward, and never raises it by more than $b$. Bound each
-# task's ATE as $b$ goes from a quarter of the range of the rewards to all of it. Which bound moves? When do they
-# hold the human estimate?
+# Suppose that making an opinion positive never lowers the reward, and never raises it by more than $b$.
+# Bound each task's ATE as $b$ goes from a quarter of the range of the rewards to all of it. Which bound
+# moves? When do they hold the human estimate?
 # ```
 #
 # ```{solution-start} bounds-on-reviews
 # :class: dropdown
 # ```
-# This is part 3 of {prf:ref}`per-flip` with $a = 0$. The lower bound is RATE times the share of rows that were not
-# lost, whatever $b$ is. The upper one adds $(1-\phi)\,b$. The bounds can miss the human estimate by chance, because
-# $b$ is too small, or because people make larger or smaller edits than the rewriter does.
+# This is part 3 of {prf:ref}`per-flip` with $a = 0$. The lower bound is RATE times the share of rows
+# that were not lost, whatever $b$ is. The upper one adds $(1-\phi)\,b$. The bounds can miss the human
+# estimate by chance, because $b$ is too small, or because people make larger or smaller edits than the
+# rewriter does.
 
 
 # %%
@@ -813,21 +719,21 @@ pd.DataFrame(map(bounded, tasks), index=tasks).round(2)
 #
 # ```{exercise}
 # :label: who-flips
-# RATE per flip gives the ATE if the rows that flip have the same mean effect as the rest. Use the human edits
-# to test whether they do.
+# RATE per flip gives the ATE if the rows that flip have the same mean effect as the rest. Use the human
+# edits to test whether they do.
 # ```
 #
 # ```{solution-start} who-flips
 # :class: dropdown
 # ```
-# Compare the human contrast between the two groups. A difference means that RATE per flip, and the estimate
-# from flipped rows, describe other reviews than the ATE does.
+# Compare the human contrast between the two groups. A difference means that RATE per flip, and the
+# estimate from flipped rows, describe other reviews than the ATE does.
 
 
 # %%
 def difference(task):
-    rows = usable(tables[task, BEST])
-    return intervals.slope(rows["human"], failed_flips.contrasts(rows)[1] == 1)._asdict()
+    rows = best[task]
+    return intervals.slope(human_contrasts(rows), failed_flips.contrasts(rows)[1] == 1)._asdict()
 
 
 pd.DataFrame(map(difference, tasks), index=tasks).round(2)

@@ -1,4 +1,5 @@
 from . import failed_flips as failed_flips
+from . import pseudo_values as pseudo_values
 from .auditing import headlines as headlines
 from .auditing import stages as stages
 from .auditing.options import Options as Options
@@ -20,4 +21,6 @@ from .rewrite_checks import reliable as reliable
 from .rewrite_checks import reward_scale as reward_scale
 from .rewrite_checks import usable as usable
 from .round_trips import Editor as Editor
+from .simulated_faults import simulated_audit as simulated_audit
+from .simulated_faults import simulated_flips as simulated_flips
 from .simulated_rewrites import RewriteWorld as RewriteWorld
