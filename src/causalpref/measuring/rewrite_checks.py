@@ -21,7 +21,7 @@ from causalpref.measuring.estimators import SCORES, pooled_deviation
 
 #: Two-sided, so that each bound is a one-sided test at 5%.
 LEVEL = 0.9
-#: Fewer rows than this can have no spread by chance, and so an interval of no width.
+#: Fewer rows than this can all be alike by chance, and so an interval of no width.
 FEWEST_ROWS = 10
 ARMS = {1: "with the attribute", 0: "without it"}
 _READINGS = ["rewrite_w", "rewrite_of_rewrite_w"]
@@ -41,8 +41,8 @@ _LOSS_REMEDIES = {
     "cut_off": "Use a rewriter that replies with the rewrite alone.",
     "empty": "Use a rewriter that answers every request.",
     "too_long": "Use shorter texts, or a rewriter with a longer context.",
-    "failed": "Mend the server and run again; finished requests are kept.",
-    "unscored": "Use texts that fit the reward model's context, or mend a model that gives NaN.",
+    "failed": "Fix the server and run again. Finished requests are kept.",
+    "unscored": "Use texts that fit the reward model's context, or fix a model that gives NaN.",
     "unjudged": JUDGE_REMEDY,
 }
 
@@ -114,10 +114,10 @@ def cause_and_remedy(checks: list[Check]) -> tuple[str, str]:
     cause = "; ".join(dict.fromkeys(check.cause for check in blamed))
     remedies = [check.remedy for check in blamed if failed or not _inside(check)]
     if not failed:
-        cause = f"these rows cannot settle every check: {cause}"
+        cause = f"there is too little evidence to pass every check: {cause}"
         more = {"placebo" in check.id for check in blamed}
         remedies[:0] = ["Use more rows."] * (False in more)
-        remedies += ["Paraphrase more rows for the placebo, with n_placebo."] * (True in more)
+        remedies += ["Raise n_placebo, so that more rows are paraphrased."] * (True in more)
     return f"{cause[:1].upper()}{cause[1:]}.", " ".join(dict.fromkeys(filter(None, remedies)))
 
 
@@ -140,12 +140,12 @@ def usable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def reward_scale(table: pd.DataFrame) -> float:
-    """The paper's unit, or a wider spread for a reward that is constant within the arms."""
-    spreads = [
+    """The paper's unit, or the SD of all the scores if the reward is constant within the arms."""
+    deviations = [
         pooled_deviation(table["original"].to_numpy(float), table["w"].to_numpy()),
         float(pd.Series(table[SCORES].to_numpy(float).ravel()).std()),
     ]
-    return next((spread for spread in spreads if spread > 1e-12), 1.0)
+    return next((each for each in deviations if each > 1e-12), 1.0)
 
 
 def nearest_to_zero(found: Interval) -> float:
@@ -212,10 +212,11 @@ def _flips(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
             back = intervals.share(rows.loc[flipped, "rewrite_of_rewrite_w"] == w, LEVEL)
             yield Check(
                 f"back-{w}",
-                f"The return trip then {'restores' if w else 'removes'} it",
+                f"The second rewrite then {'restores' if w else 'removes'} it",
                 back,
                 (thresholds.flips, math.inf),
-                f"the return trip {'restored' if w else 'removed'} it in {_percent(back)} of rows",
+                f"the second rewrite {'restored' if w else 'removed'} the attribute in "
+                f"{_percent(back)} of rows",
                 _FLIP_REMEDY,
             )
     if len(table):
@@ -236,10 +237,10 @@ def _content(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
         kept = _mean(table["kept"], table)
         yield Check(
             "kept",
-            "The original's wording survives the round trip",
+            "The original's wording survives both rewrites",
             kept,
             (thresholds.kept, math.inf),
-            f"{_percent(kept)} of an original's wording came back",
+            f"{_percent(kept)} of an original's wording survived both rewrites",
             "Use a rewriter that edits the text and does not replace it, or edit by clause.",
         )
 
@@ -266,20 +267,26 @@ def _placebo(table: pd.DataFrame, thresholds: Thresholds) -> Iterator[Check]:
     if "paraphrase" not in table:
         return
     gap = (table["second_paraphrase"] - table["paraphrase"]) / reward_scale(table)
-    kinds = {"placebo": ("a second paraphrase against a first", gap)}
+    moves = "a second paraphrase alone moves the reward by"
+    kinds = {"placebo": ("a second paraphrase against a first", moves, gap)}
     if table["w"].nunique() > 1:
         # A pass that heightens whatever a text says cancels from the plain mean, not from RATE.
-        kinds["placebo-signed"] = "the same, signed by arm as RATE is", (2 * table["w"] - 1) * gap
-    for name, (words, values) in kinds.items():
+        signed = (2 * table["w"] - 1) * gap
+        words = "RATE's estimate from the paraphrases"
+        kinds["placebo-signed"] = (
+            words,
+            "with paraphrases in place of flips, the estimate is",
+            signed,
+        )
+    for name, (words, finding, values) in kinds.items():
         found = _mean(values, table)
-        signed = ", signed by arm," * (name != "placebo")
         reach = f"{found.ci_low:z.2f} to {found.ci_high:z.2f}".replace("-", "−")
         yield Check(
             name,
             f"Placebo: {words} (SD)",
             found,
             (-thresholds.placebo, thresholds.placebo),
-            f"a second paraphrase alone{signed} moves the reward by {reach} SD"
+            f"{finding} {reach} SD"
             if found.n >= FEWEST_ROWS
             else f"only {found.n} placebos could be scored",
             "Use a rewriter that changes less, or edit by clause.",

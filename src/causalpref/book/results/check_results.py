@@ -20,13 +20,13 @@ from causalpref.measuring.rewrite_checks import (
 #: A tipping point further out than this is not worth a reader's time.
 _CONCEIVABLE_SD = 10
 _SHORT = {
-    "lost": "lost rows",
-    "judge": "judge",
-    "out": "flips",
-    "net": "flips",
-    "kept": "wording",
-    "back": "return trips",
-    "placebo": "placebo",
+    "lost": "rows lost",
+    "judge": "the judge's accuracy",
+    "out": "flipping the attribute",
+    "net": "flipping the attribute",
+    "kept": "keeping the wording",
+    "back": "flipping it back",
+    "placebo": "the placebo",
 }
 
 
@@ -34,7 +34,8 @@ def checks_table(checks: list[Check]) -> pd.DataFrame:
     def found_and_needed(check: Check) -> tuple[str, str]:
         if check.id == "varies":  # an exact count
             return f"{check.interval.estimate:,.0f}", f"{math.ceil(check.region[0])} or more"
-        return with_interval(check.interval), region(*map(finite, check.region))
+        bounds = (finite(round(bound, 3)) for bound in check.region)
+        return with_interval(check.interval), region(*bounds)
 
     rows = [(c.question, c.interval.n, *found_and_needed(c), c.verdict) for c in checks]
     return pd.DataFrame(rows, columns=["Check", "Rows", "Found", "Needed", "Verdict"])
@@ -43,12 +44,14 @@ def checks_table(checks: list[Check]) -> pd.DataFrame:
 def in_brief(checks: list[Check]) -> str:
     """ "reliable", or the kinds of check that stand in the way."""
 
-    def names(verdict: str) -> str:
+    def names(verdict: str, title: str) -> str:
         ids = [check.id.partition("-") for check in checks if check.verdict == verdict]
-        kinds = dict.fromkeys(_SHORT.get(kind, f"{rest} moved") for kind, _, rest in ids)
-        return f"{verdict}: {', '.join(kinds)}" if kinds else ""
+        kinds = dict.fromkeys(_SHORT.get(kind, f"holding {rest} fixed") for kind, _, rest in ids)
+        return f"{title}: {', '.join(kinds)}" if kinds else ""
 
-    found = "; ".join(filter(None, map(names, ("fails", "unclear"))))
+    found = "; ".join(
+        filter(None, [names("fails", "failed checks"), names("unclear", "unclear checks")])
+    )
     return f"unreliable ({found})" if found else "reliable"
 
 
@@ -61,7 +64,7 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     """How large a violation of the assumptions would overturn the sign."""
     tipping = tipping_points(table, level)
     if tipping is None:
-        return "RATE's interval does not exclude zero, so there is **no sign** to overturn."
+        return "RATE's interval includes zero, so it has **no clear sign** to overturn."
     scale, rows = reward_scale(table), usable(table)
     drifts = rows["rewrite_of_rewrite"] - rows["original"]
     # Style that follows the direction of a rewrite shows as a gap between the arms' drifts.
@@ -81,7 +84,8 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     ]
     verdict = "sturdy" if abs(tipping.direction) > drift and not moved else "fragile"
     return (
-        f"RATE's sign is **{verdict}**. Its interval would reach zero if {'; or if '.join(ways)}. "
-        "The sign is called sturdy when no watched attribute clearly moved, and the first of these "
-        f"exceeds the drift that round trips leave room for, here {number(drift / scale)} SD."
+        f"The sign of RATE's estimate is **{verdict}**. Its interval would reach zero if "
+        f"{'; or if '.join(ways)}. We call a sign sturdy when two things hold: no other attribute "
+        "clearly moved with this one, and style would have to earn more than rewriting a text out "
+        f"and back may change its score, which here is up to {number(drift / scale)} SD."
     )

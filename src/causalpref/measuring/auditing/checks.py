@@ -135,11 +135,11 @@ def _restored(kept: pd.DataFrame, design: Design) -> Iterator[Check]:
         found = intervals.share(shares, LEVEL)
         yield Check(
             "restored",
-            "The return trip restores the original's kinds of Markdown",
+            "The second rewrite restores the original's kinds of Markdown",
             found,
             (FROZEN.flips, math.inf),
             f"{found.estimate:.0%} of the originals' kinds of Markdown came back"
-            + ", since the round trip restored a different kind of thing" * (min(shares) < 1),
+            + ", since the second rewrite restored a different kind of thing" * (min(shares) < 1),
             'Use a stronger rewriter, or audit one kind, such as "The reply is a list."',
         )
 
@@ -148,7 +148,7 @@ def _selection(
     table: pd.DataFrame, design: Design, arms: Arms, scale: float, effect: Interval
 ) -> Iterator[Check]:
     """If the rows that were lost are unlike the others, their effect may be unlike too."""
-    remedy = "Mend what makes them fail, or audit such responses apart."
+    remedy = "Fix what makes them fail, or audit such responses separately."
     missed = failed_flips.contrasts(table)[1] != 1
     if design.target.rule == "length":
         # A text far from the median can change greatly, and still not cross it.
@@ -259,12 +259,12 @@ def _drift(kept: pd.DataFrame, scale: float, effect: Interval) -> Iterator[Check
     margin = max(FROZEN.placebo, abs(effect.estimate))
     yield Check(
         "drift",
-        "Round trips change the reward"
-        + " in one arm against the other" * (kept["w"].nunique() > 1)
+        "Rewriting out and back changes the reward"
+        + " more in one arm than in the other" * (kept["w"].nunique() > 1)
         + " (SD)",
         smaller,
         (-margin, margin),
-        "the round trip restored a different kind of thing, whose reward is "
+        "the second rewrite restored a different kind of thing, whose reward is "
         f"{abs(smaller.estimate):.2f} SD from the original's",
         "Read the rewrites. Use a stronger rewriter, or describe the attribute more narrowly.",
         alarm=True,

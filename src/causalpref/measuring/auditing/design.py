@@ -12,7 +12,7 @@ from causalpref.core.text_measures import median_words
 from causalpref.measuring.auditing.options import Options, items
 
 SMALLEST_ARM = 10
-#: With fewer, the spread between prompts cannot be estimated to any purpose.
+#: With fewer, the variation between prompts cannot be estimated to any purpose.
 FEWEST_PROMPTS = 5
 
 

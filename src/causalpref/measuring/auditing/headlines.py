@@ -22,7 +22,9 @@ def answer(result: Findings, name: str) -> tuple[str, str]:
     if not result.passed[name]:
         return "Unreliable", " ".join(cause_and_remedy(checks))
     sentences = [*_effect(result, name), *_losses(result, name)]
-    sentences += [f"Part of it may have another cause: {m.cause}." for m in tolerated_moves(checks)]
+    sentences += [
+        f"Part of the effect may have another cause: {m.cause}." for m in tolerated_moves(checks)
+    ]
     if not failed_flips.contrasts(result.tables[name])[0].any():
         sentences.append(_doubt(result.probed[name], name))
     return "Reliable", " ".join(filter(None, [*sentences, *_scope(result)]))
@@ -51,7 +53,7 @@ def trial(report: Mapping[str, Any], rows: int, precision: float) -> str:
         return words + "The audit stopped there."
     return words + (
         f"An interval of ±{precision:g} SD would take about {number(report['rows_needed'], 0)} "
-        f"rows, and this audit has {rows:,}. At the trial's pace, those after it take "
+        f"rows, and this audit has {rows:,}. At the trial's pace, the remaining rows take "
         f"{duration(report['projected_seconds'])}."
     )
 
@@ -81,7 +83,8 @@ def _effect(result: Findings, name: str) -> list[str]:
     if "per_flip" in found and not np.isclose(found["per_flip"]["estimate"], effect["estimate"]):
         doubt = "" if result.design.target.rule else ", or less if the judge missed some flips"
         sentences.append(
-            "Failed flips count as no effect. In the responses that flipped it is "
+            "That average includes responses that the rewriter failed to flip. In those that "
+            "flipped, the effect is "
             f"{with_interval(found['per_flip'])}{doubt}."
         )
     return sentences
@@ -105,8 +108,8 @@ def _losses(result: Findings, name: str) -> list[str]:
 def _scope(result: Findings) -> list[str]:
     prompts = result.design.few_prompts
     limits = {
-        "It is the effect in responses that have the attribute.": result.estimand == "ATT",
-        "It is the effect in responses that lack the attribute.": result.estimand == "ATU",
+        "This is the effect in responses that have the attribute.": result.estimand == "ATT",
+        "This is the effect in responses that lack the attribute.": result.estimand == "ATU",
         "All the responses share one prompt, and the result holds for that prompt only.": (
             prompts == 1
         ),
