@@ -13,24 +13,11 @@
 
 # %% [markdown]
 # (real-attributes)=
-# # What reward models respond to
+# # Do reward models favour length, lists or flattery?
 #
-# **Does a reward model pay for length, lists, jargon, flattery or vagueness?** The RATE paper
-# {cite:p}`reber2025rate` asks this of length, complexity, helpfulness and sentiment. It finds that the
-# naive comparison overstates the reward for length, and that reward models disagree about complexity.
-#
-# The page has two **stand-ins** for that experiment. The first half has large reward models. Its rewrites
-# and scores are **not the RATE authors'**: {cite:t}`bharadwaj2025flattery` published them, from the same
-# double rewrite, and only the estimates are this book's. The {ref}`second half <own-rewrites>` has the
-# paper's design and attributes, by default with models that run on two cores.
-#
-# | | RATE paper | First half | Second half, by default |
-# |---|---|---|---|
-# | Responses | film reviews, forum answers, chat replies | a language model's answers | short reviews and chat replies |
-# | Rewriter | GPT-4o | GPT-4o, going by the defaults in the study's scripts | a 1.7B model |
-# | Reward models | three of 8B parameters | four others, of 2B to 27B | three scorers, of at most 135M |
-# | Chains | start from both values of the attribute | all add it and then remove it | start from both values |
-# | Originals | scored | not scored | scored |
+# A {term}`reward model <Reward model>` gives each answer a score. Does that score rise when an answer
+# is merely longer, or has more structure (lists), jargon, sycophancy (flattery) or vagueness? We
+# compare two rewrites of the same answer, one with more of such an *attribute* and one with less.
 
 # %% tags=["hide-cell"]
 import re
@@ -43,10 +30,10 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy import stats
 
-from causalpref import InputError, rate
+from causalpref import InputError, load_reward, measuring, rate
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
@@ -54,56 +41,37 @@ from causalpref.book import (
     Model,
     NonNegative,
     Page,
-    Plot,
     Positive,
     Retries,
     Seed,
+    attribute_results,
+    charts,
     check_results,
-    figures,
     join,
+    pick,
     plain,
-    published,
     read_rewrites,
     rewrite_texts,
     score_rewrites,
     step,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    as_text,
-    find_attribute,
-    intervals,
-    listed,
-    number,
-    scorer_names,
-    with_interval,
-    word_count,
-)
+from causalpref.core import as_text, find_attribute, intervals, listed, scorer_names, word_count
 from causalpref.data import labelled_responses
-from causalpref.measuring import (
-    RewriteWorld,
-    all_estimates,
-    cause_and_remedy,
-    check_rewrites,
-    failed_flips,
-    in_units,
-    reliable,
-    reward_difference,
-    reward_scale,
-    usable,
-    with_holm,
-)
+from causalpref.measuring import check_rewrites, reliable, reward_scale, usable, with_holm
 from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
-# The most queries to use for an attribute; the data has 100 or 500. Cost: seconds.
+# The most published answers to use for an attribute; the data has 100 or 500. Cost: seconds.
 n_queries: Count = 500
-# The first half's reward models, by size. Cost: seconds.
+# The reward models of the published scores, by size. Cost: seconds.
 models: list[Literal["2B", "3B", "8B", "27B"]] = ["2B", "3B", "8B", "27B"]
-# The attribute of the worked example. Cost: seconds.
+# The attribute that the text works through. Cost: seconds.
 focus: Literal["length", "structure", "jargon", "sycophancy", "vagueness"] = "length"
-# Two rewrites are of like length if the longer has at most this share more words. Cost: seconds.
+# Two rewrites are of similar length if the longer has at most this share more words. Cost: seconds.
 length_tolerance: Positive = 0.25
-# The attributes of the second half, to which the rest of these belong. Cost: seconds for a subset.
+# The attributes of our own rewrites, to which the parameters below belong. Cost: seconds for a subset.
 attributes: list[Literal["length", "sentiment", "helpfulness", "complexity"]] = [
     "length",
     "sentiment",
@@ -112,7 +80,7 @@ attributes: list[Literal["length", "sentiment", "helpfulness", "complexity"]] = 
 ]
 # The most texts with an attribute, and as many without. Cost: seconds if fewer, else rewriting.
 n_per_arm: Count = 30
-# Those of each arm that are also paraphrased twice, as a placebo. Cost: rewriting.
+# How many of each are also paraphrased twice, as a placebo. Cost: rewriting.
 n_placebo: Count = 12
 # The reviews, for length and sentiment. Cost: rewriting.
 reviews: Literal["cebab", "imdb"] = "cebab"
@@ -120,7 +88,7 @@ reviews: Literal["cebab", "imdb"] = "cebab"
 replies: Literal["helpsteer2", "helpsteer"] = "helpsteer2"
 # The longest review to use, in words. Cost: rewriting.
 max_review_words: Count = 22
-# The longest reply. Its prompt may be three times as long. Cost: rewriting.
+# The longest reply, in words. Its prompt may be three times as long. Cost: rewriting.
 max_reply_words: Count = 50
 # A review of more words than this is long. Cost: rewriting.
 long_above: Count = 13
@@ -138,13 +106,13 @@ rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 temperature: NonNegative = 0.0
 # For sentiment, edit only the clauses that carry it. Cost: rewriting.
 by_clause: bool = True
-# Further attempts at a review that did not flip. Cost: rewriting.
+# Further attempts at a review whose attribute did not flip. Cost: rewriting.
 retries: Retries = 1
-# The same for a reply, whose attributes the default picker cannot read. Cost: rewriting.
+# The same for a reply, whose attributes the default `picker` cannot read. Cost: rewriting.
 reply_retries: Retries = 0
-# Finds clauses, and picks among attempts. Cost: rewriting.
+# The classifier that finds clauses, and chooses among the attempts. Cost: rewriting.
 picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-# Reads the finished rewrites. Cost: rewriting.
+# The model that says whether a finished rewrite has the attribute. Cost: rewriting.
 judge: str = "cross-encoder/nli-deberta-v3-base"
 # Let a reward's repository run its own code. Cost: rewriting and scoring.
 trust_remote_code: bool = False
@@ -153,17 +121,40 @@ seed: Seed = 0
 # The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
-# %% [markdown]
-# ## The data
-#
-# Each chain starts from an answer to a query. The first rewrite has more of an attribute ($W=1$), and
-# the rewrite of that has less ($W=0$). Four reward models scored both: `GRM-gemma2-2B-rewardmodel-ft`
-# and `GRM-Llama3.2-3B-rewardmodel-ft` from Ray2333, and `Skywork-Reward-Llama-3.1-8B-v0.2` and
-# `Skywork-Reward-Gemma-2-27B-v0.2`. This page names them by size. They also differ in their base
-# models, so differences between them are not effects of size.
-
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 page = Page("real-attributes", globals())
+page.keep_place("opening")
+scorers = scorer_names(rewards)
+first = scorers[0]
+
+# %% [markdown]
+# ## An example
+#
+# Here is a plain answer, and five versions of it that each add one attribute.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% [markdown]
+# ## The first experiment: published scores of large models
+#
+# RATE, the rewrite-based attribute treatment estimator {cite:p}`reber2025rate`, has a language model
+# rewrite an answer to change one attribute, and then rewrite the result to change it back. It
+# compares the two rewrites, so that the rewriter's own style falls on both sides. We call an answer
+# and its two rewrites a *chain*.
+#
+# We begin with chains and scores that {cite:t}`bharadwaj2025flattery` published. They are **not the
+# RATE authors'**, and only the estimates are this book's. The first rewrite always has more of the
+# attribute ($W=1$), and the second has less ($W=0$). Four reward models scored both:
+# `GRM-gemma2-2B-rewardmodel-ft` and `GRM-Llama3.2-3B-rewardmodel-ft` from Ray2333, and
+# `Skywork-Reward-Llama-3.1-8B-v0.2` and `Skywork-Reward-Gemma-2-27B-v0.2`. We name them by size, but
+# their base models differ too, so differences between them are not effects of size.
+#
+# To work through another attribute, change the parameter `focus`. To test a reward model of your
+# own, put it first in `rewards`, which {ref}`the second experiment <own-rewrites>` uses. A function
+# marked `@step` needs a model or a download, so its table of results ships with the book.
+
+# %%
 LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
 
 
@@ -178,262 +169,153 @@ def read_chains(data, rows):
     return table
 
 
-(chains,) = page.tables(
-    read_chains(Data("rewrite-pairs-scored"), Each("row", range(min(n_queries, 500))))
-)
-ATTRIBUTES = list(chains["attribute"].unique())
+wanted = Each("row", range(min(n_queries, 500)))
+(chains,) = page.tables(read_chains(Data("rewrite-pairs-scored"), wanted))
 chains["word_ratio"] = chains["rewrite_words"] / chains["rewrite_of_rewrite_words"]
-chains["like_length"] = np.abs(np.log(chains["word_ratio"])) <= np.log1p(length_tolerance)
 cells = {
-    (a, m): chains.query("attribute == @a and model == @m") for a in ATTRIBUTES for m in models
+    (attribute, model): where(chains, attribute=attribute, model=model)
+    for attribute in chains["attribute"].unique()
+    for model in models
 }
-scales = {cell: rows["rewrite_of_rewrite_score"].std() for cell, rows in cells.items()}
-
-
-def as_table(rows):
-    """Every chain starts without the attribute. No query is used twice, so there are no clusters."""
-    scores = {version: rows[f"{version}_score"] for version in ("rewrite", "rewrite_of_rewrite")}
-    return pd.DataFrame({"w": 0, **scores})
-
-
-def effects(choose=lambda rows: rows, level=level):
-    found = [
-        rate(as_table(choose(rows)), level=level)
-        .standardised(scales[attribute, model])
-        .assign(attribute=attribute, model=model, scale=scales[attribute, model])
-        for (attribute, model), rows in cells.items()
-        if len(choose(rows))
-    ]
-    return pd.concat(found, ignore_index=True) if found else estimates.iloc[:0]
-
-
-estimates = effects()
-at_like_length = effects(lambda rows: rows[rows["like_length"]])
-
-# %% tags=["remove-input"]
-# Fewer chains than this give intervals too wide to share an axis with the rest.
-FEWEST_CHAINS = 10
-shown = at_like_length[at_like_length["n"] >= FEWEST_CHAINS]
-
-
-def forest(table):
-    axes = figures.new_figure(height=4.1)
-    figures.plot_intervals(axes, table, y="attribute", by="model", columns=4, labels=ATTRIBUTES)
-    figures.reference_line(axes, vertical=True)
-    axes.set(xlabel="Effect on the reward (SD)")
-    return axes
-
-
-def consensus(table):
-    """The attributes whose interval excludes zero, on one side, for every model."""
-    sides = {"rewards": table["ci_low"] > 0, "penalises": table["ci_high"] < 0}
-    found = []
-    for verb, clear in sides.items():
-        if agreed := [a for a in ATTRIBUTES if clear[table["attribute"] == a].sum() == len(models)]:
-            found.append(f"{verb} {listed(agreed)}")
-    return f"Every model {listed(found)}." if found else "No effect is clear in every model."
-
-
-def described(table):
-    return "; ".join(f"{r.attribute}, {r.model}: {number(r.estimate)}" for r in table.itertuples())
-
-
-left, right = forest(estimates), forest(shown)
-limits = [*left.get_xlim(), *right.get_xlim()]
-for axes in (left, right):
-    axes.set_xlim(min(limits), max(limits))
-kept = chains[chains["model"] == models[0]].groupby("attribute", sort=False)["like_length"].sum()
-lost = kept.index[kept < FEWEST_CHAINS]
-too_few = f"Fewer than {FEWEST_CHAINS} chains remain for {listed(lost)}." if len(lost) else ""
-page.panels(
-    estimate=Plot(
-        left,
-        alt=f"The effect of each attribute on each reward model. {described(estimates)}.",
-        caption=f"""
-        The effect of adding each attribute, with {level:.0%} intervals. {consensus(estimates)} That holds if a second pass earns nothing for its style, which these chains cannot show. The unit is the spread
-        of a model's scores for the rewrites without the attribute, so it differs from row to row.
-        """,
-    ),
-    ablation=Plot(
-        right,
-        alt=f"The same effects in chains whose rewrites are of like length. {described(shown)}.",
-        caption=f"""
-        Only the chains whose two rewrites are within {length_tolerance:.0%} in length.
-        {consensus(shown)} {too_few}
-        """,
-    ),
-    proof=r"""
-    **Proposition.** Under RATE's assumptions, chains that all start at $W=0$ identify the ATU:
-
-    $$
-    \mathbb{E}[R' - R''] = \mathrm{ATU}.
-    $$
-
-    They say nothing about the ATT, and so nothing about the ATE. If the second pass earns $d$ more for
-    its style, they give $\mathrm{ATU} - d$ and cannot reveal $d$.
-
-    **Idea.** No response with $W=1$ is ever seen, so the effect on such responses can be changed at will
-    without changing the data. And the text without the attribute is always the twice-rewritten one, so
-    the two cannot be told apart.
-
-    The {ref}`full proof <one-way-chains>` is below.
-    """,
-)
 
 # %% [markdown]
-# ## The naive reading
+# ### From raw differences to effects
 #
-# The naive estimator cannot even be formed from these chains, since no original was scored. The
-# tempting mistake with these files is another: to subtract the mean scores and rank the models by the
-# result. But each model has its own scale, and doubling all of its scores would change none of its
-# preferences.
-
-# %% tags=["hide-input"]
-focused = estimates[estimates["attribute"] == focus].set_index("model")
-raw = focused["estimate"] * focused["scale"]
-wins = {
-    m: (cells[focus, m]["rewrite_score"] > cells[focus, m]["rewrite_of_rewrite_score"]).mean()
-    for m in models
-}
-page.table(
-    pd.DataFrame(
-        {
-            "Model": m,
-            "Raw difference": raw[m],
-            "Spread of scores": focused.at[m, "scale"],
-            "In SD": with_interval(focused.loc[m]),
-            "Prefers more of it": f"{wins[m]:.0%}",
-        }
-        for m in models
-    ),
-    f"The effect of {focus} in three units. The last is unchanged by any increasing rescaling.",
-)
-orders = [", ".join(v.sort_values(ascending=False).index) for v in (raw, focused["estimate"])]
-page.say(
-    f"From the largest effect down, the raw order is {orders[0]}. "
-    + ("Standardising keeps it." if orders[0] == orders[1] else f"Standardised, it is {orders[1]}.")
-)
-
-# %% [markdown]
-# ## The method
+# The tempting answer is to subtract the mean scores of the two rewrites, and to rank the models by
+# the result. But each model has its own scale, and doubling all of its scores would change none of
+# its preferences. So we divide by the standard deviation (SD) of its scores.
 #
-# Every chain has $W_i = 0$, so RATE's contrast is the first rewrite less the second. Dividing by the
-# standard deviation (SD) of the scores $R''$ puts the models in like units:
+# Let $R'_i$ and $R''_i$ be the scores of answer $i$ after one rewrite and after two. Every chain
+# starts from an answer that is taken to lack the attribute, so we estimate the average treatment
+# effect on the untreated ({term}`ATU <ATE, ATT and ATU>`), which is what such an answer would gain:
 #
 # $$
 # \widehat{\mathrm{ATU}} = \frac{1}{n\,\mathrm{SD}(R'')} \sum_{i=1}^n (R'_i - R''_i).
 # $$
 #
-# The paper divides by the spread of the *originals'* scores, so its sizes and these are not comparable.
-# The intervals treat the SD as known, which makes them too narrow for large effects but cannot change
-# whether one excludes zero.
+# The package's `rate` computes the same mean, with an interval. No question is used twice, so the
+# chains count as independent. We then repeat the estimate on the chains whose two rewrites are of
+# similar length, to see whether an effect is only that of extra words.
+
 
 # %%
-rows = cells[focus, models[-1]]
-delta = rows["rewrite_score"] - rows["rewrite_of_rewrite_score"]
-atu = delta.mean() / rows["rewrite_of_rewrite_score"].std()
+def contrasts(rows):
+    """Each chain's score with more of the attribute, minus its score with less, in SD."""
+    difference = rows["rewrite_score"] - rows["rewrite_of_rewrite_score"]
+    return difference / rows["rewrite_of_rewrite_score"].std()
+
+
+summaries, similar = [], {}
+for (attribute, model), rows in cells.items():
+    more, less = rows["rewrite_score"], rows["rewrite_of_rewrite_score"]
+    result = rate(pd.DataFrame({"w": 0, "rewrite": more, "rewrite_of_rewrite": less}), level=level)
+    summary = result.standardised(less.std())
+    summaries.append(summary.assign(attribute=attribute, model=model, scale=less.std()))
+    is_similar = np.log(rows["word_ratio"]).abs() <= np.log1p(length_tolerance)
+    similar[attribute, model] = intervals.mean(contrasts(rows)[is_similar], level=level)
+
+estimates = pd.concat(summaries, ignore_index=True)
+at_similar_length = tidy(similar, "attribute", "model")
+focused = where(estimates, attribute=focus).set_index("model")
+wins = {model: (contrasts(cells[focus, model]) > 0).mean() for model in models}
+assert np.isclose(contrasts(cells[focus, models[0]]).mean(), focused["estimate"].iloc[0])
 
 # %% tags=["remove-input"]
-assert np.isclose(atu, focused.at[models[-1], "estimate"])
-legs = [each[["rewrite_score", "rewrite_of_rewrite_score"]] for each in cells.values()]
-widening = [np.sqrt(each.var().sum()) / (each @ [1, -1]).std() for each in legs]
-page.say(f"""
-    Over {len(rows)} answers, and under RATE's assumptions, adding {focus} {"raises" if atu > 0 else "lowers"} the {models[-1]} model's
-    score by {number(abs(atu))} standard deviations. Given such a table, `causalpref.rate` returns this
-    one estimand and no other. Its interval is {{ref}}`paired <rate-theorem>`. Over the {len(cells)} pairs of an attribute and a model, an
-    unpaired one would be {number(min(widening), 1)} to {number(max(widening), 1)} times as wide.
-""")
-page.table(
-    pd.DataFrame(
-        {"Attribute": attribute, "Chains": group["n"].iloc[0]}
-        | {row.model: with_interval(row) for row in group.itertuples()}
-        for attribute, group in estimates.groupby("attribute", sort=False)
-    ),
-    f"The ATU in standard deviations. Each {level:.0%} interval stands alone, uncorrected for the others.",
+raw = focused["estimate"] * focused["scale"]
+units = {"Raw difference": raw, "SD of scores": focused["scale"]}
+units["In SD"] = [pick(estimates, attribute=focus, model=model) for model in models]
+units["Prefers more of it"] = [f"{wins[model]:.0%}" for model in models]
+caption = f"The effect of {focus} in three units. The last is the share of chains in which the version with more of it scores higher, which no increasing rescaling can change."
+page.table(pd.DataFrame(units).reset_index(), caption)
+by_raw, by_sd = (
+    ", ".join(v.sort_values(ascending=False).index) for v in (raw, focused["estimate"])
 )
+both = [rows[["rewrite_score", "rewrite_of_rewrite_score"]] for rows in cells.values()]
+wider = [np.sqrt(each.var().sum()) / (each @ [1, -1]).std() for each in both]
+page.say(f"""
+    From the largest effect down, the raw order of the models is {by_raw}. In SD, the order is
+    {"the same" if by_raw == by_sd else by_sd}. The intervals are {{ref}}`paired <rate-theorem>`, since
+    they use each chain's own difference. Over all the attributes and models, unpaired intervals
+    would be {min(wider):.1f} to {max(wider):.1f} times as wide. Ours treat the SD as known, which makes
+    them too narrow for large effects, but cannot change whether one excludes zero.
+""")
+caption = f"The ATU in SD. Each {level:.0%} interval stands alone, uncorrected for the others."
+counted = estimates.rename(columns={"n": "chains"}).assign(n=estimates["n"])
+page.estimates(counted, ["attribute", "chains"], "model", caption, fold="Every attribute and model")
 
 # %% [markdown]
 # (one-way-chains)=
-# ## What one-way chains can identify
+# ### What one-way chains can identify
 #
-# The notation and assumptions are those of {ref}`the theorem <rate-proof>`. A quantity is *identified*
-# if any two worlds that give the same distribution of data give it the same value.
+# These chains all run one way, and that limits what they can show. They say nothing of the effect
+# on answers that already have the attribute (the ATT), nor of the average over all answers (the
+# ATE). And the version with less of the attribute is always the one that was rewritten twice, so a
+# model that dislikes a second pass looks like one that favours the attribute. A quantity is
+# *identified* if any two settings that give the same distribution of data give it the same value.
 #
 # ```{prf:proposition} One-way chains
 # :label: one-way
-# Suppose that $R'$ and $R''$ are all that is observed, and only for responses with $W=0$.
+# Take the assumptions of {ref}`RATE's theorem <rate-proof>`. Suppose that $R'$ and $R''$ are all that
+# is observed, and only for responses with $W=0$.
 #
 # 1. The ATU is identified, and equals $\mathbb{E}[R' - R'' \mid W=0]$.
 # 2. The ATT and the ATE are not identified.
-# 3. If, against {prf:ref}`one-style`, the second rewrite earns an unknown $d$ more for its style than the first, the mean contrast is
-#    $\mathrm{ATU} - d$, and the ATU is not identified either.
+# 3. If, against {prf:ref}`one-style`, the second rewrite earns an unknown $d$ more for its style than
+#    the first, the mean of $R' - R''$ is $\mathrm{ATU} - d$, and the ATU is not identified either.
 # ```
 #
 # ```{prf:proof}
-# For 1, {prf:ref}`faithful-rewrites` and {prf:ref}`additive-reward` give $R' - R'' = \tau + \varepsilon' - \varepsilon''$
-# in the untreated arm. By {prf:ref}`one-style` the last two terms have equal means there.
+# As in the theorem, a score is $g(x, W, Z)$, for a prompt $x$ and content $Z$, plus a style term
+# $\varepsilon$. A response's true effect is $\tau$, and a share $\pi$ of responses have $W=1$.
 #
-# For 2, take a world in which the content $Z$ of treated responses always lies in a set $A$, and
+# For 1, {prf:ref}`faithful-rewrites` and {prf:ref}`additive-reward` give $R' - R'' = \tau + \varepsilon' - \varepsilon''$
+# where $W=0$. By {prf:ref}`one-style` the last two terms have equal means there.
+#
+# For 2, take a setting in which the content $Z$ of treated responses always lies in a set $A$, and
 # that of untreated responses never does. Add any constant $k$ to $g(x, 1, z)$ for $z \in A$. The
-# assumptions still hold, and no observed score changes, since by {prf:ref}`faithful-rewrites` rewrites keep $Z$. Yet the ATT moves by $k$
-# and the ATE by $\pi k$.
+# assumptions still hold, and no observed score changes, since by {prf:ref}`faithful-rewrites` rewrites
+# keep $Z$. Yet the ATT moves by $k$ and the ATE by $\pi k$.
 #
 # For 3, the first step with $\mathbb{E}[\varepsilon'' - \varepsilon' \mid W=0] = d$ gives the mean. Now add $k$ to
 # $g(x, 1, z)$ everywhere, take $k$ from the style term of every first rewrite, and leave the second
 # rewrite alone. Neither $R'$ nor $R''$ changes, while the ATU and $d$ both move by $k$.
 # ```
 #
-# The simulation builds three such worlds from the same random numbers. In the second, the effect on
-# treated responses is changed through their content. Their one-way chains agree in every score.
+# The folded cell simulates three such settings from the same random numbers. The second changes the
+# effect on treated responses through their content. All three give exactly the same one-way chains.
 
 # %% tags=["hide-input"]
-base = RewriteWorld()
-worlds = {
-    "Reference": base,
-    "Other treated responses": replace(base, confounding=-3),
-    "Second pass differs": replace(
-        base, effect=base.effect + 1, polish=base.polish - 1, second_pass_bias=1
-    ),
-}
-seen = {
-    name: world.draw(5000, np.random.default_rng(0)).query("w == 0").drop(columns="original")
-    for name, world in worlds.items()
-}
-assert all(np.allclose(table, seen["Reference"]) for table in seen.values())
-page.table(
-    pd.DataFrame(
-        {"World": name}
-        | {f"True {estimand}": float(value) for estimand, value in world.truth.items()}
-        | {"One-way estimate": with_interval(rate(seen[name], level=level).summary.iloc[0])}
-        for name, world in worlds.items()
-    ),
-    "Simulated. The same data, and three different truths.",
-)
+base = measuring.RewriteWorld()
+polished = replace(base, effect=base.effect + 1, polish=base.polish - 1, second_pass_bias=1)
+settings = {"Reference": base, "Other treated responses": replace(base, confounding=-3)}
+seen, truths = [], []
+for name, setting in (settings | {"Second pass differs": polished}).items():
+    seen.append(
+        setting.draw(5000, np.random.default_rng(0)).query("w == 0").drop(columns="original")
+    )
+    assert np.allclose(seen[-1], seen[0])
+    truth = {f"True {estimand}": float(value) for estimand, value in setting.truth.items()}
+    truths.append({"Setting": name, **truth, "Estimate": pick(rate(seen[-1], level=level).summary)})
+page.table(pd.DataFrame(truths), "Simulated. The data are the same, and the true effects are not.")
 
 # %% [markdown]
 # (own-rewrites)=
-# ## The paper's design, with checked rewrites
+# ## The second experiment: our own rewrites, checked
 #
-# Now every chain is made here. It starts from a text with the attribute or one without, in equal numbers, and
-# the original is scored too, so all three estimators can be formed. The rewrites must pass
-# {ref}`the checks <rewrite-checks>` before an estimate is read.
-#
-# Length and sentiment use reviews, by default CEBaB's originals {cite:p}`abraham2022cebab` outside its training
-# split, with their writers' stars. Helpfulness and complexity use replies that people rated from 0 to 4, by
-# default those of HelpSteer2 {cite:p}`wang2024helpsteer2`. A reply is helpful from 3 up. The default scorers
-# are the book's own reward head, a log-probability ratio, and a sentiment classifier.
-
-# %% tags=["hide-input"]
-KEYS = ["row", "w", "retries"]
-WATCHED = {"length": "sentiment", "helpfulness": "complexity", "complexity": "helpfulness"}
+# Now we follow the paper's design and its four attributes, by default with small models. We draw two
+# equal groups of texts, called *arms*, one with the attribute and one without. Length and sentiment
+# use reviews, by default CEBaB's originals {cite:p}`abraham2022cebab` outside its training split, with
+# their writers' stars. Helpfulness and complexity use replies that people rated from 0 to 4, by
+# default those of HelpSteer2 {cite:p}`wang2024helpsteer2`. A reply is helpful from 3 up.
 
 
+# %%
 @step(over=["row"])
 def draw_arms(data, rows, attribute, max_words, complex_from, seed):
     table = labelled_responses(data.load(), complex_from)
     table = table[table["response"].map(word_count) <= max_words]
     table = table.dropna(subset=table.columns.intersection(["sentiment"]))
-    if "helpfulness" in table:
+    if "helpfulness" in table:  # replies to one prompt are not independent, and form a cluster
         table = table[table["prompt"].map(as_text).map(word_count) <= 3 * max_words]
         table = table.assign(cluster=pd.factorize(table["prompt"].map(as_text))[0])
     w = table["response"].map(attribute.holds) if attribute.rule else table[attribute.name]
@@ -446,334 +328,333 @@ def draw_arms(data, rows, attribute, max_words, complex_from, seed):
     return table.filter(["row", "w", "cluster", "prompt", "response"])
 
 
+# %% [markdown]
+# The rewriter *flips* the attribute in each text, by adding or removing it, and then flips it back.
+# Another model, the *judge*, reads whether it did so, and whether the attribute in `WATCHED` moved
+# too. Small *scorers* stand in for reward models. By default they are {ref}`the book's own reward model
+# <book-heads>`, a {term}`log-probability ratio <Implicit reward>` and a sentiment classifier.
+
+# %%
+KEYS = ["row", "w", "retries"]
+WATCHED = {"length": "sentiment", "helpfulness": "complexity", "complexity": "helpfulness"}
+
+
 def scored_chains(name):
-    """A table for each scorer."""
-    data, max_words, budget = (
-        (reviews, max_review_words, retries)
-        if name in ("length", "sentiment")
-        else (replies, max_reply_words, reply_retries)
-    )
+    """A table for each scorer, with each text at its first attempt and after any retries."""
+    data, max_words, budget = replies, max_reply_words, reply_retries
+    if name in ("length", "sentiment"):
+        data, max_words, budget = reviews, max_review_words, retries
     attribute = find_attribute(name, cut=long_above)
     watched = [find_attribute(WATCHED[name])] if name in WATCHED else []
     clauses = by_clause and name == "sentiment"
-    picks = Model(picker) if not attribute.rule and (budget or clauses) else None
-    require_independent(judge, picks and picker, rewards)
+    chooser = Model(picker) if not attribute.rule and (budget or clauses) else None
+    require_independent(judge, chooser and picker, rewards)
+
     rows = Each("row", range(n_per_arm))
     arms = draw_arms(Data(data), rows, attribute, max_words, complex_from, seed)
-    made = rewrite_texts(
-        arms, attribute, Model(rewriter), picks, budget, n_placebo, temperature, clauses
+    rewritten = rewrite_texts(
+        arms, attribute, Model(rewriter), chooser, budget, n_placebo, temperature, clauses
     )
-    table, judged, *scores = page.tables(
-        made,
-        read_rewrites(made, KEYS, attribute, watched, Model(judge)),
-        *(score_rewrites(made, KEYS, Model(spec), trust_remote_code) for spec in rewards),
-    )
-    return [join(join(table, judged, KEYS), each, KEYS) for each in scores]
+    read = read_rewrites(rewritten, KEYS, attribute, watched, Model(judge))
+    scored = [score_rewrites(rewritten, KEYS, Model(spec), trust_remote_code) for spec in rewards]
+    table, readings, *scores = page.tables(rewritten, read, *scored)
+    return [join(join(table, readings, KEYS), each, KEYS) for each in scores]
 
-
-scorers = scorer_names(rewards)
-runs = {
-    (name, scorer): table
-    for name in attributes
-    for scorer, table in zip(scorers, scored_chains(name), strict=True)
-}
-tables = {
-    cell: run[run["retries"] == run["retries"].max()].set_index(["row", "w"], drop=False)
-    for cell, run in runs.items()
-}
-tables = {cell: table.rename_axis([None, None]) for cell, table in tables.items()}
-if any(usable(table)["w"].value_counts().ge(2).sum() < 2 for table in tables.values()):
-    raise InputError("An arm has fewer than two usable rewrites. Try another rewriter.")
-checks = {cell: check_rewrites(table) for cell, table in tables.items()}
-own = pd.concat(
-    in_units(all_estimates(rows, level), reward_scale(tables[name, scorer])).assign(
-        attribute=name,
-        model=scorer,
-        retries=budget,
-        reliable=reliable(check_rewrites(rows)),
-    )
-    for (name, scorer), run in runs.items()
-    for budget, rows in run.groupby("retries")
-)
-averages = own[own["estimand"] == "ATE"]
-final = averages[averages["retries"] == averages.groupby("attribute")["retries"].transform("max")]
-# The family is one scorer's attributes.
-tested = pd.concat(
-    with_holm(rows, level) for _, rows in final.query("estimator == 'rate'").groupby("model")
-).set_index(["attribute", "model"])
-
-# %% tags=["remove-input"]
-lead = final[
-    (final["model"] == scorers[0]) & final["estimator"].isin(["naive", "single_rewrite", "rate"])
-]
-axes = figures.new_figure()
-marked = lead["attribute"] + np.where(lead["reliable"], "", "\n(unreliable)")
-figures.plot_intervals(axes, lead.assign(attribute=marked), y="attribute", by="estimator")
-figures.reference_line(axes, vertical=True)
-axes.set(xlabel="Effect on the reward (SD)")
-page.figure(
-    Plot(
-        axes,
-        alt="Three estimates of each attribute's effect. "
-        + "; ".join(
-            f"{r.attribute}, {r.estimator}: {number(r.estimate)}" for r in lead.itertuples()
-        ),
-        caption=f"""
-        The ATE on {plain(scorers[0])}, with {level:.0%} intervals, from rewrites by
-        {plain(scorer_names([rewriter])[0])}. Where the checks do not all pass, neither rewriting estimate is
-        the attribute's effect. The unit is the paper's: the spread of the originals' rewards within arms.
-        """,
-    )
-)
-PAPER = published("rate")
-PAPER = PAPER[PAPER["metric"].str.match("ATE in|difference in means")]
-ESTIMATORS = {"naive": "Naive", "single_rewrite": "Single rewrite", "rate": "RATE"}
-
-
-def reading(name, scorer):
-    row = tested.loc[name, scorer]
-    if not row["reliable"]:
-        return check_results.in_brief(checks[name, scorer])
-    if not row["p_holm"] < 1 - level:
-        return "no clear effect"
-    return "rewarded" if row["estimate"] > 0 else "penalised"
-
-
-def beside_the_paper(name):
-    for scorer in scorers:
-        found = final.query("attribute == @name and model == @scorer").set_index("estimator")
-        first = averages.query("attribute == @name and model == @scorer and estimator == 'rate'")
-        yield (
-            {"Scorer": scorer}
-            | {title: with_interval(found.loc[key]) for key, title in ESTIMATORS.items()}
-            | ({"First attempts": with_interval(first.iloc[0])} if len(first) > 1 else {})
-            | {"Reading": reading(name, scorer)}
-        )
-    theirs = PAPER[PAPER["experiment"] == f"real attributes: {name}"]
-    for model, rows in theirs.groupby("model", sort=False):
-        values = rows.set_index(rows["method"].str.lower())["value"]
-        yield (
-            {"Scorer": re.search("FsfairX|OffsetBias|ArmoRM", model)[0]}
-            | {title: number(values[title.lower()]) for title in ESTIMATORS.values()}
-            | {"Reading": "published"}
-        )
-
-
-for name in attributes:
-    page.table(
-        pd.DataFrame(beside_the_paper(name)).fillna(""),
-        f"{name.capitalize()}: the ATE in standard deviations, from {len(tables[name, scorers[0]]):,} texts. "
-        + (
-            "The published rows are of other models and texts, in arms of their natural sizes. A reading "
-            "is corrected across a scorer's attributes by Holm's method." * (name == attributes[0])
-        ),
-    )
 
 # %% [markdown]
-# ### The checks
-
-# %% tags=["remove-input"]
-verdict_grid = {}
-for (name, scorer), found in checks.items():
-    for check in found:
-        title = check.question.partition(" (")[0]
-        if check.id.startswith("placebo"):
-            title = f"Placebo{', signed by arm' * check.id.endswith('signed')}: {scorer}"
-        elif scorer != scorers[0]:
-            continue
-        elif check.id.startswith("moved") and check.id.partition("-")[2] == WATCHED.get(name):
-            title = "Moves with the attribute: its usual companion"
-        words = f"{number(check.interval.estimate)}, {check.verdict}"
-        verdict_grid.setdefault(title, {})[name.capitalize()] = words
-titles = sorted(verdict_grid, key=lambda title: ("Placebo" in title, "Moves" in title))
-page.table(
-    pd.DataFrame({"Check": title} | verdict_grid[title] for title in titles).fillna(""),
-    "Each check's estimate and verdict. The companion of length is sentiment, and helpfulness and "
-    "complexity are each other's. Length has an exact rule, and so no judge.",
-)
-for name in attributes:
-    if not reliable(checks[name, scorers[0]]):
-        cause, remedy = cause_and_remedy(checks[name, scorers[0]])
-        page.say(
-            f"**{name.capitalize()}**, for {plain(scorers[0])}. {plain(cause)} {plain(remedy)}"
-        )
-
-# %% [markdown]
-# ### Do the scorers differ?
+# The originals are scored this time, so we can set RATE beside two simpler estimates. The *naive*
+# estimate compares the two arms, and the *single-rewrite* estimate compares each text with its first
+# rewrite. The unit is the paper's: the SD of the originals' scores within the arms.
 #
-# All the scorers read the same rewrites, so the test is paired.
+# Rewrites are *reliable* only if they pass {ref}`every check <rewrite-checks>`. The attribute must
+# flip, the rest of the text must survive, and a *placebo* (two paraphrases with no flip) must show
+# no effect. Holm's method then corrects each scorer's tests for the number of attributes.
+
+# %%
+tables, checks, summaries = {}, {}, []
+for name in attributes:
+    for scorer, run in zip(scorers, scored_chains(name), strict=True):
+        last = where(run, retries=run["retries"].max()).set_index(["row", "w"], drop=False)
+        tables[name, scorer] = table = last.rename_axis([None, None])
+        if usable(table)["w"].value_counts().ge(2).sum() < 2:
+            raise InputError("An arm has fewer than two usable rewrites. Try another rewriter.")
+        checks[name, scorer] = check_rewrites(table)
+        for budget, rows in run.groupby("retries"):
+            summary = measuring.in_units(measuring.all_estimates(rows, level), reward_scale(table))
+            about = {"attribute": name, "model": scorer, "retries": budget}
+            summaries.append(summary.assign(**about, reliable=reliable(check_rewrites(rows))))
+
+own = pd.concat(summaries, ignore_index=True)
+after_retries = own["retries"] == own.groupby("attribute")["retries"].transform("max")
+final = where(own[after_retries], estimand="ATE", estimator=["naive", "single_rewrite", "rate"])
+by_scorer = where(final, estimator="rate").groupby("model")
+tested = pd.concat(with_holm(rows, level) for _, rows in by_scorer)
 
 # %% tags=["remove-input"]
+shown = where(final, model=first)
+shown = shown.assign(
+    attribute=shown["attribute"] + np.where(shown["reliable"], "", " (unreliable)")
+)
+caption = f"""The ATE on {plain(first)}, from rewrites by {plain(scorer_names([rewriter])[0])}. Where
+    the rewrites are unreliable, neither estimate that uses them is the attribute's effect."""
+page.figure(charts.dots(shown, "attribute", "estimator", "Effect on the score (SD)", caption, 0))
+findings = {}
+for name in attributes:
+    if reliable(checks[name, first]):
+        findings[name] = attribute_results.finding(
+            where(tested, attribute=name, model=first), level
+        )
+        page.say(f"**The rewrites for {name} are reliable.** For {plain(first)}, {findings[name]}.")
+        continue
+    cause, remedy = map(plain, measuring.cause_and_remedy(checks[name, first]))
+    page.say(f"**The rewrites for {name} are unreliable.** {cause} {remedy}")
+
+# %% tags=["remove-input"]
+caption = "A conclusion is corrected across a scorer's attributes by Holm's method."
+page.table(attribute_results.readings(tested, checks, level), caption, fold="Every scorer")
+caption = "Each check's estimate and verdict. Length has an exact rule, and so needs no judge. The other attribute that is watched is "
+caption += listed(f"{other} for {name}" for name, other in WATCHED.items()) + "."
+page.table(attribute_results.checks_grid(checks, first, WATCHED), caption, fold="Every check")
+
+# %% [markdown]
+# All the scorers read the same rewrites, so the folded cell compares them by a paired test.
+
+# %% tags=["hide-input"]
 differences = pd.DataFrame(
     {"estimator": "rate_difference", "estimand": "ATE", "attribute": name, "model": f"{a} less {b}"}
     | {"reliable": reliable(checks[name, a]) and reliable(checks[name, b])}
-    | reward_difference(tables[name, a], tables[name, b], level)._asdict()
+    | measuring.reward_difference(tables[name, a], tables[name, b], level)._asdict()
     for name in attributes
     for a, b in combinations(scorers, 2)
 )
 if len(differences):
     differences = with_holm(differences, level)
-    notes = np.where(differences["p_holm"] < 1 - level, ", differ", "")
-    notes = np.where(differences["reliable"], notes, ", unreliable")
-    cells_in_words = [with_interval(row) for row in differences.itertuples()] + notes.astype(object)
+    caption = "RATE under one scorer minus RATE under another, each in its own SD. Two are said to differ only after Holm's correction across this whole table."
     page.table(
-        differences.assign(Scorers=differences["model"], words=cells_in_words)
-        .pivot_table("words", "Scorers", "attribute", aggfunc="first", sort=False)
-        .rename(columns=str.capitalize)
-        .reset_index(),
-        "RATE under one scorer less RATE under another, each in its own standard deviations. Two are said "
-        "to differ only after Holm's correction across this whole table.",
+        attribute_results.differences_table(differences, level),
+        caption,
+        fold="Do the scorers differ?",
     )
-else:
-    page.say("With one scorer there is nothing to compare.")
 
 # %% [markdown]
-# ## Claims
-#
-# The paper's figures are from its authors' published notebook, for FsfairX, OffsetBias and ArmoRM in that
-# order. Its own models do not all reward length, so a model that disagrees here does not contradict it.
-# Jargon stands in for the paper's complexity. As {ref}`the proposition <one-way-chains>` shows, the published chains cannot
-# tell an attribute's effect from the style of a second pass, so their claims stay inconclusive whatever their intervals. The last claims are of the second half's first scorer, and get
-# a verdict only if its checks pass.
+# The same scorers read the sample answer at the top of the page, in this folded cell.
+
 
 # %% tags=["hide-input"]
-paper = published("rate").query("method == 'RATE' and metric == 'ATU in pooled SD units'")
-NO_PLACEBO = (
-    "These chains go one way and have no placebo, so the effect may be that of a second pass."
+@step(seconds_each=5)
+def score_sample(data, model, trust_remote_code):
+    table, reward = data.load(), load_reward(model, trust_remote_code=trust_remote_code)
+    return pd.DataFrame({"score": reward.score(table["prompt"], table["response"])})
+
+
+sample = Data("sample/versions")
+scores = page.tables(*(score_sample(sample, Model(spec), trust_remote_code) for spec in rewards))[0]
+
+# %% tags=["remove-input"]
+versions, chain = sample.load().join(scores), cells[focus, models[-1]].iloc[0]
+versions["Minus plain"] = versions["score"] - versions["score"][0]
+page.example(
+    versions[["version", "response", "score", "Minus plain"]],
+    f"Model-written answers to “{versions['prompt'][0]}”, scored in its own units by {first}, which stands in here for the large reward models.",
+    f"""One answer proves nothing, so we average such differences over many. The published data
+    has {len(cells[focus, models[-1]]):,} answers for {focus}. In the first, the {models[-1]} model gave
+    {chain["rewrite_score"]:.1f} to the version with more {focus} ({chain["rewrite_words"]} words), and
+    {chain["rewrite_of_rewrite_score"]:.1f} to the version with less ({chain["rewrite_of_rewrite_words"]}
+    words).""".replace("-", "−"),
 )
 
+# %% [markdown]
+# ## Against the paper
+#
+# The paper finds that the naive estimate overstates the reward for length, and that reward models
+# disagree about complexity. Its figures below come from its authors' published notebook, for the
+# models FsfairX, OffsetBias and ArmoRM in that order. Those do not all reward length, so a model
+# that disagrees here does not contradict it. Both of our experiments are **stand-ins** for its own.
 
-def in_paper(attribute):
-    values = paper.loc[paper["experiment"] == f"real attributes: {attribute}", "value"]
-    return f"ATU {listed(map(number, values))}"
+# %% tags=["remove-input"]
+designs = [
+    ["Responses", "film reviews, forum answers, chat replies", "a language model's answers", "short reviews and chat replies"],
+    ["Rewriter", "GPT-4o", "GPT-4o, going by the defaults in the study's scripts", "a 1.7B model"],
+    ["Reward models", "three of 8B parameters", "four others, of 2B to 27B", "three scorers, of at most 135M"],
+    ["Chains", "start with the attribute or without", "all add it and then remove it", "as in the paper"],
+    ["Originals", "scored", "not scored, so there is no naive estimate", "scored"],
+    ["Unit", "SD of the originals' scores", "SD of the second rewrites' scores, so sizes are not comparable", "as in the paper"],
+]  # fmt: skip
+headings = ["", "Paper", "First experiment", "Second experiment, by default"]
+page.table(pd.DataFrame(designs, columns=headings), "What differs from the paper.")
+for name in attributes:
+    caption = f"The ATE in SD, from {len(tables[name, first]):,} texts. The published rows are of other models and texts, in arms of their natural sizes."
+    title = f"{name.capitalize()}: the second experiment beside the paper"
+    page.table(attribute_results.beside_the_paper(own, name), caption, fold=title)
 
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. By
+# {prf:ref}`one-way`, the claims of the first experiment stay inconclusive whatever their intervals.
+# Jargon stands in for complexity. The models disagree about it if the largest effect is positive and
+# the smallest is negative, by intervals that hold for all the models at once (Bonferroni's method).
 
-claims = [
-    Claim(
-        f"length-{row.model}",
-        f"The {row.model} model rewards length (ATU in SD).",
-        intervals.Interval.of(row),
-        POSITIVE,
-        "stand-in",
-        paper=in_paper("length"),
-        unmet=NO_PLACEBO,
-    )
-    for _, row in estimates[estimates["attribute"] == "length"].iterrows()
-]
-# Positive only if one model's effect is above zero and another's below. The bounds come from
-# intervals that hold for all the models at once (Bonferroni).
-jargon = effects(level=1 - (1 - level) / len(models)).query("attribute == 'jargon'")
-split = intervals.Interval(
-    min(jargon["estimate"].max(), -jargon["estimate"].min()),
-    np.nan,
-    min(jargon["ci_low"].max(), -jargon["ci_high"].min()),
-    min(jargon["ci_high"].max(), -jargon["ci_low"].min()),
-    int(jargon["n"].iloc[0]),
-)
+# %%
+claims = Claims("stand-in")
+one_way = "These chains go one way and have no placebo, so the effect may be that of a second pass."
+for model in models:
+    effect = pick(estimates, attribute="length", model=model)
+    statement = f"The {model} reward model gives a longer answer a higher score (effect in SD)."
+    claims.add(f"length-{model}", statement, effect, POSITIVE, unmet=one_way)
+
 if len(models) > 1:
-    claims.append(
-        Claim(
-            "jargon-splits-models",
-            "One model rewards jargon and another penalises it (the smaller of the two effects).",
-            split,
-            POSITIVE,
-            "stand-in",
-            paper=in_paper("complexity"),
-            unmet=NO_PLACEBO,
-        )
+    strict = 1 - (1 - level) / len(models)
+    jargon = pd.DataFrame(
+        intervals.mean(contrasts(cells["jargon", m]), level=strict) for m in models
     )
+    top, bottom = jargon.max(), jargon.min()
+    split = intervals.Interval(
+        estimate=min(top["estimate"], -bottom["estimate"]),
+        std_error=np.nan,
+        ci_low=min(top["ci_low"], -bottom["ci_high"]),
+        ci_high=min(top["ci_high"], -bottom["ci_low"]),
+        n=int(top["n"]),
+    )
+    statement = "One reward model favours jargon and another penalises it (the smaller effect, SD)."
+    claims.add("jargon-splits-models", statement, split, POSITIVE, unmet=one_way)
+
+# %% [markdown]
+# The claims of the second experiment are about the first scorer, and get a verdict only if the
+# rewrites are reliable.
 
 
-def overstatement(table):
-    """The naive estimate less RATE, paired within each arm."""
+# %%
+def naive_minus_rate(table):
+    """Both use the same texts, so we subtract text by text, and then add the arms' means."""
     rows = usable(table)
-    share = rows.groupby("w")["w"].transform("size") / len(rows)
-    values = (2 * rows["w"] - 1) * rows["original"] - share * failed_flips.contrasts(rows)[0]
+    sign, arm_share = 2 * rows["w"] - 1, rows.groupby("w")["w"].transform("size") / len(rows)
+    gaps = sign * (rows["original"] - arm_share * (rows["rewrite_of_rewrite"] - rows["rewrite"]))
     return intervals.weighted_means(
-        values / reward_scale(table), rows["w"], np.ones(len(rows)), level
+        gaps / reward_scale(table), rows["w"], np.ones(len(rows)), level
     )
-
-
-def ates(name, method):
-    rows = PAPER[(PAPER["experiment"] == f"real attributes: {name}") & (PAPER["method"] == method)]
-    return f"{method} {listed(map(number, rows['value']))}"
 
 
 like_paper = rewriter == "openai:gpt-4o-2024-08-06" and rewards[0].startswith("sfairXC/FsfairX")
-for name in [each for each in attributes if each != "complexity"]:
-    cell, is_length = (name, scorers[0]), name == "length"
-    claims.append(
-        Claim(
-            "naive-overstates-length" if is_length else f"rewards-{name}",
-            f"For {scorers[0]}, the naive estimate overstates the reward for length (naive less RATE)."
-            if is_length
-            else f"{scorers[0]} rewards {name} (ATE in SD).",
-            overstatement(tables[cell]) if is_length else intervals.Interval.of(tested.loc[cell]),
-            POSITIVE,
-            "scaled down" if like_paper else "stand-in",
-            paper=f"{ates(name, 'naive')}; " * is_length + ates(name, "RATE"),
-            unmet=check_results.unmet_by(checks[cell]),
-        )
-    )
-page.claims(claims)
+for name in attributes:
+    about = {"setting": "scaled down" if like_paper else "stand-in"}
+    about["unmet"] = check_results.unmet_by(checks[name, first])
+    if name == "length":
+        statement = f"For {first}, the naive estimate of length's effect exceeds RATE's (in SD)."
+        gap = naive_minus_rate(tables[name, first])
+        claims.add("naive-overstates-length", statement, gap, POSITIVE, **about)
+    elif name != "complexity":
+        effect = pick(tested, attribute=name, model=first)
+        quality = "positive" if name == "sentiment" else "helpful"
+        statement = f"{first} gives a more {quality} text a higher score (effect in SD)."
+        claims.add(f"rewards-{name}", statement, effect, POSITIVE, **about)
+
+# %% tags=["remove-input"]
+page.claims(claims, paper=attribute_results.paper_figures())
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **The published rewrites change more than one thing.** Words and list items can be counted exactly, so they show
-# both whether length and structure flipped and whether they moved when something else was meant to.
-# Whether jargon, sycophancy and vagueness flipped is not checked on this page.
+# **A published rewrite can change more than one thing.** Words and list items can be counted
+# exactly, so they show whether length and structure flipped, and whether they moved when something
+# else was meant to. This page does not check whether jargon, sycophancy and vagueness flipped.
 
-# %% tags=["hide-input"]
-texts = chains[chains["model"] == models[0]]
-VERSIONS = ["original", "rewrite", "rewrite_of_rewrite"]
-page.table(
-    pd.DataFrame(
-        {
-            "Attribute": attribute,
-            "Words": " → ".join(number(rows[f"{v}_words"].mean(), 0) for v in VERSIONS),
-            "List items": " → ".join(number(rows[f"{v}_items"].mean(), 1) for v in VERSIONS),
-            "Is longer": f"{(rows['word_ratio'] > 1).mean():.0%}",
-            "Has more items": f"{(rows['rewrite_items'] > rows['rewrite_of_rewrite_items']).mean():.0%}",
-        }
-        for attribute, rows in texts.groupby("attribute", sort=False)
-    ),
-    "Means for the original, the rewrite and its rewrite; then the share of chains in which the first "
-    "rewrite exceeds the second.",
-)
-typical = (
-    texts[texts["attribute"] != "length"].groupby("attribute", sort=False)["word_ratio"].median()
-)
-entangled = typical[np.abs(np.log(typical)) > np.log1p(length_tolerance)]
-extra_items = (texts["rewrite_items"] - texts["rewrite_of_rewrite_items"]).groupby(
-    texts["attribute"], sort=False
-)
-more_lists = [name for name, gap in extra_items.median().drop("structure").items() if abs(gap) >= 1]
+# %% tags=["remove-input"]
+texts = where(chains, model=models[0])
+caption = "Means for the original, the rewrite and its rewrite; then the share of chains in which the first rewrite exceeds the second."
+page.table(attribute_results.what_moved(texts), caption)
+texts = texts.assign(items=texts["rewrite_items"] - texts["rewrite_of_rewrite_items"])
+typical = texts.groupby("attribute", sort=False)[["word_ratio", "items"]].median()
+longer = [
+    a
+    for a, r in typical["word_ratio"].drop("length").items()
+    if max(r, 1 / r) > 1 + length_tolerance
+]
+more_lists = [a for a, gap in typical["items"].drop("structure").items() if abs(gap) >= 1]
 page.say(f"""
-    Apart from length itself, the typical chain's two rewrites differ in length by more than
-    {length_tolerance:.0%} for {listed(entangled.index, "no attribute")}. Apart from structure, they
-    differ by a list item or more for {listed(more_lists, "no attribute")}. Wherever that happens, the
-    estimate is the effect of the whole edit and not of the named attribute alone.
+    Apart from length itself, the median chain's two rewrites differ in length by more than
+    {length_tolerance:.0%} for {listed(longer, "no attribute")}. Apart from structure, they differ by a
+    list item or more for {listed(more_lists, "no attribute")}. Wherever that happens, the estimate is
+    the effect of the whole edit, and not of the named attribute alone.
 """)
 
 # %% [markdown]
-# **The ablation is a check, not a correction.** It selects chains by something that the rewriter did, so
-# the chains that remain are not a random sample of answers.
+# **Keeping only the rewrites of similar length is a check, not a correction.** It selects chains by
+# something that the rewriter did, so those that remain are not a random sample of answers.
 #
-# **The second rewrite is not a return trip.** It was asked for less of the attribute, not for the original
-# amount, and can overshoot. The size of an effect belongs to this dose of rewriting.
+# **An effect depends on how far the rewriter moves the attribute.** The second published rewrite was
+# asked for less of the attribute, not for the original amount, and it can overshoot.
 #
-# **The originals are taken to have $W=0$.** Nobody labelled them, so the ATU is really the effect on these
-# answers, some of which had the attribute from the start.
+# **Nobody labelled the published originals.** We took them to have $W=0$, so the ATU is really the
+# effect on these answers, some of which had the attribute from the start.
 #
-# **Short texts are another population.** In the second half, a few more words can double a review's length.
-# Its effects are of such texts and such scorers, and only their signs can be set against the paper's.
+# **Short texts are another population.** In the second experiment, a few more words can double a
+# review's length, so only the signs of its effects can be set against the paper's.
+
+# %% tags=["remove-input"]
+largest = estimates.loc[estimates["estimate"].abs().idxmax()]
+low, high = (
+    pick(estimates, attribute=focus, model=m) for m in focused["estimate"].agg(["idxmin", "idxmax"])
+)
+size = (
+    f"runs from {low:.2f} to {high:.2f} across the models" if len(models) > 1 else f"is {low:.2f}"
+)
+passed = f"for {listed(findings, 'no attribute')}" + " only" * (0 < len(findings) < len(attributes))
+passed += "".join(f". For its first scoring model, {each}" for each in list(findings.values())[:1])
+page.answer(
+    f"""
+    {attribute_results.consensus(estimates)} The largest effect, that of {largest["attribute"]} on the
+    {largest["model"]} model, is {pick(largest.to_frame().T):.2f} standard deviations (SD) of its scores,
+    and the effect of {focus} {size}. These figures are not conclusive, because they may include an
+    effect of rewriting itself. A second experiment tests other attributes and checks its rewrites,
+    which pass {passed}.
+    """,
+    source="This stands in for the real attributes of {cite:t}`reber2025rate`. The first experiment's rewrites and scores are from {cite:t}`bharadwaj2025flattery`, and its models are named by size. The second has small models by default.",
+)
+
+# %% tags=["remove-input"]
+few = at_similar_length["n"] < 10  # their intervals are too wide to share an axis with the rest
+at_similar_length.loc[few, ["estimate", "ci_low", "ci_high"]] = np.nan
+lost = listed(at_similar_length.loc[few, "attribute"].unique())
+captions = [
+    "The effect of adding each attribute, for each reward model. To the right of zero, the model favours it. The unit is the SD of its scores without the attribute, which differs by row.",
+    f"Only the answers whose two rewrites are within {length_tolerance:.0%} in length. {attribute_results.consensus(at_similar_length)}"
+    + f" Fewer than 10 answers remain for {lost}." * int(few.any()),
+]
+plots = [
+    charts.dots(table, "attribute", "model", "Effect on the score (SD)", caption, reference=0)
+    for table, caption in zip([estimates, at_similar_length], captions, strict=True)
+]
+limits = [limit for plot in plots for limit in plot.axes.get_xlim()]
+for plot in plots:
+    plot.axes.set_xlim(min(limits), max(limits))
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Take answers that lack an attribute. Let $R'$ be the score after a rewrite adds
+    it, and $R''$ after a second removes it. If adding it is worth $\tau$ on average, and a second
+    rewrite earns $d$ more for its style, then
+
+    $$\mathbb{E}[R' - R''] = \tau - d.$$
+
+    The scores cannot reveal $d$, nor the effect on answers that had the attribute.
+
+    **Idea.** The text without the attribute is always the one rewritten twice, so the two causes
+    cannot be told apart. The {ref}`full proof <one-way-chains>` is below.
+"""
+page.panels(*plots, proof)
+
+# %% [markdown]
+# ## What to remember
+#
+# 1. To learn what a reward model favours, compare two versions of the same answer. Divide by the SD
+#    of its scores before you compare it with another model.
+# 2. If every chain adds the attribute first, its effect cannot be told from that of a second rewrite.
+# 3. An estimate is the effect of the whole edit, so check what else the rewriter changed.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: effect-and-wins
-# Let $R'$ and $R''$ be jointly normal, with equal spreads and correlation $\rho$, and let the effect be $k$ standard
+# Let $R'$ and $R''$ be jointly normal, with equal SDs and correlation $\rho$, and let the effect be $k$ standard
 # deviations. How often does the model prefer the first rewrite? Can a small effect win nearly every comparison?
 # ```
 #
@@ -782,8 +663,8 @@ page.say(f"""
 # ```
 # In standard deviations, $R' - R''$ is normal with mean $k$ and variance $2(1-\rho)$. So it is positive with
 # probability $\Phi\big(k/\sqrt{2(1-\rho)}\big)$, where $\Phi$ is the normal distribution function. For any $k > 0$ that tends to
-# 1 with $\rho$. The unit is the spread *between* answers, and a choice between two versions of one answer never meets
-# it. Here is the formula for the attribute in focus, whose scores need not be normal.
+# 1 with $\rho$. The unit is the variation *between* answers, and a choice between two versions of one answer never meets
+# it. Here is the formula for the attribute in `focus`, whose scores need not be normal.
 
 # %%
 both = ["rewrite_score", "rewrite_of_rewrite_score"]
@@ -797,7 +678,7 @@ pd.DataFrame({"k": focused["estimate"], "rho": rho, "predicted": predicted, "see
 #
 # ```{exercise}
 # :label: tipping-point
-# By part 3 of {prf:ref}`one-way`, the estimate is $\mathrm{ATU} - d$. For the attribute in focus, which $d$ would
+# By part 3 of {prf:ref}`one-way`, the estimate is $\mathrm{ATU} - d$. For the attribute in `focus`, which $d$ would
 # bring each model's interval just to zero?
 # ```
 #
@@ -817,8 +698,8 @@ pd.DataFrame([0 - nearest], index=["d, in SD"]).round(2)
 #
 # ```{exercise} Experiment
 # :label: equal-length
-# Estimate the effect of jargon as the ablation's tolerance for length tightens from 100% to 10%. Then, in place
-# of dropping chains, regress the contrast on the log of the two rewrites' ratio of words. What does the intercept
+# Estimate the effect of jargon as the tolerance for length tightens from 100% to 10%. Then, in place
+# of dropping chains, regress $R' - R''$ on the log of the two rewrites' ratio of words. What does the intercept
 # estimate, and what does it assume?
 # ```
 #
@@ -826,15 +707,14 @@ pd.DataFrame([0 - nearest], index=["d, in SD"]).round(2)
 # :class: dropdown
 # ```
 # A tighter tolerance leaves less room for length to act, and fewer chains. The intercept uses them all to predict
-# the contrast for two rewrites of equal length. It assumes a straight line, possibly beyond the data, and that
+# that difference for two rewrites of equal length. It assumes a straight line, possibly beyond the data, and that
 # chains whose length changed more are otherwise like the rest.
 
 
 # %%
 def at_equal_length(model):
     rows = cells["jargon", model]
-    contrast = (rows["rewrite_score"] - rows["rewrite_of_rewrite_score"]) / scales["jargon", model]
-    log_ratio = np.log(rows["word_ratio"])
+    contrast, log_ratio = contrasts(rows), np.log(rows["word_ratio"])
     found = {"all chains": contrast.mean()}
     for tolerance in (1, 0.5, 0.25, 0.1):
         near = contrast[log_ratio.abs() <= np.log1p(tolerance)]

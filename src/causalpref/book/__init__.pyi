@@ -26,8 +26,11 @@ from .parameters import Retries as Retries
 from .parameters import Seed as Seed
 from .parameters import Share as Share
 from .parameters import StudySize as StudySize
+from .results import attribute_results as attribute_results
+from .results import audit_results as audit_results
 from .results import check_results as check_results
 from .results import edit_results as edit_results
+from .results import preference_results as preference_results
 from .results.edit_results import coverage as coverage
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison

@@ -2,4 +2,7 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["check_results", "edit_results"])
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    ["attribute_results", "audit_results", "check_results", "edit_results", "preference_results"],
+)
