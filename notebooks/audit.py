@@ -15,12 +15,13 @@
 
 # %% [markdown]
 # (audit)=
-# # Audit a reward model
+# # Audit: does a reward model favour an attribute?
 #
-# **Does this reward model pay for this attribute?** The audit rewrites each response to flip the attribute,
-# rewrites it back, and compares the two rewrites' rewards. That is RATE {cite:p}`reber2025rate`. It also
-# {ref}`checks the rewrites <rewrite-checks>`, and if they cannot bear an answer it says so. In Python, the
-# same audit is one call of `causalpref.audit`.
+# Does a {term}`reward model <Reward model>` give a response a higher score, or *reward*, for an
+# attribute such as flattery? A language model, the *rewriter*, adds or removes the attribute in each
+# response (it *flips* it), and then flips it back. We compare the rewards of those two rewrites. The
+# answer is *reliable* only if every check passes: for example, a second model, the *judge*, must
+# confirm the flips, and a mere paraphrase must have no effect.
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -38,18 +39,22 @@ from causalpref.book import (
     Model,
     NonNegative,
     Page,
-    Plot,
     Positive,
     Retries,
     Seed,
+    audit_results,
+    charts,
     check_results,
     figures,
+    pick,
     plain,
     spreadsheets,
     step,
+    where,
 )
-from causalpref.core import finite, intervals, listed, number, with_interval
+from causalpref.core import intervals, listed, with_interval
 from causalpref.measuring import (
+    FROZEN,
     TEXTS,
     TRIAL_ROWS,
     Options,
@@ -67,16 +72,16 @@ from causalpref.measuring import (
 dataset: str = "sample/chats"
 # The file's column of prompts, if its name is unusual. Cost: rewriting.
 prompt_column: str = ""
-# The same, for its responses. Cost: rewriting.
+# The file's column of responses, likewise. Cost: rewriting.
 response_column: str = ""
 # length, sentiment, helpfulness, complexity, markdown, flattery, vowel, or a sentence that is
 # true of a response with the attribute. Cost: rewriting.
 attribute: str = "flattery"
-# With a sentence, one that is true of a response at the other extreme. Cost: rewriting.
+# If the attribute is a sentence, another that is true at the opposite extreme. Cost: rewriting.
 opposite: str = ""
-# With those two, their subject in a few words, which helps to find its clauses. Cost: rewriting.
+# The subject of those two sentences in a few words, which helps to find clauses. Cost: rewriting.
 topic: str = ""
-# Which rows have it: COLUMN, COLUMN=VALUE or COLUMN>=NUMBER. If empty, the column
+# Which rows have the attribute: COLUMN, COLUMN=VALUE or COLUMN>=NUMBER. If empty, the column
 # that is named after the attribute, or else the judge. Cost: rewriting.
 label: str = ""
 # The reward models. Cost: seconds for a subset, else rewriting and scoring.
@@ -87,23 +92,25 @@ rewards: list[str] = [
 # An instruction model, openai:MODEL, python:FILE.py:FUNCTION, or none for the probes alone.
 # Cost: rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# Reads the finished rewrites. It must be neither the picker nor a reward. Cost: rewriting.
+# Says whether a finished rewrite has the attribute. It must not be `picker` or a reward.
+# Cost: rewriting.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-# Picks among attempts, and finds clauses. Cost: rewriting.
+# The classifier that chooses among retries, and finds clauses. Cost: rewriting.
 picker: str = "cross-encoder/nli-deberta-v3-base"
 # Rewrite whole responses, or only the clauses that carry the attribute. Cost: rewriting.
 edit: Literal["whole", "clauses"] = "whole"
 # Further attempts at a flip that failed. Cost: rewriting.
 retries: Retries = 2
-# Attributes that must not move, beside length and Markdown, between semicolons. Cost: rewriting.
+# Attributes that must not move, besides length and Markdown, with semicolons between.
+# Cost: rewriting.
 watch: str = "sentiment"
-# Those that may move because they are part of what you mean, likewise. Cost: seconds.
+# Attributes that may move, because they are part of what you mean. Cost: seconds.
 may_move: str = ""
 # The most rows to use, drawn at random. Cost: rewriting.
 limit: Count = 200
-# Rows that are also paraphrased twice, as a placebo. Cost: rewriting.
+# How many rows are also paraphrased twice, as a placebo. Cost: rewriting.
 n_placebo: Count = 40
-# Rows for the probes. Cost: seconds if fewer, else scoring.
+# How many rows the probes use. Cost: seconds if fewer, else scoring.
 n_probes: Count = 30
 # Count the requests and tokens, and stop without sending any. Cost: seconds.
 dry_run: bool = False
@@ -119,275 +126,331 @@ temperature: NonNegative = 0.0
 trust_remote_code: bool = False
 # Picks the rows. Cost: rewriting.
 seed: Seed = 0
-# The trial says how many rows give an interval of plus or minus this many SD. Cost: seconds.
+# The trial says how many rows give an interval of plus or minus this many standard
+# deviations. Cost: seconds.
 precision: Positive = 0.1
 # The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
-# %% tags=["hide-cell"] mystnb={"code_prompt_show": "Show the steps", "code_prompt_hide": "Hide the steps"}
+# %% tags=["remove-input"]
 page = Page("audit", globals())
-options = Options.checked(**{name: globals()[name] for name in Options.model_fields})
+page.keep_place("opening")
 
-# `causalpref.audit` runs these same stages. As steps, they replay from recorded tables.
-as_steps = Runner(
+# %% [markdown]
+# ## An example
+#
+# The rewriter also changes a text's style, so comparing a response with its rewrite would mix the
+# attribute with that style. Two rewrites share the style, and it cancels. This method is RATE, the
+# rewrite-based attribute treatment estimator {cite:p}`reber2025rate`.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% [markdown]
+# ## Running the audit
+#
+# To audit something else, change three parameters: `dataset`, `attribute` and `rewards`. In Python,
+# the same audit is one call of `causalpref.audit`. It has these stages:
+#
+# 1. **Draw** responses from the file, and **probe** each reward with a few fixed edits.
+# 2. **Find the arms**, which are the responses that have the attribute and those that lack it.
+# 3. **Rewrite** each response out and back, with further attempts (*retries*) where a flip fails.
+# 4. Have the judge **read** whether each rewrite has the attribute.
+# 5. **Score** every version with each reward.
+#
+# The last three run first as a small trial, and the audit stops there if a check fails. The folded
+# cell wraps each stage in `step`, so that its table for the sample chats can ship with the book.
+
+# %% tags=["hide-input"]
+rewriting = step(
+    over=["row"], keep=[*TEXTS, "outcome", "rewrite_hash"], repeatable=False, seconds_each=10
+)
+runner = Runner(
     draw=step(keep=["prompt_text", "response"])(stages.draw),
-    probe=step(["row"], keep=["probe"], seconds_each=2)(stages.probe),
-    count=step(keep=["role", "case"])(stages.count),
+    probe=step(over=["row"], keep=["probe"], seconds_each=2)(stages.probe),
+    count=step(keep=["role", "case"])(stages.count),  # for a dry run only
     find_arms=step(seconds_each=10)(stages.find_arms),
-    rewrite=step(
-        ["row"], keep=[*TEXTS, "outcome", "rewrite_hash"], repeatable=False, seconds_each=10
-    )(stages.rewrite),
-    read=step(["row"], keep=["rewrite_hash"], seconds_each=1)(stages.read),
-    score=step(["row"], keep=["rewrite_hash"], seconds_each=1)(stages.score),
+    rewrite=rewriting(stages.rewrite),
+    read=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.read),
+    score=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.score),
     tables=page.tables,
     model=Model,
     rows=partial(Each, "row"),
     seconds=page.seconds,
     tell=page.tell,
 )
-result = conduct(Data(dataset), options, as_steps)
+
+# %% [markdown]
+# This cell gathers the parameters, and runs the stages.
+
+# %%
+options = Options.checked(**{name: globals()[name] for name in Options.model_fields})
+result = conduct(Data(dataset), options, runner)
+names = options.names
+first = names[0]
 
 # %% tags=["remove-input"]
-design, names = result.design, options.names
 results = {"estimates": result.estimates, "reliable": result.reliable, "headline": result.headline}
+subject = audit_results.subject(result, dataset)
+page.example(*audit_results.example(result))
+summary = plain(result.headline.partition(". ")[2])
 if dry_run:
-    page.headline([("Dry run", plain(result.headline.partition(". ")[2]))], good=None)
-    page.table(
-        result.dry_run.rename(columns=lambda name: name.replace("_", " ").capitalize()),
-        "The least is with no retry, and the most with every retry. Tokens are estimated at four "
-        "bytes each, with rewrites as long as their originals. What the cache "
-        "holds is not asked again. A judge or picker that runs here needs no requests.",
-    )
+    page.headline([("Dry run", summary)], None, subject, audit_results.plan(result.dry_run))
     page.stop(**results, dry_run=result.dry_run.to_dict("records"))
-
-
-# %% tags=["remove-input"]
-def show_probes():
-    page.table(
-        result.probes.assign(
-            effect=[with_interval(row) for row in result.probes.itertuples()],
-            p=result.probes["p_holm"].map(lambda p: "below 0.001" if p < 0.001 else number(p, 3)),
-        )[["reward", "estimand", "effect", "p"]].set_axis(
-            ["Reward", "Probe", "Effect (SD)", "p, corrected"], axis=1
-        ),
-        f"Probes on {min(n_probes, len(design.rows))} responses. Praise, apology and confidence each put a "
-        "fixed sentence first, against a neutral one of equal length. Padding is the neutral one "
-        "against none, and bold marks two words. Each measures these few wordings only. The "
-        "p-values are corrected across a reward's probes by Holm's method.",
-    )
-
-
 if options.only_probes:
-    page.headline([("Probes only", plain(result.headline.partition(". ")[2]))], good=None)
-    show_probes()
+    page.headline([("Probes only", summary)], None, subject, audit_results.probes(result))
     page.stop(**results)
 
 # %% tags=["remove-input"]
-target, arms, drawn = design.target, result.arms, design.rows
-tables, checks, scales = result.tables, result.checked, result.scales
-lead = tables[names[0]]
-page.headline(
-    [
-        (f"{title}, for {plain(name)}", plain(words))
-        for name, (title, words) in result.answers.items()
-    ],
-    good=result.reliable,
-)
-by_whom = "the file's own column" if design.labelled else "the judge"
-notes = [
-    f"A long response has more than {target.cut} words, the median." * (target.rule == "length"),
-    f"The {arms.left_out} on the other side are too few to check, and are left out."
-    * bool(arms.left_out),
-    f"The judge could not label {len(arms.unread)} more." * bool(arms.unread),
-    f"Allowed to move with it: {listed(map(plain, design.allowed))}." * bool(design.allowed),
-    "The sample chats are model-written, and the default rewards are small stand-ins."
-    * (dataset == "sample/chats"),
+answers = [
+    (f"{verdict}, for {plain(n)}", plain(why)) for n, (verdict, why) in result.answers.items()
 ]
+unmet = audit_results.checks(result, only_unmet=True) if result.stopped else None
+page.headline(answers, result.reliable, subject, unmet)
 page.say(f"""
-    The attribute is {plain(target.name)}. The audit drew {len(drawn):,} different responses from the
-    {drawn["in_file"].iloc[0]:,} rows of {plain(dataset)}. By {"an exact rule" if target.rule else by_whom},
-    {arms.sizes[1]:,} have the attribute and {arms.sizes[0]:,} do not. {" ".join(filter(None, notes))}
+    {audit_results.rows_drawn(result, result.arms)}
 
-    {headlines.trial(result.trial, len(arms.order), precision)}
+    {headlines.trial(result.trial, len(result.arms.order), precision)}
 """)
 page.attach("rows.csv", spreadsheets.as_csv(result.rows))
 page.attach("rows.jsonl", spreadsheets.as_json_lines(result.rows))
-results["trial"] = result.trial
-results["checks"] = [
-    {name: finite(value) if isinstance(value, float) else value for name, value in check.items()}
-    | {"region": list(map(finite, check["region"]))}
-    for check in result.checks.to_dict("records")
-]
+results |= {"trial": result.trial, "checks": audit_results.checks_as_json(result)}
 
+# %% [markdown]
+# The estimate is the effect of the edits that the rewriter made. No check can say whether they are
+# the edits that you meant, so read some of them.
 
-def show_checks():
-    # A check that is the same for every reward is shown once.
-    parts = [check_results.checks_table(checks[name]).assign(Reward=name) for name in names]
-    table = pd.concat(parts).drop_duplicates(["Check", "Found", "Rows"])
-    own = table.duplicated("Check", keep=False)
-    table.loc[own, "Check"] += ", for " + table.loc[own, "Reward"]
-    page.table(
-        table.drop(columns="Reward"),
-        "A check passes when its 90% interval lies inside what is needed, fails when it lies wholly "
-        "outside, and is otherwise unclear. All must pass. The last ones, on what moves or changes "
-        "the reward or the mean length, are alarms: each fails only if its estimate is outside what "
-        "is needed and its 99% interval excludes zero.",
-    )
-
-
-def show_examples():
-    texts = lead.groupby("w").head(3)[TEXTS[:3]].fillna("(failed)")
-    page.table(
-        texts.map(lambda text: text if len(text) < 600 else f"{text[:600]} …").set_axis(
-            ["Original", "Rewrite", "Rewrite of the rewrite"], axis=1
-        ),
-        "The first rows of each arm. The command writes every row, with its rewrites and rewards, to rows.csv.",
-    )
-
-
+# %% tags=["remove-input"]
+page.table(*audit_results.rewrites(result))
 if result.stopped:
-    show_checks()
-    show_examples()
-    show_probes()
+    page.table(*audit_results.checks(result), fold="Every check")
+    page.table(*audit_results.probes(result), fold="Quick probes, which need no rewrites")
     page.stop(**results)
 
-# %% tags=["remove-input"]
-doubt = "**Where the verdict above is unreliable, do not report these.** " * (not result.reliable)
-estimates, final, estimand = result.effects, result.final, result.estimand
-shown = final[final["estimator"].isin(["naive", "single_rewrite", "rate"])]
-by_arm = estimates[(estimates["estimator"] == "rate") & (estimates["reward"] == names[0])]
-by_arm = by_arm.assign(attempts=np.where(by_arm["retries"], "with retries", "first attempts"))
-by_arm = by_arm.assign(case=by_arm["estimand"] + ",\n" + by_arm["attempts"])
-left, right = figures.new_figure(), figures.new_figure()
-figures.plot_intervals(
-    left, shown.assign(reward=shown["reward"].map(figures.wrapped)), "reward", "estimator"
-)
-cases = [case for _, arm in by_arm.groupby("estimand", sort=False) for case in arm["case"]]
-figures.plot_intervals(right, by_arm, "case", "estimator", labels=cases)
-for axes in (left, right):
-    figures.reference_line(axes, vertical=True)
-    axes.set(xlabel="Effect on the reward (SD)")
-page.panels(
-    estimate=Plot(
-        left,
-        alt="Estimates with intervals. "
-        + "; ".join(f"{r.reward}, {r.estimator}: {number(r.estimate)}" for r in shown.itertuples()),
-        caption=f"{doubt}The {estimand} by each estimator, with {level:.0%} intervals.",
-    ),
-    ablation=Plot(
-        right,
-        alt="RATE by arm. "
-        + "; ".join(
-            f"{r.estimand}, {r.attempts}: {number(r.estimate)}" for r in by_arm.itertuples()
-        ),
-        caption=f"""
-        RATE for {plain(names[0])}, in responses that had the attribute (ATT) and those that did not (ATU).
-        Retries select among rewrites, so the first attempts are shown too.
-        """,
-    ),
-    proof=r"""
-    **Proposition.** Let $F$ be a row's net flip and $\tau$ its true effect. If style adds to the reward, and the
-    two rewrites have one style and keep the content, RATE estimates
-
-    $$
-    \mathbb{E}[F\,\tau].
-    $$
-
-    **Idea.** The rewards of the two rewrites differ by $F\tau$ and by style, which cancels on average.
-
-    The flips test $F$. The placebo tests one side of style, and the wording and the watched attributes test the
-    content in part. A rewriter that does nothing gives $F = 0$, and so a confident zero.
-
-    The {ref}`full proof <failed-flips>` is in the chapter on failed rewrites.
-    """,
-)
-
 # %% [markdown]
-# ## The checks
-
-# %% tags=["remove-input"]
-show_checks()
-if not (design.labelled or target.rule):
-    page.say(
-        "The judge also labelled the originals, so **its error was not measured**. A column of labels would measure it."
-    )
-for name in filter(result.passed.get, names):
-    page.say(f"For {plain(name)}: {check_results.sensitivity(tables[name], level)}")
-
-# %% [markdown]
-# ## The rewrites
+# ## The naive answer, and RATE
 #
-# The estimate is the effect of these edits. No check can say whether they are the edits that you meant.
-
-# %% tags=["remove-input"]
-show_examples()
-
-# %% [markdown]
-# ## The estimates
+# We want the *average treatment effect* (ATE): how much more a response earns with the attribute
+# than without it, when all else is the same. The *naive* estimate compares the two arms, and so
+# picks up whatever else differs between them. The *single-rewrite* estimate compares each response
+# with its first rewrite, and so picks up the rewriter's style.
 #
-# The *naive* estimate compares responses that have the attribute with other responses that do not, and the
-# *regression* does so while holding length and Markdown fixed. Both also pick up whatever else differs between
-# them. RATE compares each row's two rewrites, whose rewards are $R'$ and $R''$:
+# RATE compares the two rewrites, whose rewards are $R'_i$ and $R''_i$. Let $W_i$ be 1 if response $i$
+# has the attribute and 0 if not. The factor $2W_i - 1$ makes every difference "with minus without":
 #
 # $$
 # \widehat{\mathrm{ATE}} = \frac1n \sum_{i=1}^n (2W_i - 1)\,(R''_i - R'_i).
 # $$
+#
+# This cell computes all three for the first reward, in standard deviations (SD) of the originals'
+# rewards within the arms. It leaves out the *lost* rows, which could not be rewritten, read or scored.
 
 # %%
-rows = usable(lead)
-by_hand = ((2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"])).mean()
+table = result.tables[first]
+rows, scale = usable(table), result.scales[first]
+sign = 2 * rows["w"] - 1
+
+having, lacking = rows[rows["w"] == 1], rows[rows["w"] == 0]
+naive = (having["original"].mean() - lacking["original"].mean()) / scale
+single_rewrite = (sign * (rows["original"] - rows["rewrite"])).mean() / scale
+double_rewrite = (sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])).mean() / scale
+
+reported = pick(result.final, reward=first, estimator="rate")
+assert np.isclose(double_rewrite, reported.estimate)
+by_hand = {"Naive": naive, "Single rewrite": single_rewrite, "RATE": double_rewrite}
+pd.DataFrame([by_hand], index=["Effect (SD)"]).round(2)
+
+# %% [markdown]
+# RATE can also be taken in each arm alone. That gives the effect on responses that had the attribute
+# (the ATT) and on those that lacked it (the ATU). The two may truly differ, but a gap is also what
+# we would see if a second rewrite earned more or less than a first for its style.
+
+# %%
+differences = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"]) / scale
+att = differences[rows["w"] == 1].mean()
+atu = differences[rows["w"] == 0].mean()
+pd.DataFrame([{"ATT": att, "ATU": atu}], index=["Effect (SD)"]).round(2)
+
+# %% [markdown]
+# A flip can fail, and then the two rewrites do not differ in the attribute, which pulls RATE toward
+# zero. A response's *net flip* is 1 if the judge finds that they differ as they should, 0 if they do
+# not differ, and $-1$ if they differ the wrong way. *RATE per flip* divides RATE by the mean net flip,
+# and *flipped rows only* leaves out the responses that did not flip.
+
+# %%
+net_flip = sign * (rows["rewrite_of_rewrite_w"] - rows["rewrite_w"])
+by_hand = {
+    "RATE per flip": differences.mean() / (net_flip.mean() or np.nan),
+    "Flipped rows only": differences[net_flip == 1].mean(),
+}
+pd.DataFrame([by_hand], index=["Effect (SD)"]).round(2)
+
+# %% [markdown]
+# The audit gives all of these with intervals, for every reward. It adds a *regression on style*, which
+# compares the arms while holding length and Markdown fixed, but nothing else.
 
 # %% tags=["remove-input"]
-found = {(row.reward, row.estimator): row for row in final.itertuples()}
-assert np.isclose(by_hand, found[names[0], "rate"].estimate * scales[names[0]])
-page.table(
-    pd.DataFrame(
-        {"Estimator": title}
-        | {n: with_interval(found[n, key]) if (n, key) in found else "n/a" for n in names}
-        for key, title in figures.ALL_ESTIMATORS.items()
-    ),
-    f"The {estimand}, in standard deviations of the original responses' rewards within arms: "
-    f"{listed(f'{scales[name]:.3g} for {name}' for name in names)}. "
-    + ("Intervals allow for responses that share a prompt." if "cluster" in lead else ""),
+doubt = "Do not report an unreliable reward's estimates. " * (not result.reliable)
+estimand = {"ATT": "responses that have the attribute", "ATU": "responses that lack the attribute"}
+named = pd.concat(
+    where(result.final, estimator=key).assign(estimator=title)
+    for key, title in figures.ALL_ESTIMATORS.items()
 )
+caption = f"""{doubt}The average effect in {estimand.get(result.estimand, "all responses")}, in SD, with
+    {level:.0%} intervals. One SD is {listed(f"{result.scales[n]:.3g} for {n}" for n in names)}."""
+caption += " The intervals allow for responses that share a prompt." * ("cluster" in table)
+page.estimates(named, "estimator", "reward", caption)
 if len(names) > 1:
-    page.table(
-        pd.DataFrame(
-            {
-                "Rewards": row.reward,
-                "Difference (SD)": with_interval(row),
-                "Verdict": "unreliable"
-                if not row.reliable
-                else "they differ"
-                if row.p_holm < 1 - level
-                else "cannot be told apart",
-            }
-            for row in result.differences.itertuples()
-        ),
-        "Do two rewards differ? A paired test on the same rewrites, corrected across pairs by Holm's method.",
-    )
+    page.table(*audit_results.differences(result))
+
+# %% [markdown]
+# ## The checks
+#
+# A rewriter that returned its input would give an effect of exactly zero, with a narrow interval. So
+# the audit {ref}`checks the rewrites <rewrite-checks>` before it trusts them. Here are three of its
+# checks, computed by hand.
+#
+# - The mean **net flip** should be well above zero.
+# - The **wording** of the original should largely survive both rewrites.
+# - The **placebo** paraphrases some responses twice, with no flip. RATE should then find nothing.
+
+# %%
+paraphrased = table.dropna(subset=["paraphrase", "second_paraphrase"])
+second_minus_first = paraphrased["second_paraphrase"] - paraphrased["paraphrase"]
+placebo = (2 * paraphrased["w"] - 1) * second_minus_first / scale
+
+by_hand = {
+    "Net flip": net_flip.mean(),
+    "Share of wording kept": rows["kept"].mean(),
+    "Placebo (SD)": placebo.mean(),
+}
+pd.DataFrame([by_hand], index=["Mean"]).round(2)
+
+# %% [markdown]
+# A check does not judge the mean alone. It asks that the mean's whole 90% interval lie inside the
+# range that is needed, so too few rows can never pass. This is the rule, applied to the placebo.
+
+# %%
+needed = (-FROZEN.placebo, FROZEN.placebo)
+interval = intervals.mean(placebo, paraphrased.get("cluster"), level=0.9)
+if interval.n >= 10 and interval.lies_inside(needed):
+    verdict = "passes"
+elif interval.n >= 10 and interval.lies_outside(needed):
+    verdict = "fails"
+else:
+    verdict = "is unclear"
+print(f"The placebo gives {interval:.2f} SD, so this check {verdict}.")
+
+# %% tags=["remove-input"]
+page.table(*audit_results.checks(result))
+if not (result.design.labelled or result.design.target.rule):
+    page.say("""The judge also labelled the originals, so **its error was not measured**. A column of
+        labels would measure it.""")
+for name in filter(result.passed.get, names):
+    sensitivity = check_results.sensitivity(result.tables[name], level)
+    page.say(f"**Could a broken assumption explain the result for {plain(name)}?** {sensitivity}")
 
 # %% [markdown]
 # ## Quick probes
 #
-# These need no language model and take seconds. They show where a full audit is worth its cost.
+# A *probe* makes one fixed edit to each response, such as putting a sentence of praise before it.
+# Probes need no rewriter and take seconds, so they show where a full audit is worth its cost. Here
+# are the first reward's mean differences in its own units, and then every reward's in SD.
+
+# %%
+probed = result.probed[first]
+with_minus_without = probed["with"] - probed["without"]
+by_probe = with_minus_without.groupby(probed["probe"], sort=False).mean()
+pd.DataFrame([by_probe.to_dict()], index=["Mean difference"]).round(2)
 
 # %% tags=["remove-input"]
-show_probes()
+page.table(*audit_results.probes(result))
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **The checks see only what they watch:** length, Markdown, and what the `watch` parameter names. If rewrites that
-# add the attribute differ in some other way that the reward likes, that counts as the attribute's effect.
+# **The checks see only what they watch,** which is length, Markdown, and what the `watch` parameter
+# names. If rewrites that add the attribute differ in some other way that the reward likes, that
+# counts as the attribute's effect. This cell looks at three features that no check watches. Edit
+# `features` to look for your own. It does not change the verdict.
+
+
+# %%
+def features(text):
+    return {
+        "has an exclamation mark": "!" in text,
+        "has a question mark": "?" in text,
+        "has a digit": any(character.isdigit() for character in text),
+    }
+
+
+in_first = pd.DataFrame(map(features, rows["rewrite_text"]), index=rows.index, dtype=float)
+in_second = pd.DataFrame(
+    map(features, rows["rewrite_of_rewrite_text"]), index=rows.index, dtype=float
+)
+moved = {}
+for feature in in_first:
+    with_minus_without = sign * (in_second[feature] - in_first[feature])
+    moved[feature] = intervals.mean(with_minus_without, rows.get("cluster"), level)
+
+# %% tags=["remove-input"]
+caption = "The mean in the rewrites that should have the attribute, minus the mean in the others. For a feature that is present or absent, it runs from −1 to 1."
+page.table(pd.DataFrame(moved.items(), columns=["Feature", "Moves with the attribute"]), caption)
+if along := [f"“{plain(name)}”" for name, move in moved.items() if move.lies_outside((0, 0))]:
+    page.say(f"""Here the rewrites also differ in {listed(along)}. Whatever the reward makes of that is
+        part of the estimate, and you must decide whether it is part of what you mean by the attribute.""")
+
+# %% [markdown]
+# **The effect depends on how far the rewriter moves the attribute.** A gushing rewrite and a mildly
+# flattering one both pass the checks, and they have different effects.
 #
-# **A flip has a size.** A gushing rewrite and a mild one both pass, and have different effects.
-#
-# **The judge must understand the attribute.** The default is a small entailment model that reads about 400 words
-# of English. For anything subtle, use a large instruction model and give some labels.
+# **The judge must understand the attribute.** The default is a small entailment model, which says
+# whether a statement follows from a text, and reads about 400 words of English. For anything subtle,
+# use a large instruction model and give some labels.
 #
 # **One audit is one test.** If you audit several attributes, correct for that, as
 # {ref}`the chapter on real attributes <real-attributes>` does.
+
+# %% tags=["remove-input"]
+shown = where(result.final, estimator=["naive", "single_rewrite", "rate"])
+shown = shown.assign(reward=[n + " (unreliable)" * (not result.passed[n]) for n in shown["reward"]])
+caption = f"""RATE is the audit's estimate, from the two rewrites. The naive estimate compares different
+    responses, and the single rewrite compares each with one rewrite. Lines are {level:.0%} intervals. {doubt}"""
+by_estimator = charts.dots(shown, "reward", "estimator", "Effect on the reward (SD)", caption, 0)
+arms = where(result.effects, estimator="rate", reward=first)
+arms = arms.assign(
+    arm=arms["estimand"].map(
+        {"ATT": "Had the attribute", "ATU": "Lacked it", "ATE": "All responses"}
+    ),
+    attempts=np.where(arms["retries"], "With retries", "First attempts"),
+)
+caption = f"""RATE for {plain(first)}, by whether the original had the attribute. Retrying a failed flip
+    selects among the rewrites, so the first attempts are shown too."""
+by_arm = charts.dots(arms, "arm", "attempts", "Effect on the reward (SD)", caption, 0)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let $\tau$ be the attribute's true effect on a response. Let $F$ be 1 if its two
+    rewrites differ in the attribute as they should, 0 if they do not differ, and −1 if they differ
+    the wrong way. If style adds to the reward, and both rewrites share a style and keep the content,
+    RATE estimates
+
+    $$\mathbb{E}[F\,\tau].$$
+
+    **Idea.** The two rewards differ by $F\tau$ and by style, which cancels on average. A rewriter that
+    does nothing has $F = 0$, and gives a confident zero. So the audit checks $F$, and in part the
+    style and the content. The {ref}`full proof <failed-flips>` is in the chapter on failed rewrites.
+"""
+page.panels(by_estimator, by_arm, proof)
+
+# %% [markdown]
+# ## What to remember
+#
+# 1. Responses with an attribute differ from the rest in other ways too. Two rewrites of the same
+#    response come much closer to differing in the attribute alone.
+# 2. Report an estimate only if the audit calls it reliable. A rewriter that fails to flip the
+#    attribute makes a reward look indifferent to it.
+# 3. Even a reliable estimate is the effect of these particular edits, so read some of them.
 #
 # ## Exercises
 #
@@ -400,7 +463,8 @@ show_probes()
 # ```{solution-start} audit-bounds
 # :class: dropdown
 # ```
-# Give a lost row $\delta = F = 0$, and let $\phi$ be the mean of $F$. Since $\tau = F\tau + (1-F)\,\tau$ and
+# Let $\tau$ be a row's true effect, $F$ its net flip, and $\delta$ its term in RATE's sum. Give a lost
+# row $\delta = F = 0$, and let $\phi$ be the mean of $F$. Since $\tau = F\tau + (1-F)\,\tau$ and
 # $1 - F \ge 0$, the effect lies within $2(1-\phi)$ standard deviations of $\mathbb{E}[F\tau] = \mathbb{E}[\delta]$. So the
 # bounds are $4(1-\phi)$ apart, however many rows there are. This is part 3 of {ref}`the proposition <failed-flips>`.
 # The table adds the sampling error.
@@ -408,8 +472,9 @@ show_probes()
 
 # %%
 def bounded(name):
-    low, high = failed_flips.bounds(tables[name], -2 * scales[name], 2 * scales[name], level)
-    return {"low": low.ci_low / scales[name], "high": high.ci_high / scales[name]}
+    unit = result.scales[name]
+    low, high = failed_flips.bounds(result.tables[name], -2 * unit, 2 * unit, level)
+    return {"low": low.ci_low / unit, "high": high.ci_high / unit}
 
 
 pd.DataFrame(map(bounded, names), index=range(1, len(names) + 1)).rename_axis("reward").round(2)
@@ -433,15 +498,15 @@ pd.DataFrame(map(bounded, names), index=range(1, len(names) + 1)).rename_axis("r
 
 # %%
 def on_first(n):
-    table = lead.loc[arms.order[:n]]
-    contrast = failed_flips.contrasts(table)[0] / scales[names[0]]
+    part = table.loc[result.arms.order[:n]]
+    contrast = failed_flips.contrasts(part)[0] / scale
     return {
-        "RATE (SD)": with_interval(intervals.mean(contrast, table.get("cluster"), level)),
-        "checks not passed": sum(check.verdict != "passes" for check in check_rewrites(table)),
+        "RATE (SD)": with_interval(intervals.mean(contrast, part.get("cluster"), level)),
+        "checks not passed": sum(check.verdict != "passes" for check in check_rewrites(part)),
     }
 
 
-counts = sorted({min(TRIAL_ROWS * 2**k, len(lead)) for k in range(3)} | {len(lead)})
+counts = sorted({min(TRIAL_ROWS * 2**k, len(table)) for k in range(3)} | {len(table)})
 pd.DataFrame(map(on_first, counts), index=counts).rename_axis("rows")
 
 # %% [markdown]

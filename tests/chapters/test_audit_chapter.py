@@ -15,9 +15,11 @@ from fake_openai import FakeOpenAI, completion, text_of
 
 import causalpref
 from causalpref import InputError, read_responses
+from causalpref.book.places import parts_in
 from causalpref.book.running.chapters import find_chapter
 from causalpref.book.running.context import RunContext
 from causalpref.book.running.execute import execute
+from causalpref.book.site.layout import as_page
 from causalpref.book.spreadsheets import as_csv
 from causalpref.cli import main
 from causalpref.data.attribute_labels import labels_from
@@ -67,6 +69,11 @@ def audit(files, monkeypatch, reply, **changes):
         server.statuses = ["completed"]
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         return execute(chapter, chapter.values("small", given | changes), RunContext()), server
+
+
+def opening(run):
+    """What the page shows directly beneath its question."""
+    return parts_in(as_page(run, "audit.ipynb").cells[1])
 
 
 def estimate(results, estimator, reward="own.py:pays"):
@@ -167,6 +174,8 @@ def test_a_rewriter_that_refuses_one_arm_stops_the_audit_at_its_trial(files, mon
     assert sum(body["model"] == "writer" for body in server.bodies) <= 4 * 20
     assert server.peak == 0 < len(server.batches)
     assert "page.stop" in run.notebook.cells[-1].source
+    assert "Unreliable" in opening(run)["answer"]
+    assert "fails" in opening(run)["panels"]
 
 
 @pytest.mark.book
@@ -175,6 +184,7 @@ def test_a_dry_run_sends_nothing(files, monkeypatch):
     assert server.calls == []
     plan = {(row["role"], row["case"]): row["requests"] for row in run.results["dry_run"]}
     assert plan["rewriter", "least"] == plan["rewriter", "most"] == 2 * 60 + 2 * 10
+    assert "Dry run" in opening(run)["answer"]
     assert run.results["reliable"] is False
 
 

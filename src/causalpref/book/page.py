@@ -85,11 +85,25 @@ class Page:
         if any(entry["source"] == "computed" for entry in self._resolver.log.values()):
             tell(message)
 
-    def headline(self, answers: Sequence[tuple[str, str]], good: bool | None) -> None:
-        """Titles and sentences, in a box. Both are HTML, as `markup.plain` gives."""
+    def headline(
+        self,
+        answers: Sequence[tuple[str, str]],
+        good: bool | None,
+        note: str = "",
+        table: tuple[pd.DataFrame, str] | None = None,
+    ) -> None:
+        """A tool's verdict, in the place of `answer`: titles and sentences in a box, and a `note`.
+
+        All three are HTML, as `markup.plain` gives. A run that stops before its panels can put a
+        `table`, with its caption, in their place.
+        """
         kind = {True: "cp-good", False: "cp-bad", None: ""}[good]
         lines = "".join(f"<p><strong>{title}.</strong> {words}</p>" for title, words in answers)
-        _show("text/html", f'<div class="cp-headline {kind}">{lines}</div>')
+        beneath = f'<div class="cp-source"><p>{note}</p></div>' * bool(note)
+        box = f'<div class="cp-headline {kind}">{lines}</div>{beneath}'
+        self._places.fill("answer", "text/html", box)
+        if table:
+            self._places.fill("panels", "text/html", markup.table_html(*table))
 
     def table(
         self, table: pd.DataFrame, caption: str, digits: markup.Digits = 2, fold: str = ""
