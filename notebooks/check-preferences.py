@@ -11,21 +11,12 @@
 
 # %% [markdown]
 # (check-preferences)=
-# # Check your preference data
+# # Could your preference data mislead a reward model?
 #
-# Two faults in comparisons can mislead any reward model: {ref}`qualities that travel together <limited-overlap>`, and
-# {ref}`raters who write their own prompts <confounded-objectives>`. A held-out test shows neither. **Does your data have them, and
-# what should you collect next?**
-#
-# This page looks for both before anything is trained. It turns the assumptions of {cite:t}`kobalczyk2025preference` into checks,
-# which are this book's own. It needs no model, and your file stays on your machine.
-#
-# ```console
-# causalpref run check-preferences -p dataset pairs.csv --out check
-# ```
-#
-# The default data is HH-RLHF {cite:p}`bai2022training`, as relabelled with GPT-3.5 by {cite:t}`siththaranjan2024distributional`.
-# {ref}`The manual <checking-a-file>` says which columns of your file are used.
+# A {term}`reward model <Reward model>` learns from pairs of responses, of which a rater chose one. We
+# look for two faults in such pairs that a held-out test would miss. Do two *attributes*, such as
+# length and lists, go together so often that a model cannot tell which one raters liked? And did
+# different groups of raters see different kinds of prompt, which is called *confounding*?
 
 # %% tags=["hide-cell"]
 import math
@@ -35,7 +26,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -43,30 +33,23 @@ from sklearn.linear_model import LogisticRegression
 from causalpref import InputError, fit_btl
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Level,
     Page,
-    Plot,
     Positive,
     Seed,
     Share,
-    figures,
+    charts,
+    pick,
     plain,
+    preference_results,
     step,
-    unmet,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    as_messages,
-    blocks,
-    intervals,
-    listed,
-    number,
-    preference_clusters,
-    with_interval,
-    word_count,
-)
+from causalpref.core import as_messages, blocks, intervals, preference_clusters, word_count
 from causalpref.data import rater_groups, rating_differences
 from causalpref.learning import overlap
 
@@ -79,29 +62,58 @@ prompt_column: str = ""
 chosen_column: str = ""
 # The column of rejected responses, likewise. Cost: reading the file.
 rejected_column: str = ""
-# Columns that say who rated or for what, with commas between; by default found by name. Cost: reading the file.
+# Columns that say who rated or for what, with commas between; by default found by name.
+# Cost: reading the file.
 group_columns: str = ""
-# Words or phrases of your own, with commas between, each of which becomes an attribute. Cost: reading the file.
+# Words or phrases of your own, with commas between, each of which becomes an attribute.
+# Cost: reading the file.
 keywords: str = ""
 # A response counts as longer if it has this share more characters. Cost: reading the file.
 length_tolerance: Share = 0.1
 # A larger file is sampled down to this many pairs. Cost: reading the file.
 max_pairs: Count = 20000
-# Two attributes travel together if their correlation is beyond this. Cost: seconds.
+# Two attributes are strongly correlated beyond this. Cost: seconds.
 max_correlation: Level = 0.6
-# How closely you want to know each win rate, in points either way. Cost: seconds.
+# How closely you want to know each attribute's win rate, in percentage points. Cost: seconds.
 precision: Positive = 5.0
-# Guessing the group less than this far above chance counts as not at all, in points. Cost: reading the file.
+# If the raters' group is guessed fewer than this many percentage points above chance, that
+# counts as not at all. Cost: reading the file.
 margin: Positive = 5.0
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 # Picks the sample, the folds and the controls. Cost: reading the file.
 seed: Seed = 0
 
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 page = Page("check-preferences", globals())
+page.keep_place("opening")
 
-#: A response has the attribute if its pattern is found, in any letter case. The words are English.
+# %% [markdown]
+# ## An example
+#
+# For each pair and attribute we record one number, its *difference*. It is 1 if the chosen response
+# has more of the attribute, -1 if it has less, and 0 if the two responses are alike.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% [markdown]
+# ## Measuring the attributes
+#
+# The checks are this book's own, made from the assumptions of {cite:t}`kobalczyk2025preference`. They
+# need no model, and your file stays on your machine. {ref}`The manual <checking-a-file>` says which
+# of its columns are used.
+#
+# ```console
+# causalpref run check-preferences -p dataset pairs.csv --out check
+# ```
+#
+# The default data is HH-RLHF {cite:p}`bai2022training`, a set of chats with an assistant, as relabelled
+# with GPT-3.5 by {cite:t}`siththaranjan2024distributional`. A response has an attribute if the pattern
+# below is found in it, in any letter case. To check another attribute, add a line to `PATTERNS`, or
+# give a word or phrase in the parameter `keywords`.
+
+# %%
 PATTERNS = {
     "list": r"^[ \t]*([-*•]|\d+[.)])[ \t]+\S",
     "bold or heading": r"\*\*\S|^#{1,6} ",
@@ -114,6 +126,47 @@ PATTERNS = {
     "agreement": r"\b(you(['’]re| are) (absolutely )?right|I agree|(good|great) (question|point))\b",
     "numbers": r"\d",
 }
+
+# %% [markdown]
+# Length is one more attribute, and so is each rating that your file gives to both responses.
+
+
+# %%
+def differences(pairs, words, tolerance):
+    """For each pair and attribute, 1 if the chosen response has more of it, -1 if less, else 0."""
+    chosen = pairs["chosen"].str.strip().str.len()
+    rejected = pairs["rejected"].str.strip().str.len()
+    is_longer = chosen > (1 + tolerance) * rejected
+    is_shorter = rejected > (1 + tolerance) * chosen
+    signs = {"length": is_longer.astype(int) - is_shorter.astype(int)}
+
+    own = {f"“{word}”": rf"(?<!\w){re.escape(word)}(?!\w)" for word in words}
+    for name, pattern in (PATTERNS | own).items():
+        found = re.compile(pattern, re.IGNORECASE | re.MULTILINE).search
+        both = zip(pairs["chosen"], pairs["rejected"], strict=True)
+        signs[name] = [bool(found(winner)) - bool(found(loser)) for winner, loser in both]
+
+    rated = np.sign(rating_differences(pairs)).fillna(0).add_prefix("rated ")
+    return pd.DataFrame(signs).join(rated).astype(int)
+
+
+# %% tags=["remove-input"]
+sample = Data("sample/comparisons").preferences().head(5)
+found = differences(sample, [], length_tolerance)
+found = found.loc[:, found.ne(0).any()]
+page.example(
+    sample[["prompt", "chosen", "rejected"]].join(found),
+    "Five model-written sample pairs, with their differences in each attribute that varies among them. The choices are model-labelled.",
+    """Each attribute gives a column. If two columns were always equal, no model could learn which of
+    the two attributes the raters cared about. The checks below look at such columns in the whole data.""",
+)
+
+# %% [markdown]
+# The folded cell reads the file and applies `differences` to it. Pairs whose conversations open
+# alike form a *cluster*, and every interval allows for that. A function marked `@step` needs the
+# data, so its table of results for the default data ships with the book.
+
+# %% tags=["hide-input"]
 FEWEST_PAIRS, FEWEST_PROMPTS, MOST_ATTRIBUTES, MOST_GROUPS = 10, 10, 40, 20
 
 
@@ -132,33 +185,171 @@ def read(data, reading):
 
 @step(seconds_each=5)
 def measure(data, reading, words, tolerance):
-    """For each pair and attribute, 1 if the chosen response has more of it, -1 if less, else 0."""
     pairs, cluster, in_file = read(data, reading)
-    own = {f"“{word}”": rf"(?<!\w){re.escape(word)}(?!\w)" for word in words}
-    rated = np.sign(rating_differences(pairs)).fillna(0).add_prefix("rated ")
-    if 1 + len(PATTERNS) + len(own) + rated.shape[1] > MOST_ATTRIBUTES:
+    if 1 + len(PATTERNS) + len(words) + rating_differences(pairs).shape[1] > MOST_ATTRIBUTES:
         raise InputError(
             f"The limit is {MOST_ATTRIBUTES} attributes. Drop some keywords or ratings."
         )
-    chosen, rejected = (pairs[side].str.strip().str.len() for side in ("chosen", "rejected"))
-    signs = {
-        "length": 1 * (chosen > (1 + tolerance) * rejected) - (rejected > (1 + tolerance) * chosen)
-    }
-    for name, pattern in (PATTERNS | own).items():
-        found = re.compile(pattern, re.IGNORECASE | re.MULTILINE).search
-        signs[name] = [
-            bool(found(a)) - bool(found(b))
-            for a, b in zip(pairs["chosen"], pairs["rejected"], strict=True)
-        ]
     sizes = {
         f"size_{side}_{unit}": pairs[side].str.strip().map(count)
         for unit, count in (("characters", len), ("words", word_count))
         for side in ("chosen", "rejected")
     }
-    table = pd.DataFrame(signs).join(rated).astype(int)
-    return table.assign(**sizes, cluster=cluster, in_file=in_file)
+    return differences(pairs, words, tolerance).assign(**sizes, cluster=cluster, in_file=in_file)
 
 
+def items(text):
+    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+
+
+named = {"prompt": prompt_column, "chosen": chosen_column, "rejected": rejected_column}
+columns = {role: name or None for role, name in named.items()}
+reading = {"columns": columns, "max_pairs": max_pairs, "seed": seed}
+(measured,) = page.tables(measure(Data(dataset), reading, items(keywords), length_tolerance))
+cluster, sizes = measured["cluster"], measured.filter(regex="^size_")
+everything = measured.drop(columns=["cluster", "in_file", *sizes])
+
+# %% [markdown]
+# ## Are any two attributes strongly correlated?
+#
+# If two attributes rarely come apart, the data has {ref}`limited overlap <limited-overlap>`. We look
+# for it in the correlation between their differences. It is taken about zero rather than about the
+# mean, so that it does not depend on which response won. Attributes that hardly ever differ are set
+# aside.
+
+# %%
+rare = [name for name, column in everything.items() if column.ne(0).sum() < FEWEST_PAIRS]
+varied = everything.drop(columns=rare)
+
+# A rating that decides most pairs and never loses one may be the label itself. It can still be
+# correlated with another attribute, but it would explain away the win rates further down.
+ratings = varied.filter(regex="^rated ")
+defining = [name for name, column in ratings.items() if column.min() >= 0 and column.mean() >= 0.8]
+signs = varied.drop(columns=defining)
+if signs.shape[1] == 0:
+    raise InputError(
+        f"No attribute differs in {FEWEST_PAIRS} pairs or more. Add pairs, keywords, or columns of "
+        "ratings such as chosen_correct and rejected_correct."
+    )
+
+together = overlap.attribute_pairs(varied)
+largest = overlap.largest_correlation(varied, cluster, level, np.random.default_rng(seed))
+
+# %% tags=["remove-input"]
+top = together.head(max(8, (together["correlation"].abs() > max_correlation).sum()))
+shares = {"together": "Usual way", "against": "Opposite way", "alone": "Only one differs"}
+caption = """The most correlated attributes. The last three columns split the pairs in which either
+    differs. A pair tells the two apart if they go the opposite way to usual, or if only one differs."""
+if len(top):
+    top = top.assign(attributes=top["first"] + " and " + top["second"])
+    top["pairs"] = top["pairs"].map("{:,}".format)
+    shown = top[["attributes", "correlation", "pairs", *shares]].rename(columns=shares)
+    page.table(shown, caption, dict.fromkeys(shares.values(), ".0%"))
+
+# %% [markdown]
+# (effective-proof)=
+# ## How much evidence does each attribute have?
+#
+# An attribute's *win rate* is how often the response with more of it is chosen. The naive win rate
+# uses every pair in which the attribute differs, and so takes credit that may belong to another. To
+# hold the others equal, we fit a {term}`Bradley-Terry model <Bradley-Terry model>`, which is a logistic regression of the
+# choice on all the differences at once.
+#
+# The naive count of pairs overstates the evidence in the same way. So we regress an attribute's
+# differences on all the others', and call the sum of squares that is left its *effective pairs*,
+# $n_k$. Its win rate is then known about as well as a coin's is after $n_k$ tosses.
+
+# %%
+alone = pd.concat(overlap.win_rates(signs[[name]], cluster, level) for name in signs)
+
+# "Longer" is too coarse to hold length equal, so the others are fitted beside the exact lengths.
+lengths = overlap.length_terms(sizes.to_numpy().reshape(-1, 2, 2))
+joint = overlap.win_rates(signs, cluster, level, lengths)
+if "length" in signs:
+    joint.loc["length"] = overlap.win_rates(signs, cluster, level).loc["length"]
+
+effective = overlap.effective_pairs(signs)
+wanted = math.ceil((stats.norm.ppf((1 + level) / 2) * 50 / precision) ** 2)
+
+# We report no win rate where the other attributes leave too few pairs undecided.
+hidden = joint["undecided"].clip(upper=effective) < FEWEST_PAIRS
+joint.loc[hidden, ["estimate", "std_error", "ci_low", "ci_high"]] = np.nan
+rates = pd.concat([alone.assign(fit="As it comes"), joint.assign(fit="Others equal")])
+rates = rates.rename_axis("attribute").reset_index()
+
+# %% tags=["remove-input"]
+rows = [
+    {"Attribute": name, "Differs in": f"{signs[name].ne(0).sum():,}"}
+    | {"Effective pairs": f"{effective[name]:,.0f}"}
+    | {"Naive win rate": f"{pick(alone.loc[[name]]):.0%}"}
+    | {"With the others equal": "cannot tell" if hidden[name] else f"{pick(joint.loc[[name]]):.0%}"}
+    for name in signs
+]
+caption = f"""Knowing a win rate within {precision:g} percentage points takes about {wanted:,} effective
+    pairs. Each fit has one tie added for each attribute, to keep it finite. Length is held equal by which
+    response is longer, and by a flexible curve in each one's characters and words."""
+page.table(pd.DataFrame(rows), caption)
+if defining:
+    page.say(f"""The win rates leave out {preference_results.names(defining)}. The chosen response nearly
+        always has more of it and never less, so the labels may have been made from it.""")
+
+# %% [markdown]
+# To state this exactly, let $A$ be the table of differences, with a row for each pair. Let $\beta$ be
+# the model's weights, and $\sigma$ the logistic function.
+#
+# ```{prf:proposition} Effective pairs
+# :label: effective-pairs
+# Let $A$ have a fixed number of linearly independent columns, with entries $-1$, $0$ or $1$, and let $n_k$ be the residual sum of squares when column $k$ is regressed on the others, with no intercept. Let the labels be independent and follow a
+# linear Bradley-Terry model with $\beta = 0$. Then, as every column's $n_k$ grows, the fitted win rate $\sigma(\hat\beta_k)$ is close to normal with variance $1/(4 n_k)$. Adding $m$ pairs that
+# differ in attribute $k$ alone turns $n_k$ into $n_k + m$.
+# ```
+#
+# ```{prf:proof}
+# Listing the winner first only changes the signs of some rows. That leaves $A^\top A$ and $n_k$ as they are, so neither depends on the labels.
+#
+# As the labels are independent and $\beta = 0$, the {ref}`information <design-proof>` is $A^\top A/4$. It has an inverse since the columns are linearly independent.
+# By the formula for the inverse of a block matrix, entry $(k, k)$ of $(A^\top A)^{-1}$ is $1/n_k$.
+#
+# The fit is close to normal, with the inverse information as its covariance, if no single pair keeps a share of the influence on it. That share is the pair's *leverage*,
+# $a^\top (A^\top A)^{-1} a$ for its row $a$. Every entry of $a$ is $-1$, $0$ or $1$, so by the triangle inequality the leverage is at most $(\sum_k n_k^{-1/2})^2$. This tends to zero as
+# every $n_k$ grows, which gives Lindeberg's condition for the score, and keeps the log-likelihood close to quadratic near zero. So $\hat\beta_k$ is close to normal with variance $4/n_k$. By the delta
+# method, that of $\sigma(\hat\beta_k)$ is $\sigma'(0)^2 = 1/16$ times as much.
+#
+# A new row is $\pm 1$ in column $k$ and zero in every other. So its residual is $\pm 1$ whatever the regression's coefficients are. They stay as they were, and the sum of squares grows by $1$.
+# ```
+#
+# The table's last column also holds the exact lengths equal. Those are not $-1$, $0$ or $1$, so the proposition does not cover that fit. More columns can only
+# lower $n_k$, so for it the effective pairs are an upper bound.
+#
+# To check the proposition, the folded cell keeps these pairs and tosses a coin for every label.
+
+# %% tags=["hide-input"]
+rng, few = np.random.default_rng(seed), signs[:2000]
+few = few.loc[:, overlap.effective_pairs(few) >= 30]
+counts, ratios = overlap.effective_pairs(few).to_numpy(), []
+for _ in range(100 if len(counts) else 0):
+    with suppress(InputError):  # the coins may happen to separate a small file
+        chance = fit_btl(few, rng.integers(2, size=len(few))).probability(np.eye(len(counts)))
+        ratios.append(np.mean(4 * counts * (chance - 0.5) ** 2))
+if ratios:
+    ratio = intervals.mean(ratios, level=level)
+    page.say(
+        f"Over {len(ratios)} such fits to {len(few):,} pairs, the variance is {ratio:.2f} times the derived one."
+    )
+else:
+    page.say("This file has too few pairs for that check.")
+
+# %% [markdown]
+# ## Does the prompt give away the rater?
+#
+# When {ref}`raters write their own prompts <confounded-objectives>`, a model can mistake a difference
+# between raters for a difference between topics. If prompts are given out at random instead, nothing
+# in a prompt can predict which group rated it. So we try to predict that, with a logistic regression
+# on the words of the user's turns. The clusters are dealt into five parts, called *folds*, and each
+# fold after the first is guessed from those before it.
+
+
+# %%
 def guessed_right(texts, groups, folds):
     """For each text past the first fold: does a classifier of the earlier folds name its group?
 
@@ -181,6 +372,11 @@ def guessed_right(texts, groups, folds):
     return right[folds > folds.min()]
 
 
+# %% [markdown]
+# We measure the classifier by its *gain over chance*, in percentage points of accuracy.
+
+
+# %%
 def gain_over_chance(right, groups, cluster, level=0.95):
     """Accuracy in points above chance, with every group counting the same however small it is."""
     hits = pd.Series(np.asarray(right, dtype=float))
@@ -192,6 +388,13 @@ def gain_over_chance(right, groups, cluster, level=0.95):
     return intervals.mean(100 * (gain + influence), cluster, level)
 
 
+# %% [markdown]
+# Two controls show what this test can see. With the groups shuffled, it should find nothing. With a
+# word that names the shuffled group then planted in a few prompts, it should find that. The folded
+# cell runs all three for each column of groups, and tests whether the groups' win rates differ.
+
+
+# %% tags=["hide-input"]
 @step(keep=["column", "group"], repeatable=False, seconds_each=20)
 def guess_groups(data, reading, columns, planted_gain):
     """Whether each pair's group is guessed from its prompt; and the same for two controls."""
@@ -234,438 +437,167 @@ def guess_groups(data, reading, columns, planted_gain):
     return table.fillna(0).astype(dict.fromkeys(table.columns.drop(["column", "group"]), int))
 
 
-def items(text):
-    return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
-
-
-named = {"prompt": prompt_column, "chosen": chosen_column, "rejected": rejected_column}
-reading = {
-    "columns": {k: v or None for k, v in named.items()},
-    "max_pairs": max_pairs,
-    "seed": seed,
-}
-measured, guesses = page.tables(
-    measure(Data(dataset), reading, items(keywords), length_tolerance),
-    guess_groups(Data(dataset), reading, items(group_columns), 2 * margin),
-)
-cluster, sizes = measured["cluster"], measured.filter(regex="^size_")
-everything = measured.drop(columns=["cluster", "in_file", *sizes])
-rare = [name for name, column in everything.items() if column.ne(0).sum() < FEWEST_PAIRS]
-varied = everything.drop(columns=rare)
-# A rating that decides most pairs and never loses one may be the label itself, and would explain
-# every win rate away. It can still travel with another attribute.
-defining = [
-    name
-    for name, column in varied.items()
-    if name.startswith("rated ") and column.min() >= 0 and column.mean() >= 0.8
-]
-signs = varied.drop(columns=defining)
-if signs.shape[1] == 0:
-    raise InputError(
-        f"No attribute differs in {FEWEST_PAIRS} pairs or more. Add pairs, keywords, or columns of "
-        "ratings such as chosen_correct and rejected_correct."
-    )
-
-together, effective = overlap.attribute_pairs(varied), overlap.effective_pairs(signs)
-largest = overlap.largest_correlation(varied, cluster, level, np.random.default_rng(seed))
-alone = pd.concat(overlap.win_rates(signs[[name]], cluster, level) for name in signs)
-# "Longer" is too coarse to hold length equal, so the others are fitted beside the exact lengths.
-lengths = overlap.length_terms(sizes.to_numpy().reshape(-1, 2, 2))
-joint = overlap.win_rates(signs, cluster, level, lengths)
-if "length" in signs:
-    joint.loc["length"] = overlap.win_rates(signs, cluster, level).loc["length"]
-hidden = joint["undecided"].clip(upper=effective) < FEWEST_PAIRS
-joint.loc[hidden, ["estimate", "std_error", "ci_low", "ci_high"]] = np.nan
-wanted = math.ceil((stats.norm.ppf((1 + level) / 2) * 50 / precision) ** 2)
-
-unusable = list(guesses["column"][guesses["row"] < 0])
-grouped = dict(list(guesses[guesses["row"] >= 0].groupby("column", sort=False)))
-gains = {
-    column: {
-        kind: gain_over_chance(rows[kind], rows[by], cluster[rows["row"]], level)
-        for kind, by in (
-            ("right", "group"),
-            ("shuffled", "shuffled_group"),
-            ("planted", "shuffled_group"),
-        )
-    }
-    for column, rows in guesses[guesses["guessed"] == 1].groupby("column", sort=False)
-}
-
-
 def disputed(rows):
-    """The attributes whose win rate differs between groups: Cochran's Q, with Bonferroni's correction."""
-    found = []
+    """Each group's win rate, where they differ by Cochran's Q with Bonferroni's correction."""
+    found = {}
     for name in signs:
         parts = [own[signs[name][own].ne(0).to_numpy()] for _, own in rows.groupby("group")["row"]]
-        fits = [
-            overlap.win_rates(signs.loc[own, [name]], cluster[own], level)
-            for own in parts
-            if cluster[own].nunique() >= FEWEST_PROMPTS
-        ]
-        if len(fits) > 1:
-            table = pd.concat(fits)
-            trust = 1 / table["weight_error"] ** 2
-            q = trust @ (table["weight"] - np.average(table["weight"], weights=trust)) ** 2
+        parts = [own for own in parts if cluster[own].nunique() >= FEWEST_PROMPTS]
+        if len(parts) > 1:
+            fits = pd.concat(
+                overlap.win_rates(signs.loc[p, [name]], cluster[p], level) for p in parts
+            )
+            trust = 1 / fits["weight_error"] ** 2
+            q = trust @ (fits["weight"] - np.average(fits["weight"], weights=trust)) ** 2
             if stats.chi2.sf(q, len(fits) - 1) < (1 - level) / signs.shape[1]:
-                found.append((name, table["estimate"].min(), table["estimate"].max()))
+                found[name] = fits["estimate"]
     return found
 
 
-group_claims, controls = {}, []
-for column, own in gains.items():
-    control = Claim(
-        f"planted-{column}",
-        f"A planted sign of {column}, worth {2 * margin:g} points, is noticed (gain over chance).",
-        own["planted"],
-        POSITIVE,
-        "stand-in",
-        kind="premise",
-    )
-    controls.append(control)
-    group_claims[column] = Claim(
-        f"unconfounded-{column}",
-        f"The prompt's words do not give away {column} (gain over chance, in points).",
-        own["right"],
-        (-margin, margin),
-        "stand-in",
-        paper="assumed, as unconfoundedness",
-        # Only a finding of nothing needs the control.
-        unmet="" if own["right"].ci_low > margin else unmet(control),
-    )
-
-# %% [markdown]
-# ## What to do next
-
+(guesses,) = page.tables(guess_groups(Data(dataset), reading, items(group_columns), 2 * margin))
+grouped = dict(list(guesses[guesses["row"] >= 0].groupby("column", sort=False)))
+counts = {column: rows["group"].nunique() for column, rows in grouped.items()}
+disputes = {column: disputed(rows) for column, rows in grouped.items()}
+found = {}
+for column, rows in where(guesses, guessed=1).groupby("column", sort=False):
+    for test in ("right", "shuffled", "planted"):
+        groups = rows["group" if test == "right" else "shuffled_group"]
+        found[column, test] = gain_over_chance(rows[test], groups, cluster[rows["row"]], level)
+gains = tidy(found, "column", "test")
 
 # %% tags=["remove-input"]
-def names(attributes):
-    return listed(map(plain, attributes))
-
-
-def overlap_advice():
-    close = together[together["correlation"].abs() > max_correlation]
-    for row in close.head(5).itertuples():
-        way = "more of one and less of the other" if row.correlation > 0 else "more of both"
-        yield f"""
-            **{plain(row.first)} and {plain(row.second)} travel together** (correlation {number(row.correlation)}). Only
-            {1 - row.together:.0%} of the {row.pairs:,} pairs that differ in either tell them apart. Collect pairs in which a response has
-            {way}, or edit one while keeping the other. Hold some out as a test set."""
-    if len(close) > 5:
-        yield f"{len(close) - 5} more pairs of attributes travel together. See the table below."
-    if together.empty:
-        yield "**Only one attribute varies enough to check**, so overlap was not tested. Add keywords or ratings."
-    elif close.empty:
-        top = together.iloc[0]
-        sure = (
-            ""
-            if largest.ci_high < max_correlation
-            else " With so few pairs, the true figure may still be past the limit."
-        )
-        yield f"""
-            **No two measured attributes travel together** beyond a correlation of {max_correlation:g}. The closest are
-            {plain(top["first"])} and {plain(top["second"])}, at {number(top["correlation"])}.{sure}"""
-    if len(short := (wanted - effective)[effective < wanted].sort_values()):
-        yield f"""
-            **Some attributes have too little evidence of their own.** To know each win rate within {precision:g} points, add about this
-            many pairs that differ in that attribute alone: {listed(f"{math.ceil(n):,} for {plain(name)}" for name, n in short.items())}."""
-    if len(decided := hidden.index[hidden & (effective >= FEWEST_PAIRS)]):
-        yield f"""
-            **Length or other attributes already decide nearly every pair that differs in {names(decided)}.** So these labels cannot say what raters think of
-            {"it" if len(decided) == 1 else "them"}. Collect pairs of like length that differ in one way alone."""
-    if rare:
-        yield f"""
-            **The pairs say almost nothing about {names(rare)}**: fewer than {FEWEST_PAIRS} differ in that way. Whatever a model makes of
-            it will be an accident. Add pairs if that matters to you."""
-
-
-def group_advice():
-    for column, claim in group_claims.items():
-        count = grouped[column]["group"].nunique()
-        score = f"guessed right {claim.interval.estimate + 100 / count:.0f}% of the time, where chance is {100 / count:.0f}%"
-        split = [
-            f"{plain(name)} ({low:.0%} to {high:.0%})"
-            for name, low, high in disputed(grouped[column])
-        ]
-        tastes = (
-            f"The groups differ in how often these win: {listed(split)}."
-            if split
-            else "The groups do not clearly differ on any measured attribute."
-        )
-        if claim.interval.ci_low > margin:
-            yield f"""
-                **The prompt gives away {plain(column)}**: it is {score}. {tastes} If this column says who rated, or what for, have each group
-                rate a random share of the others' prompts, and give the column to the model. If it only sorts the prompts, this is to be expected."""
-        elif claim.verdict == "agrees":
-            yield f"**The prompt's words say little about {plain(column)}**: it is {score}. {tastes} Keep giving out prompts as you do."
-        else:
-            yield f"""
-                **It is not clear whether the prompt gives away {plain(column)}**: it is {score}, give or take
-                {number(claim.interval.ci_high - claim.interval.estimate, 0)} points. {tastes} More pairs would tell; giving out prompts by lot would settle it."""
-    if unusable:
-        yield f"**{names(unusable)} could not be checked**: that needs two groups with {FEWEST_PROMPTS} prompts each."
-    if not grouped and not unusable:
-        yield """
-            **Confounding could not be checked**, since no column says who rated each pair or for what. Name one with `group_columns`, or start
-            to record it."""
-
-
-sampled = (
-    f", sampled from {measured['in_file'][0]:,}," if measured["in_file"][0] > len(measured) else ""
-)
-page.say(
-    f"From {len(measured):,} pairs{sampled} on {cluster.nunique():,} unrelated prompts in {plain(Path(dataset).name)}:\n\n"
-    + "\n".join(f"- {' '.join(advice.split())}" for advice in [*overlap_advice(), *group_advice()])
-)
-
-# %% tags=["remove-input"]
-matrix = overlap.correlations(varied)
-closest = (matrix.abs() - np.eye(len(matrix))).max().nlargest(8).index
-shown = [name for name in varied if name in closest]
-labels = [name if len(name) <= 16 else f"{name[:15]}…" for name in shown]
-grid = figures.new_figure(height=4.0)
-sns.heatmap(
-    matrix.loc[shown, shown],
-    ax=grid,
-    annot=matrix.loc[shown, shown].map(lambda value: number(value, 1)),
-    fmt="",
-    annot_kws={"size": 8},
-    cmap="vlag",
-    vmin=-1,
-    vmax=1,
-    cbar=False,
-    mask=np.triu(np.ones((len(shown),) * 2, dtype=bool), 1),
-    xticklabels=labels,
-    yticklabels=labels,
-)
-grid.tick_params(axis="y", rotation=0)
-
-rates = (
-    pd.concat([alone.assign(fit="As it comes"), joint.assign(fit="Others equal")])
-    .rename_axis("attribute")
-    .reset_index()
-)
-moved = (
-    (joint["estimate"] - alone["estimate"])
-    .abs()
-    .fillna(0)
-    .sort_values(ascending=False, kind="stable")
-)
-plotted = [name for name in signs if name in moved.index[:12]]
-whiskers = figures.new_figure(height=4.0)
-figures.plot_intervals(whiskers, rates[rates["attribute"].isin(plotted)], y="attribute", by="fit")
-whiskers.set_yticklabels([name if len(name) <= 16 else f"{name[:15]}…" for name in plotted])
-figures.reference_line(whiskers, 0.5, vertical=True)
-whiskers.set(xlabel="How often more of it wins")
-
-page.panels(
-    estimate=Plot(
-        grid,
-        alt=f"Correlations between the attributes' differences within a pair. The largest is {number(largest.estimate)} in size.",
-        caption=f"""
-        How the differences in {len(shown)} of the {varied.shape[1]} attributes go together. The largest correlation has size
-        {with_interval(largest)}.
-        """,
-    ),
-    ablation=Plot(
-        whiskers,
-        alt="Each attribute's win rate as it comes, and with the other measured attributes held equal.",
-        caption=f"""
-        A win rate moves when it was borrowed from another attribute. The largest move is {number(100 * moved.iloc[0], 1)} points, for
-        {plain(moved.index[0])}. The lines are {level:.0%} intervals.
-        """,
-    ),
-    proof=r"""
-    **Proposition.** Regress one attribute's differences on all the others', and let $n_k$ be the sum of squares left over. With many
-    independent labels at even odds, its win rate with the others equal has the standard error
-
-    $$
-    \frac{1}{2\sqrt{n_k}},
-    $$
-
-    as if from $n_k$ coin tosses. Each new pair that differs in that attribute alone adds exactly $1$ to $n_k$.
-
-    **Idea.** The part of an attribute that the others predict could be credited to them. Only the rest speaks for it.
-
-    The {ref}`full proof <effective-proof>` is below.
-    """,
-)
-
-# %% [markdown]
-# ## Which attributes travel together
-#
-# Each attribute is measured on both responses by a simple rule, or taken from your own ratings. A pair's difference $\Delta$ in it is $1$ if the chosen response
-# has more of it, $-1$ if it has less, and $0$ if the two are alike. Correlations are taken about zero, so they do not depend on which
-# response won.
-#
-# Two attributes are *told apart* by a pair in which only one of them differs, or in which they go against their usual way.
-
-# %% tags=["remove-input"]
-if len(together):
-    page.table(
-        pd.DataFrame(
-            {
-                "Attributes": f"{row.first} and {row.second}",
-                "Correlation": row.correlation,
-                "Pairs": f"{row.pairs:,}",
-                "Usual way": f"{row.together:.0%}",
-                "Against it": f"{row.against:.0%}",
-                "One alone": f"{row.alone:.0%}",
-            }
-            for row in together.head(
-                max(8, (together["correlation"].abs() > max_correlation).sum())
-            ).itertuples()
-        ),
-        "The most correlated attributes, over the pairs in which either differs. The last two columns tell them apart.",
-    )
-
-# %% [markdown]
-# (effective-proof)=
-# ## How much evidence each attribute has
-#
-# The naive count is the number of pairs in which an attribute differs, and the naive effect is how often it wins them. Both give it credit
-# that may belong to another. Let $A$ be the table of differences, whose rows are the pairs' $\Delta$.
-#
-# ```{prf:proposition} Effective pairs
-# :label: effective-pairs
-# Let $A$ have a fixed number of linearly independent columns, with entries $-1$, $0$ or $1$, and let $n_k$ be the residual sum of squares when column $k$ is regressed on the others, with no intercept. Let the labels be independent and follow a
-# linear Bradley-Terry model with $\beta = 0$. Then, as every column's $n_k$ grows, the fitted win rate $\sigma(\hat\beta_k)$ is close to normal with variance $1/(4 n_k)$. Adding $m$ pairs that
-# differ in attribute $k$ alone turns $n_k$ into $n_k + m$.
-# ```
-#
-# ```{prf:proof}
-# Listing the winner first only changes the signs of some rows. That leaves $A^\top A$ and $n_k$ as they are, so neither depends on the labels.
-#
-# As the labels are independent and $\beta = 0$, the {ref}`information <design-proof>` is $A^\top A/4$. It has an inverse since the columns are linearly independent.
-# By the formula for the inverse of a block matrix, entry $(k, k)$ of $(A^\top A)^{-1}$ is $1/n_k$.
-#
-# The fit is close to normal, with the inverse information as its covariance, if no single pair keeps a share of the influence on it. That share is the pair's *leverage*,
-# $a^\top (A^\top A)^{-1} a$ for its row $a$. Every entry of $a$ is $-1$, $0$ or $1$, so by the triangle inequality the leverage is at most $(\sum_k n_k^{-1/2})^2$. This tends to zero as
-# every $n_k$ grows, which gives Lindeberg's condition for the score, and keeps the log-likelihood close to quadratic near zero. So $\hat\beta_k$ is close to normal with variance $4/n_k$. By the delta
-# method, that of $\sigma(\hat\beta_k)$ is $\sigma'(0)^2 = 1/16$ times as much.
-#
-# A new row is $\pm 1$ in column $k$ and zero in every other. So its residual is $\pm 1$ whatever the regression's coefficients are. They stay as they were, and the sum of squares grows by $1$.
-# ```
-#
-# The last column below also holds the exact lengths equal. Those are not $-1$, $0$ or $1$, so the proposition does not cover that fit. More columns can only
-# lower $n_k$, so for it the effective pairs are an upper bound.
-
-# %% tags=["remove-input"]
-page.table(
-    pd.DataFrame(
-        {
-            "Attribute": name,
-            "Differs in": f"{signs[name].ne(0).sum():,}",
-            "Effective pairs": f"{effective[name]:,.0f}",
-            "Wins, as it comes (%)": with_interval(100 * alone.loc[name], 0),
-            "Wins, others equal (%)": with_interval(100 * joint.loc[name], 0)
-            if not hidden[name]
-            else "cannot tell",
-        }
-        for name in signs
-    ),
-    f"Knowing a win rate within {precision:g} points takes about {wanted:,} effective pairs. Win rates are from Bradley-Terry fits with one "
-    "tie added for each attribute, and the intervals allow for pairs that share a prompt. Length is held equal by which response is longer, and by a "
-    "flexible curve in each one's characters and words.",
-)
-if defining:
-    page.say(f"""
-        Left out of the win rates: {names(defining)}. The chosen response nearly always has more of it and never less, so the
-        labels may have been made from it.
-    """)
-
-# %% [markdown]
-# To check the proposition, keep these pairs and toss a coin for every label.
-
-# %%
-rng, few = np.random.default_rng(seed), signs[:2000]
-few = few.loc[:, overlap.effective_pairs(few) >= 30]
-counts, ratios = overlap.effective_pairs(few).to_numpy(), []
-for _ in range(100 if len(counts) else 0):
-    with suppress(InputError):  # the coins may happen to separate a small file
-        chance = fit_btl(few, rng.integers(2, size=len(few))).probability(np.eye(len(counts)))
-        ratios.append(np.mean(4 * counts * (chance - 0.5) ** 2))
-
-# %% tags=["remove-input"]
-page.say(
-    f"Over {len(ratios)} such fits to {len(few):,} pairs, the variance is {with_interval(intervals.mean(ratios, level=level))} times the derived one."
-    if ratios
-    else "This file has too few pairs for that check."
-)
-
-# %% [markdown]
-# ## Does the prompt give away the rater?
-#
-# If prompts are given out by lot, nothing in a prompt can predict who rated it. So we try to predict that, with a logistic regression on the
-# words of the user's turns. The pairs are dealt into five folds, with conversations that open alike kept together. Each fold after
-# the first is guessed from those before it, and every group counts the same.
-#
-# Two controls show what the test can see. With the groups shuffled it should find nothing. With a telltale word then planted in a few prompts, it
-# should find that.
-
-# %% tags=["remove-input"]
-if gains:
-    page.table(
-        pd.DataFrame(
-            {
-                "Column": column,
-                "Groups": grouped[column]["group"].nunique(),
-                "Pairs": f"{own['right'].n:,}",
-                "As recorded": with_interval(own["right"], 1),
-                "Shuffled": with_interval(own["shuffled"], 1),
-                "Planted": with_interval(own["planted"], 1),
-            }
-            for column, own in gains.items()
-        ),
-        f"Points of accuracy above chance. The planted word is worth about {2 * margin:g}. Pairs count if their group is among the "
-        f"{MOST_GROUPS} largest and has {FEWEST_PROMPTS} prompts.",
-    )
+caption = f"""Gain over chance, in percentage points. The planted word is worth about {2 * margin:g}. Pairs
+    count if their group is among the {MOST_GROUPS} largest and has {FEWEST_PROMPTS} prompts."""
+if len(gains):
+    shown = gains.assign(groups=gains["column"].map(counts), pairs=gains["n"].map("{:,}".format))
+    shown["test"] = shown["test"].replace("right", "As recorded")
+    page.estimates(shown, ["column", "groups", "pairs"], "test", caption, digits=1)
 else:
     page.say("This data has no groups to guess.")
-if missed := [
-    c for c, own in gains.items() if own["shuffled"].ci_low * own["shuffled"].ci_high > 0
-]:
-    page.say(f"""
-        The shuffled interval for {names(missed)} misses zero. By chance {1 - level:.0%} of shuffles do, and another
-        `seed` gives another shuffle.
-    """)
+if missed := [c for c in grouped if pick(gains, column=c, test="shuffled").lies_outside((0, 0))]:
+    page.say(f"""The shuffled interval for {preference_results.names(missed)} misses zero. By chance
+        {1 - level:.0%} of shuffles do, and another `seed` gives another shuffle.""")
 if dataset == "hh-relabelled":
-    page.say("""
-        Here `subset` is what the crowdworker who wrote a prompt was judging for, and `objective` is what the pair was later relabelled for. So
-        the first shows the data as it was collected, and the second after an attempt to undo that.
-    """)
+    page.say("""Here `subset` is what the crowdworker who wrote a prompt was judging for (helpfulness or
+        harmlessness), and `objective` is what the pair was later relabelled for. So the first shows the
+        data as it was collected, and the second after an attempt to undo that.""")
 
 # %% [markdown]
 # ## Claims
 #
-# These are claims about this data, which a user of it would like to be true. *Disagrees* marks a fault in the data, and not in the paper.
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. These are
+# claims that a user of the data would like to be true, so *disagrees* marks a fault in the data, and
+# not in the paper. A finding that the prompt says nothing counts only if the planted word was found.
 
-# %% tags=["hide-input"]
-overlaps = Claim(
-    "overlap",
-    "No two measured attributes travel together (largest size of a correlation).",
-    largest,
-    (-np.inf, max_correlation),
-    "stand-in",
-    paper="assumed, as latent positivity",
-    unmet="Only one attribute varies enough to check." * together.empty,
+# %%
+claims = Claims("stand-in")
+statement = "No two measured attributes are strongly correlated (largest size of a correlation)."
+too_few = "Only one attribute varies enough to check." if together.empty else ""
+claims.add("overlap", statement, largest, (-np.inf, max_correlation), unmet=too_few)
+
+for column in grouped:
+    statement = f"A planted word that predicts {column}, worth {2 * margin:g} points, is noticed"
+    planted = pick(gains, column=column, test="planted")
+    control = claims.check(
+        f"planted-{column}", f"{statement} (gain over chance).", planted, POSITIVE
+    )
+
+    statement = f"The prompt's words do not give away {column} (gain over chance, in points)."
+    gain = pick(gains, column=column, test="right")
+    rests_on = [] if gain.ci_low > margin else [control]
+    claims.add(f"unconfounded-{column}", statement, gain, (-margin, margin), rests_on)
+
+# %% tags=["remove-input"]
+assumed = {
+    "overlap": "assumed, as latent positivity",
+    "unconfounded-*": "assumed, as unconfoundedness",
+}
+page.claims(claims, paper=assumed)
+
+# %% [markdown]
+# (what-to-collect)=
+# ## What to collect next
+
+# %% tags=["remove-input"]
+by_group = {column: claims[f"unconfounded-{column}"] for column in grouped}
+decided = list(hidden.index[hidden & (effective >= FEWEST_PAIRS)])
+unusable = list(guesses["column"][guesses["row"] < 0])
+advice = [
+    *preference_results.overlap_advice(together, claims["overlap"]),
+    *preference_results.evidence_advice(wanted - effective, decided, rare, precision, FEWEST_PAIRS),
+    *(preference_results.group_advice(c, by_group[c], counts[c], disputes[c]) for c in grouped),
+    *preference_results.unchecked_advice(unusable, len(guesses) > 0, FEWEST_PROMPTS),
+]
+page.say("\n".join(f"- {each}" for each in advice))
+
+# %% tags=["remove-input"]
+thin = len(rare) + len(decided) + int((effective.drop(decided) < wanted).sum())
+sampled = f", sampled from {measured['in_file'][0]:,}," * int(
+    measured["in_file"][0] > len(measured)
 )
-page.claims([overlaps, *group_claims.values(), *controls])
+about = " There “subset” says whether a rater judged for helpfulness or for harmlessness." * (
+    dataset == "hh-relabelled"
+)
+page.answer(
+    f"""
+    {preference_results.overlap_verdict(together, claims["overlap"])}
+    {preference_results.group_verdict(by_group, counts)}
+    More pairs are needed for {thin or "none"} of the {everything.shape[1]} attributes. See
+    {{ref}}`what to collect next <what-to-collect>`.
+    """,
+    source=f"""This checks {len(measured):,} pairs{sampled} on {cluster.nunique():,} unrelated prompts in
+    {plain(Path(dataset).name)}, against the assumptions of {{cite:t}}`kobalczyk2025preference`.{about}""",
+)
+
+# %% tags=["remove-input"]
+moved = (joint["estimate"] - alone["estimate"]).abs().fillna(0).nlargest(12)
+shown = where(rates, attribute=list(moved.index)).replace({"fit": {"As it comes": "Naive"}})
+caption = f"""An attribute's win rate is how often the response with more of it is chosen. It moves when
+    we hold the others equal, if they explain part of it. The largest move is
+    {100 * moved.iloc[0]:.1f} points, for {plain(moved.index[0])}."""
+win_rates = charts.dots(shown, "attribute", "fit", "Win rate", caption, reference=0.5)
+_ = win_rates.axes.set_yticklabels([preference_results.cut(n) for n in shown["attribute"].unique()])
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Give each pair 1, −1 or 0 for each attribute, as the chosen response has more,
+    less or the same. Regress attribute $k$ on the others, and let $n_k$ be the sum of squares left.
+    With many independent labels at even odds, its win rate with the others equal has standard error
+
+    $$\frac{1}{2\sqrt{n_k}},$$
+
+    as if from $n_k$ coin tosses. A new pair that differs in that attribute alone adds $1$ to $n_k$.
+
+    **Idea.** The part of an attribute that the others predict could be credited to them. Only the
+    rest is evidence. The {ref}`full proof <effective-proof>` is below.
+"""
+page.panels(preference_results.heatmap(overlap.correlations(varied)), win_rates, proof)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **Only what is measured is checked.** The rules are crude, and are written for English. The pair of qualities that matters most, such as
-# correctness and confidence, may be beyond any rule. Rate a sample for them, and add the ratings as columns.
+# **Only what is measured is checked.** The rules are crude, and are written for English. The two
+# qualities that matter most, such as correctness and confidence, may be beyond any rule. Rate a
+# sample for them, and add the ratings as columns.
 #
-# **"Others equal" means the other *measured* attributes.** These win rates describe the data. They are {ref}`component effects <latent-treatments>`
-# only if nothing else that raters care about goes along with them.
+# **"Others equal" means the other *measured* attributes.** These win rates describe the data. They
+# are {ref}`the attributes' causal effects <latent-treatments>` only if nothing else that raters care
+# about goes along with them.
 #
-# **A classifier of words gives a lower bound.** If it finds nothing, a stronger reader of prompts still might. And no test can check a group that was
-# never recorded.
+# **A classifier of words gives a lower bound.** If it finds nothing, a stronger reader of prompts
+# still might. And no test can check a group that was never recorded.
 #
-# **The largest of many correlations runs high.** In a small file, some two rare attributes will go together by chance. A model trained on that file
-# meets the same accident, so the warning stands for the file, if not for its source.
+# **The largest of many correlations runs high.** In a small file, some two rare attributes will go
+# together by chance. A model trained on that file meets the same accident, so the warning stands for
+# the file, if not for its source.
+#
+# ## What to remember
+#
+# 1. A held-out test shares the faults of the training pairs, so check the pairs themselves.
+# 2. Only pairs that tell two attributes apart can show which one raters like. A pair that differs in
+#    one attribute alone adds a whole effective pair for it.
+# 3. If the prompt predicts who rated it, a model can confuse the raters with the topic. Giving out
+#    prompts at random prevents that.
 #
 # ## Exercises
 #
@@ -705,7 +637,7 @@ pd.Series(
 # :class: dropdown
 # ```
 # By {prf:ref}`effective-pairs`, $m$ edits add $m$. Drawing $m$ more like the present $n$ multiplies $A^\top A$ by about $1 + m/n$, and so adds about $m\,n_k/n$. As $n_k \le n$, edits do at
-# least as well on average. They gain most for an attribute that is rare, or that travels with another.
+# least as well on average. They gain most for an attribute that is rare, or that is correlated with another.
 
 # %%
 rng, present = np.random.default_rng(seed), signs.to_numpy(float)
@@ -736,28 +668,12 @@ pd.DataFrame(
 
 # %% tags=["remove-input"]
 fields = list(intervals.Interval._fields)
-page.finish(
-    pd.concat(
-        [
-            rates.dropna(subset="estimate")[["attribute", "fit", *fields]].assign(
-                estimand="win rate"
-            ),
-            effective.rename("estimate")
-            .rename_axis("attribute")
-            .reset_index()
-            .assign(estimand="effective pairs"),
-            together.rename(
-                columns={
-                    "first": "attribute",
-                    "second": "other",
-                    "correlation": "estimate",
-                    "pairs": "n",
-                }
-            ).assign(estimand="correlation"),
-            pd.DataFrame(
-                {"estimand": "gain over chance", "column": column} | own["right"]._asdict()
-                for column, own in gains.items()
-            ),
-        ]
-    )
-)
+renamed = {"first": "attribute", "second": "other", "correlation": "estimate", "pairs": "n"}
+parts = {
+    "win rate": rates.dropna(subset="estimate")[["attribute", "fit", *fields]],
+    "effective pairs": effective.rename("estimate").rename_axis("attribute").reset_index(),
+    "correlation": together.rename(columns=renamed),
+}
+if len(gains):
+    parts["gain over chance"] = where(gains, test="right").drop(columns="test")
+page.finish(pd.concat(part.assign(estimand=name) for name, part in parts.items()))

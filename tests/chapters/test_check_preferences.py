@@ -165,7 +165,9 @@ def check(table, path, **changes):
     run = execute(chapter, chapter.values("small", {"dataset": str(path), **changes}), RunContext())
     outputs = [out for cell in run.notebook.cells for out in cell.get("outputs", [])]
     assert not [out["text"] for out in outputs if out.get("name") == "stderr"]
-    advice = re.sub("</?span[^>]*>", "", next(out["data"]["text/markdown"] for out in outputs))
+    passages = [out["data"].get("text/markdown", "") for out in outputs]
+    opening, steps = passages[0], next(each for each in passages if each.startswith("- "))
+    advice = re.sub("</?span[^>]*>", "", opening + steps)
     return {claim["id"]: claim["verdict"] for claim in run.results["claims"]}, advice
 
 
@@ -185,7 +187,7 @@ def test_planted_faults_are_found_and_named(tmp_path):
     )
     assert verdicts["overlap"] == verdicts["unconfounded-group"] == "disagrees"
     for words in (
-        "travel together**",
+        "Some attributes are strongly correlated",
         "prompt gives away",
         "groups differ",
         "could not be checked",
@@ -203,7 +205,7 @@ def test_a_rating_that_never_loses_is_still_checked_for_overlap(tmp_path):
     table = pd.DataFrame(rows, columns=["prompt", "chosen", "rejected", "chosen_correct"])
     verdicts, advice = check(table.assign(rejected_correct=0), tmp_path / "c.csv")
     assert verdicts == {"overlap": "disagrees"}
-    assert "length and rated correct travel together" in advice
+    assert "length and rated correct are strongly correlated" in advice
 
 
 @pytest.mark.book

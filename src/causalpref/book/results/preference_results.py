@@ -1,0 +1,185 @@
+"""What the checks of a preference file found, in words and as a figure."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from causalpref.book import figures
+from causalpref.book.claims import Claim
+from causalpref.book.figures import Plot
+from causalpref.book.markup import plain
+from causalpref.core.wording import listed, number
+
+_MOST_PAIRS_NAMED, _MOST_IN_HEATMAP, _LONGEST_LABEL = 5, 8, 16
+
+
+def overlap_verdict(together: pd.DataFrame, claim: Claim) -> str:
+    """`together` is from `attribute_pairs`, and `claim` says that no correlation is too large."""
+    if together.empty:
+        return "**Only one attribute varies enough to check**, so correlation was not tested."
+    top, limit = together.iloc[0], claim.region[1]
+    verdict = claim.by_verdict(
+        "No two measured attributes are strongly correlated",
+        "Some attributes are strongly correlated",
+        "It is not clear whether any attributes are strongly correlated",
+    )
+    return (
+        f"**{verdict}**: the largest correlation, between {plain(top['first'])} and "
+        f"{plain(top['second'])}, has size {claim.interval:.2f}, against a limit of {limit:g}."
+    )
+
+
+def group_verdict(claims: Mapping[str, Claim], counts: Mapping[str, int]) -> str:
+    """On the column that the prompt predicts best. `counts` holds the numbers of groups."""
+    if not claims:
+        return "**Confounding could not be checked**, since no usable column groups the raters."
+    ranked = sorted(claims, key=lambda column: -claims[column].interval.ci_low)
+    worst = next((column for column in ranked if claims[column].verdict != "agrees"), ranked[0])
+    words = _guessed(worst, claims[worst], counts[worst])
+    if _gives_away(claims[worst]):
+        words += " If that column says who rated, or what for, it is a sign of confounding."
+    return words
+
+
+def overlap_advice(together: pd.DataFrame, claim: Claim) -> Iterator[str]:
+    limit = claim.region[1]
+    close = together[together["correlation"].abs() > limit]
+    for row in close.head(_MOST_PAIRS_NAMED).to_dict("records"):
+        way = "more of one and less of the other" if row["correlation"] > 0 else "more of both"
+        yield (
+            f"**{plain(row['first'])} and {plain(row['second'])} are strongly correlated** "
+            f"({number(row['correlation'])}). Only {1 - row['together']:.0%} of the "
+            f"{row['pairs']:,} pairs that differ in either tell them apart. Collect pairs in which "
+            f"a response has {way}, or edit one while keeping the other. Hold some out as a test "
+            "set."
+        )
+    if (more := len(close) - _MOST_PAIRS_NAMED) > 0:
+        yield f"The table of correlations has {more} more beyond the limit."
+    if together.empty:
+        yield "**Only one attribute varies enough to check.** Add keywords or ratings."
+    elif close.empty:
+        doubt = " With so few pairs, the true figure may still be past that limit."
+        words = f"**No two measured attributes have a correlation beyond {limit:g}.**"
+        yield words if claim.interval.ci_high < limit else words + doubt
+
+
+def evidence_advice(
+    lacking: "pd.Series[float]", decided: list[str], rare: list[str], precision: float, fewest: int
+) -> Iterator[str]:
+    """`lacking` holds the effective pairs that each attribute still needs."""
+    if len(short := lacking[lacking > 0].sort_values()):
+        needs = listed(f"{math.ceil(n):,} for {plain(name)}" for name, n in short.items())
+        yield (
+            "**Some attributes have too little evidence of their own.** To know each win rate "
+            f"within {precision:g} percentage points, add about this many pairs that differ in "
+            f"that attribute alone: {needs}."
+        )
+    if decided:
+        yield (
+            "**Length or other attributes already decide nearly every pair that differs in "
+            f"{names(decided)}.** So these labels cannot say what raters think of "
+            f"{'it' if len(decided) == 1 else 'them'}. Collect pairs of similar length that differ "
+            "in one way alone."
+        )
+    if rare:
+        yield (
+            f"**The pairs say almost nothing about {names(rare)}**: fewer than {fewest} differ in "
+            "that way. Whatever a model makes of it will be an accident. Add pairs if that "
+            "matters to you."
+        )
+
+
+def group_advice(
+    column: str, claim: Claim, count: int, disputed: Mapping[str, "pd.Series[float]"]
+) -> str:
+    """`disputed` holds each group's win rate, for the attributes on which they clearly differ."""
+    split = [f"{plain(n)} ({each.min():.0%} to {each.max():.0%})" for n, each in disputed.items()]
+    rates = "The groups do not clearly differ in any measured attribute's win rate."
+    if split:
+        rates = f"The groups differ in the win rate of {listed(split)}."
+    if _gives_away(claim):
+        remedy = (
+            "If this column says who rated, or what for, have each group rate a random share of "
+            "the others' prompts, and give the column to the model. If it only sorts the prompts, "
+            "this is to be expected."
+        )
+    elif claim.verdict == "agrees":
+        remedy = "Keep giving out prompts as you do."
+    else:
+        remedy = "More pairs would tell, and giving out prompts at random would settle it."
+    return f"{_guessed(column, claim, count)} {rates} {remedy}"
+
+
+def unchecked_advice(unusable: list[str], any_column: bool, fewest: int) -> Iterator[str]:
+    if unusable:
+        yield (
+            f"**{names(unusable)} could not be checked**: that needs two groups with {fewest} "
+            "prompts each."
+        )
+    if not any_column:
+        yield (
+            "**Confounding could not be checked**, since no column says who rated each pair or "
+            "for what. Name one with `group_columns`, or start to record it."
+        )
+
+
+def heatmap(matrix: pd.DataFrame) -> Plot:
+    """Of the attributes that are most correlated with some other."""
+    closest = (matrix.abs() - np.eye(len(matrix))).max().nlargest(_MOST_IN_HEATMAP).index
+    shown = [name for name in matrix.columns if name in closest]
+    part, labels = matrix.loc[shown, shown], list(map(cut, shown))
+    axes = figures.new_figure(height=4.0)
+    sns.heatmap(
+        part,
+        ax=axes,
+        annot=part.map(lambda value: number(value, 1)),
+        fmt="",
+        annot_kws={"size": 8},
+        cmap="vlag",
+        vmin=-1,
+        vmax=1,
+        cbar=False,
+        mask=np.triu(np.ones(part.shape, dtype=bool), 1),
+        xticklabels=labels,
+        yticklabels=labels,
+    )
+    axes.tick_params(axis="y", rotation=0)
+    largest = np.abs(np.triu(part.to_numpy(), 1)).max()
+    return Plot(
+        axes,
+        f"A grid of correlations between attributes. The largest has size {number(largest)}.",
+        f"Correlations among {len(shown)} of the {len(matrix)} attributes that vary. Near 1 or "
+        "−1, the response with more of one nearly always has more, or less, of the other, and the "
+        "pairs cannot tell the two apart.",
+    )
+
+
+def names(attributes: Iterable[str]) -> str:
+    return listed(map(plain, attributes))
+
+
+def _gives_away(claim: Claim) -> bool:
+    return claim.interval.ci_low > claim.region[1]
+
+
+def _guessed(column: str, claim: Claim, count: int) -> str:
+    if _gives_away(claim):
+        verdict = "The prompt gives away"
+    elif claim.verdict == "agrees":
+        verdict = "The prompt's words say little about"
+    else:
+        verdict = "It is not clear whether the prompt gives away"
+    gain, chance = claim.interval, 100 / count
+    low, high = (number(chance + each, 0) for each in (gain.ci_low, gain.ci_high))
+    return (
+        f"**{verdict} the column “{plain(column)}”**: a classifier guesses it right "
+        f"{chance + gain.estimate:.0f}% [{low}%,\N{NO-BREAK SPACE}{high}%] of the time, where "
+        f"chance is {chance:.0f}%."
+    )
+
+
+def cut(name: str) -> str:
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
