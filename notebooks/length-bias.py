@@ -121,12 +121,13 @@ page.keep_place("example")
 # %% [markdown]
 # ## The experiment
 #
-# Nothing is planted in this chapter: the preferences are real, and so is whatever bias they hold.
-# In `alpaca-eval` {cite:p}`dubois2024length`, two models answered each instruction concisely, plainly
-# and verbosely. GPT-4 Turbo compared each answer with one baseline, and we **derive** preferences
-# among the six from its log-odds. The other two data sets have two replies a prompt, with GPT-4's
-# scores in `ultrafeedback-pairs` {cite:p}`cui2024ultrafeedback` and people's ratings in `helpsteer2`
-# {cite:p}`wang2024helpsteer2`. The replies to one prompt are its *pool*, and their rating is `quality`.
+# We plant no bias in this chapter, and take whatever bias the data holds. In `alpaca-eval`
+# {cite:p}`dubois2024length` the rater is GPT-4 Turbo. It compared six answers to each instruction (two
+# models, each concise, plain and verbose) with one reference answer, and we **derive** a preference for
+# the answer to which it gave the better odds. The other two data sets have two replies a prompt, with
+# GPT-4's scores in `ultrafeedback-pairs` {cite:p}`cui2024ultrafeedback` and people's ratings in
+# `helpsteer2` {cite:p}`wang2024helpsteer2`. The replies to one prompt are its *pool*, and their rating
+# is `quality`.
 #
 # To see whether length *causes* a higher reward, we also load *edited pairs*: answers to other
 # prompts that a language model made longer, and then shorter again {cite:p}`bharadwaj2025flattery`.
@@ -136,6 +137,7 @@ page.keep_place("example")
 def load_texts(data, edits, design):
     """The replies to rank, and after them each edited pair's long and short version."""
     replies = ranked_pools(data.either(), design["limit"])
+    # Each edit is listed once for every model that its authors scored it with, so we take one.
     pairs = edits.load().query("attribute == 'length' and model == '2B'").head(design["limit"])
     edited = pd.concat(
         pd.DataFrame({"prompt": pairs["prompt"], "response": pairs[column], "version": column})
@@ -147,8 +149,11 @@ def load_texts(data, edits, design):
 
 # %% [markdown]
 # We train several times, and each *run* tests on another fifth of the prompts. The folded cell makes
-# those splits, and counts the prompts. A function marked `@step` needs a model or a download, so its
-# table of results ships with the book and is used until you change the function or its arguments.
+# those splits. Its `prepare` gives `pools`, a table of prompts by replies that is padded with -1, and
+# `edited`, whose two rows point to the long and the short versions.
+#
+# A function marked `@step` needs a model or a download, so its table of results ships with the book
+# and is used until you change the function or its arguments.
 
 
 # %% tags=["hide-input"]
@@ -183,7 +188,8 @@ def describe(data, limit):
 # ### The repairs
 #
 # The causal penalty sorts the training replies into *bins* of similar length. To the usual training
-# loss it adds a weight $\lambda$ times the distance ({term}`MMD`) between the rewards in one bin and
+# loss it adds a weight $\lambda$ times a distance, the {term}`maximum mean discrepancy <MMD>`, between
+# the rewards in one bin and
 # those in another. So the model gains nothing by scoring one bin above the rest. It has four forms:
 #
 # - The paper's **unconditional** form compares all replies. It suits this case, because raters prefer
@@ -266,9 +272,10 @@ def effect_and_accuracy(rewards, pool_rewards, pairs, edited, n_blocks):
 # from the pool. *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy that PPO
 # aims for, held as far from a random choice as best-of-n is, by Kullback-Leibler divergence (KL).
 #
-# For each we measure the length of its reply, and its **win rate** against a random reply by the
-# data's own ratings. That is the paper's $50 + 100\,(\text{wins} - \text{losses})/n$ over $n$
-# comparisons, which can pass 100.
+# For each we measure the length of its reply, and how often that reply beats a random one by the
+# data's own ratings. We use the paper's **win rate**, $50 + 100\,(\text{wins} - \text{losses})/m$ over
+# $m$ comparisons. It is a score and not a percentage: winning 60% of the time gives 70. The first panel
+# shows the optimum.
 
 
 # %%
@@ -303,6 +310,7 @@ def train_and_test(data, edits, model, runs, bins, forms, weights, design, optio
     length = (texts["words"] / texts["words"][learner.fits & replies].std()).to_numpy()
     for run in counted(runs, "Training"):
         pools, parts, pairs, edited = prepare(texts, learner.fits, design, run)
+        # Every other edit is taught, and each run tests on a fifth of the rest.
         taught, tested = edited[:, ::2], edited[:, 1::2][:, run % 5 :: 5]
         found, training = repairs(learner, texts, pairs, taught, length, bins, forms, weights, run)
         found += length_penalties(found[0].rewards, length, training, design["length_costs"])
@@ -373,16 +381,15 @@ examples = page.tables(
 replies = Data("sample/padded").load()["response"]
 shown = examples[0].set_axis(["Words", "No repair", "Causal penalty"], axis=1)
 shown.insert(0, "Reply", [marked(reply, replies[0]) for reply in replies])
-changes = [
-    f"{number(each['before'][1])} to {number(each['after'][1])} SD when trained on {plain(name)}"
-    for name, each in zip(names, examples, strict=True)
-]
+others = [f"{number(each['before'][1])} SD" for each in examples[1:]]
+elsewhere = f"Unrepaired models trained on our other data sets give it {listed(others)}."
 page.example(
     shown,
     f"Model-written replies, scored by models trained on {names[0]}. Each reward is measured from the "
     "short reply's, in standard deviations (SD) of that model's rewards.",
-    f"""The penalty takes the reward for the marked padding from {listed(changes)}. One pair proves
-    little, so we now measure this on many.""",
+    f"""The marked padding earns {number(shown["No repair"][1])} SD with no repair, and
+    {number(shown["Causal penalty"][1])} SD with the penalty. {elsewhere * bool(others)} So one pair
+    proves little, and we now measure this on many.""",
 )
 
 # %% [markdown]
@@ -423,8 +430,10 @@ page.say(
 # %% [markdown]
 # ## What the repairs do
 #
-# A repair works if it brings the effect of length nearer to zero, and loses fewer than `margin`
-# points of balanced accuracy. We test that for the relative unconditional form.
+# An ideal repair would remove the whole effect. Our claim asks less: that the relative unconditional
+# form brings the effect nearer to zero, and loses fewer than `margin` points of balanced accuracy. In
+# the table, read each effect beside its accuracy. The residualised reward is a length penalty with a
+# fitted cost, so it shows what is left of a model's accuracy once length is simply subtracted.
 
 # %%
 for name, found in results.items():
@@ -499,7 +508,7 @@ for metric, heading in MEASURES.items():
 # ## Against the paper
 #
 # In Figure 2 of {cite:t}`wang2025causal`, both of their penalties give a higher win rate than the
-# length penalty at the same length. The paper gives its results as plots, without figures. We never
+# length penalty at the same length. The paper gives its results as plots, without numbers. We never
 # run PPO, so every claim about it is tested with a stand-in.
 
 # %% tags=["remove-input"]
@@ -521,16 +530,17 @@ shrinks = claims[f"repaired-{names[0]}"].by_verdict(
     "reduces", "increases", "is not shown to reduce"
 )
 gain = claims["unconditional-beats-length-penalty"]
-beats = gain.by_verdict("beats", "loses to", "is not shown to beat")
+beats = gain.by_verdict("picks better", "picks worse", "is not shown to pick better")
 page.answer(
     f"""
-    The causal penalty {shrinks} the reward for length. A lengthened reply gains {before:.2f} standard
-    deviations (SD) of reward with no repair, and {after:.2f} with this book's form of the penalty.
-    The paper's form {beats} a length penalty: at the same length, the win rate of the replies that
-    it picks differs by {gain.interval:.1f} points.
+    The causal penalty {shrinks} the reward for length, and leaves {after.estimate / before.estimate:.0%}
+    of it. A lengthened reply gains {before:.2f} standard deviations (SD) of reward with no repair, and
+    {after:.2f} with this book's form of the penalty. The published form {beats} replies than a length
+    penalty: at equal length, their score for winning comparisons differs by {gain.interval:.1f} points.
     """,
-    source=f"""This is Figure 2 of {{cite:t}}`wang2025causal`, on {plain(names[0])}. We choose among
-        existing replies, where the paper trains a language model to write new ones.""",
+    source=f"""We test Figure 2 of {{cite:t}}`wang2025causal` by choosing among existing replies, where
+        the paper trains a language model. These numbers are for {plain(names[0])}. There is a clear
+        bias to repair in {len(passed)} of our {len(names)} data sets.""",
 )
 
 # %% tags=["remove-input"]
@@ -541,35 +551,35 @@ front = charts.lines(
     y="optimum_wins",
     by="method",
     xlabel="Words in the chosen reply",
-    ylabel="Win rate against a random reply",
-    caption="""Each line follows one penalty as it grows stronger, and higher is better. The
-        unconditional and conditional forms are the paper's, and the relative form is this book's.""",
+    ylabel="Win score (50 is even)",
+    caption="""Each line follows one penalty as it grows stronger. Higher means that the reply it favours
+        more often beats a random one. The unconditional and conditional forms are the paper's, and the
+        relative form is this book's.""",
 )
 effects = first.chart(
     "Effect of length (SD)",
-    caption="""A good repair has an effect near zero and keeps its accuracy. Here, counting words
-        would score 50%. The last three rows are simple baselines.""",
+    caption="""An ideal repair has an effect of zero and keeps its accuracy. Test pairs are weighted so
+        that always choosing the longer reply scores 50%. The last three rows are simple baselines.""",
 )
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Lemma.** Let $R$ be a reply's true quality, $W$ its length, and $\mu_0$ a starting distribution
-    over replies. For any cost $c$ and any $t > 0$, choose replies with probability
+    **Lemma.** With a perfect reward, nothing beats a length penalty. Let $R$ be a reply's quality, $W$ its
+    length, and $\mu_0$ a distribution over replies. For a cost $c$ and any $t > 0$, choose replies by
 
     $$
     \mu \propto \mu_0\, e^{(R - cW)/t}.
     $$
 
-    No distribution with the same mean length, and the same KL divergence from $\mu_0$, has a higher
-    mean quality.
+    No distribution $\nu$ with the same mean length, and as far from $\mu_0$ in
+    {term}`KL divergence`, has a higher mean quality.
 
-    **Proof.** Take logarithms, and average under any $\nu$. Then
+    **Proof.** Take the logarithm of $\mu$, and average it under $\nu$. Then
     $\mathbb{E}_\nu[R - cW] - t\,\mathrm{KL}(\nu \,\|\, \mu_0)$ is a constant minus
-    $t\,\mathrm{KL}(\nu \,\|\, \mu)$, which is greatest at $\nu = \mu$. With length and KL fixed, only
-    the quality varies.
+    $t\,\mathrm{KL}(\nu \,\|\, \mu)$. That last term is zero at $\nu = \mu$, and never negative. With
+    length and KL fixed, only the quality varies.
 
-    So with a perfect reward, nothing beats a length penalty. A repair can win only by estimating
-    $R$ better.
+    So a repair can win only by estimating $R$ better.
 """
 page.panels(front, effects, proof)
 

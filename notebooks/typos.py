@@ -15,7 +15,8 @@
 #
 # A {term}`reward model <Reward model>` gives a text a score, and it should not care whether a review
 # starts with a vowel. We add typos to only the reviews that do, and ask three estimators how much the
-# vowel matters. The right answer is zero, however many typos there are.
+# vowel matters. One compares the two groups of reviews, one compares each review with a rewrite of
+# it, and RATE compares two rewrites. Adding typos should not move their answers.
 
 # %% tags=["hide-cell"]
 import re
@@ -116,7 +117,7 @@ page.keep_place("example")
 # letter is a vowel, and $W = 0$ for the others. In `add_typos`, each word is picked with a set
 # probability and has two neighbouring letters swapped. The review's first letter is left alone, so
 # a typo never changes $W$. To try another kind of damage, edit that function. The models then
-# have to run again, which is quick if you set `rewriter` to `"rule"` and lower `n_per_arm`.
+# have to run again, which takes a few minutes if you lower `n_per_arm` to 15.
 
 
 # %%
@@ -310,7 +311,10 @@ quoted = quote(draw_and_rewrite("sample/reviews", 2, [30], 25)[1])
 # %% [markdown]
 # Each scorer has its own units, so we divide its scores by their standard deviation (SD). We measure
 # that once, at the lowest rate of typos, since a unit that grew with the typos would bend every line.
-# A review that is lost at one rate is left out at all of them, so that we compare like with like.
+# A review whose rewrite failed at one rate is left out at all of them, so that we compare like with like.
+#
+# Here `names` lists the scorers, of which `first` is the first, and `lowest` and `highest` are the ends
+# of `typo_percents`. `where` selects rows, and the package's function `rate` runs all three estimators.
 
 # %%
 KEYS, VERSIONS = ["row", "typo_percent", "w"], ["original", "rewrite", "rewrite_of_rewrite"]
@@ -341,13 +345,14 @@ shown = {
 }
 page.example(
     pd.DataFrame(shown),
-    f"A model-written sample review, scored by {first}, in standard deviations (SD) of its scores. "
+    f"A model-written sample review. Scores are from the model “{first}”, in its standard deviations. "
     "The marked words are those that a rewrite changed.",
     f"""
     The original's score minus the rewrite's is {number(score.iloc[0] - score.iloc[1])}. That
-    difference mixes the effect of the vowel with that of any typos which the rewriter mended. The
-    last two versions have both been through the rewriter, and their difference is
-    {number(score.iloc[2] - score.iloc[1])}. RATE averages this second difference over many reviews.
+    difference mixes the effect of the vowel with everything else that the rewriter changed: it
+    may mend a typo, or misread one and invent something. The last two versions share most of those
+    changes, and their difference is {number(score.iloc[2] - score.iloc[1])}. One such difference is
+    noisy, and RATE averages it over many reviews.
     """,
 )
 
@@ -359,8 +364,8 @@ page.example(
 #
 # - The **naive** estimate is the mean score of the vowel arm minus that of the other arm. It picks
 #   up everything in which the arms differ, and here they differ in spelling.
-# - The **single-rewrite** estimate compares each review with its own rewrite, so both say the same
-#   thing. But the rewriter tends to mend spelling, and then a misspelt text meets a clean one.
+# - The **single-rewrite** estimate compares each review with its own rewrite, which should say the
+#   same thing. But the rewriter tends to mend spelling, and then a misspelt text meets a clean one.
 # - **RATE**, the rewrite-based attribute treatment estimator, compares the rewrite with the rewrite
 #   of the rewrite. It never uses the score of the misspelt original.
 #
@@ -371,7 +376,7 @@ page.example(
 # \widehat{\mathrm{ATE}}_{\text{RATE}} = \frac1n \sum_{i=1}^n (2W_i - 1)\,(R''_i - R'_i).
 # $$
 #
-# We compute this by hand, and check it against the package's `rate`, which also gives intervals.
+# We compute this by hand, and check it against `rate`. `pick` takes one interval from its table.
 
 
 # %%
@@ -428,12 +433,13 @@ caption = "Change in the estimated effect of a vowel, in SD, for every 10 more w
 page.estimates(slopes, rows="estimator", columns="scorer", caption=caption, digits=3)
 
 # %% [markdown]
-# ## Two checks that a zero means something
+# ## Does a zero mean something?
 #
 # A rewriter that returned its input would make every $R''_i - R'_i$ zero, and would pass this
 # experiment perfectly. So we make two checks. First, the first letter must really flip, out and
 # back. Second, the same rewrites must find an effect that is there: we give each scorer a bonus of
-# `planted_effect` for a first vowel, and estimate again.
+# `planted_effect` for a first vowel, and estimate again. Where every letter flips, the bonus comes
+# back in full, and this check asks only that it stands out from the scorer's own noise.
 
 # %%
 chains["flipped"] = (chains["outcome"] == "ok") & (chains["rewrite_vowel"] != chains["w"])
@@ -452,8 +458,8 @@ for name, rows in worst.items():
 
 # %% tags=["remove-input"]
 page.say(f"""
-    At {highest}% typos, {returned:.1%} of the reviews flip out and back. Of the planted
-    {planted_effect:g} SD, RATE finds {listed(f"{planted[n]:.2f} for {plain(n)}" for n in names)}.
+    At {highest}% typos, {returned:.1%} of the reviews flip out and back. With {planted_effect:g} SD
+    planted on top of each scorer's own effect, RATE finds {listed(f"{planted[n]:.2f} for {plain(n)}" for n in names)}.
 """)
 checks = [
     {"Starts with": "vowel" if w else "consonant", "Typo rate": f"{percent * w}%"}
@@ -528,13 +534,15 @@ for k, (name, setting) in enumerate(zip(names, settings, strict=True), start=1):
 def in_paper(method, at_30=False):
     experiment = "vowels and typos" + ": 30% typos" * at_30
     values = where(paper, method=method, experiment=experiment)["value"] * (1 if at_30 else 10)
-    return f"{number(values.min())} to {number(values.max())}" + " at 30% typos" * at_30
+    return f"{number(values.min())} to {number(values.max())}" + (
+        " (its height at 30% typos)" if at_30 else ""
+    )
 
 
 figures = {
     "naive-falls-*": in_paper("naive", at_30=True),
     "single-rewrite-falls-*": in_paper("single rewrite"),
-    "rate-falls-less-*": f"RATE's slope is {in_paper('RATE')}",
+    "rate-falls-less-*": f"{in_paper('RATE')} (RATE's own slope)",
     "rate-is-zero-*": in_paper("RATE", at_30=True),
 }
 page.claims(claims, paper=figures)
@@ -548,8 +556,8 @@ page.claims(claims, paper=figures)
 #
 # **The second rewrite may differ from the first.** RATE assumes that both rewrites have the same
 # style ({prf:ref}`one-style`). Suppose instead that each pass polishes a text a little more. That
-# raises the estimate in the vowel arm, called the ATT, and lowers the estimate in the other arm, the
-# ATU. With equal arms the two errors cancel in the ATE, unless the first pass leaves typos for the
+# raises the estimate in the vowel arm (the ATT, or average effect on the treated), and lowers it in the
+# other arm (the ATU, for the untreated). With equal arms the two errors cancel in the ATE, unless the first pass leaves typos for the
 # second to mend. A gap between the arms is the warning sign.
 
 # %%
@@ -568,7 +576,8 @@ prefers = [plain(name) for name, each in at_lowest.items() if each.lies_outside(
 kept = worst[first]["rewrite_of_rewrite_words_kept"].sum() / worst[first]["words"].sum()
 page.say(f"""
     At {highest}% typos, the ATT minus the ATU is
-    {listed(f"{gaps[name]:.2f} for {plain(name)}" for name in names)}.
+    {listed(f"{gaps[name]:.2f} for {plain(name)}" for name in names)}. The gap's interval excludes
+    zero for {listed((plain(n) for n in names if gaps[n].lies_outside((0, 0))), "no scorer")}.
 
     **A rewriter can change what a review says.** At that rate, {kept:.0%} of a review's distinct
     words survive both rewrites. A misspelt word can also be mended into the wrong one.
@@ -583,17 +592,21 @@ page.say(f"""
 """)
 
 # %% tags=["remove-input"]
-naive, double = (pick(slopes, scorer=first, estimator=each) for each in ("naive", "rate"))
-moves = f"""The naive estimate, which compares the two groups of reviews,
-    {by_sign(naive, "rises", "falls", "does not clearly move")} as typos are added. For every 10% of
-    the words, it changes by {naive:.2f} standard deviations (SD) of the score, while RATE, which
-    compares two rewrites of the same review, changes by {double:.3f}."""
-zeros = [claims[f"rate-is-zero-{k}"].interval for k in range(1, len(names) + 1)]
-others = f", and at {listed(f'{each:.2f}' for each in zeros[1:])} with another scoring model"
+naive, single, double = (
+    pick(slopes, scorer=first, estimator=each) for each in ("naive", "single_rewrite", "rate")
+)
+naive_is, single_is, rate_is = (
+    by_sign(each, "fooled", "fooled", "not clearly fooled") for each in (naive, single, double)
+)
+moves = f"""The naive comparison of groups is {naive_is}, a single rewrite is {single_is}, and RATE is
+    {rate_is}. For every 10% of the words that get a typo, the naive estimate changes by {naive:.2f}
+    standard deviations (SD) of the score, and RATE by {double:.3f}."""
+zeros = [f"{claims[f'rate-is-zero-{k}'].interval:.2f}" for k in range(2, len(names) + 1)]
+others = f" under that scoring model, and at {listed(zeros)} with the same rewrites under another"
 page.answer(
     f"""
     {moves if highest > lowest else "With one rate of typos, we cannot see the estimates move."}
-    At {highest}% typos, RATE puts the vowel's effect at {final:.2f} SD{others * (len(zeros) > 1)}.
+    At {highest}% typos, RATE puts the vowel's effect at {final:.2f} SD{others * bool(zeros)}.
     """,
     source="This is Figure 3 of {cite:t}`reber2025rate`, with "
     + ("balanced groups." if all(same) else "a smaller rewriter and smaller scorers."),
@@ -606,8 +619,8 @@ over_typos = charts.lines(
     by="estimator",
     xlabel="Words picked for a typo (%)",
     ylabel="Effect of a vowel (SD)",
-    caption=f"""Three estimates of the vowel's effect on the scorer {plain(first)}. A level line is
-        not fooled by typos. The single rewrite compares each review with one rewrite of it.""",
+    caption="""Watch each line's slope: a flat line is not fooled by typos. The naive line's height also
+        holds whatever else differs between the two groups, so it can cross zero by luck.""",
     reference=0,
 )
 by_scorer = charts.dots(
@@ -615,16 +628,16 @@ by_scorer = charts.dots(
     y="reward",
     by="estimator",
     xlabel=f"Effect at {highest}% typos (SD)",
-    caption="""The same rewrites under each scorer. The naive estimate also holds whatever else
-        differs between the two groups of reviews, so it can be near zero by luck.""",
+    caption="""The same rewrites, under each of the models that stand in for a reward model. The top
+        one is that of the first panel. A model that ignores the vowel should give zero.""",
     reference=0,
 )
 
 # %% tags=["remove-input"]
 proof = r"""
     **Proposition.** Suppose that typos lower the mean score of the reviews that start with a vowel
-    by $c$, and that neither rewrite keeps any typos. If those reviews are a share $\pi$ of all,
-    the estimates move by
+    by $c$, and that they do not change the mean score of either rewrite. If those reviews are a
+    share $\pi$ of all, the estimates move by
 
     $$
     \begin{aligned}
@@ -636,7 +649,7 @@ proof = r"""
 
     **Idea.** Count where a misspelt original enters. It is one whole side of the naive comparison.
     It is one side of the single-rewrite comparison in a share $\pi$ of the rows. RATE compares two
-    rewrites and never scores it. {ref}`The full proof <baseline-bias>` is in the chapter on RATE's
+    rewrites, and never uses it. {ref}`The full proof <baseline-bias>` is in the chapter on RATE's
     theorem.
 """
 page.panels(over_typos, by_scorer, proof)
@@ -646,7 +659,7 @@ page.panels(over_typos, by_scorer, proof)
 #
 # 1. A comparison of two groups of texts credits the treatment with everything else in which the
 #    groups differ.
-# 2. One rewrite holds the content fixed, but the rewriter also changes the style. RATE compares two
+# 2. One rewrite aims to hold the content fixed, but the rewriter also changes the style. RATE compares two
 #    rewrites, so that those changes fall on both sides.
 # 3. An estimate of zero means something only if the rewrites flip the treatment, and can find an
 #    effect that was planted.

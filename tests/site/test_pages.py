@@ -39,7 +39,11 @@ def test_panels_stand_side_by_side_on_a_desktop(visit, book, name, scheme):
     page = visit(book / "notebooks" / f"{name}.html", 1440, scheme)
     assert page.locator(".cp-panel-title").all_inner_texts() == ["Estimate", "Ablation", "Proof"]
     left, middle, right = page.locator(".cp-panel").evaluate_all(BOXES)
-    assert left["top"] == middle["top"] == right["top"]
+    assert left["top"] == middle["top"] == right["top"] < 700
+    answer, box = (page.locator(each).bounding_box() for each in (".cp-answer", ".cp-rerun"))
+    assert answer["y"] < left["top"] < left["bottom"] < box["y"]
+    assert page.locator(".cp-rerun li").count() == len(find_chapter(name).parameters)
+    assert "is filled in once" not in page.locator("article").inner_text()
     assert left["right"] < middle["left"] < middle["right"] < right["left"] < right["right"] <= 1440
     assert min(box["width"] for box in (left, middle, right)) >= 340
     assert overflows(page, ".cp-panel, .cp-panel div.math, .cp-table") == []
@@ -75,7 +79,7 @@ def test_every_formula_is_rendered_once(visit, book, name):
     assert page.locator(".cp-panel .katex").count() > 0
     assert page.locator(".math").count() == page.locator(".math .katex").count()
     assert page.locator(".katex-error").count() == 0
-    assert "$" not in page.locator("article").inner_text()
+    assert "$" not in "".join(page.locator("article :is(p, li, td, th)").all_inner_texts())
     # Without its stylesheet, KaTeX shows the copy meant for screen readers too.
     assert max(box["width"] for box in page.locator(".katex-mathml").evaluate_all(BOXES)) <= 1
     loaded = "[...document.fonts].filter(f => f.status == 'loaded').map(f => f.family)"

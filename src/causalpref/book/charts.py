@@ -1,5 +1,6 @@
 """The standard figures, drawn from a tidy frame of estimates. Each writes its own alt text."""
 
+from itertools import cycle
 from typing import Any, Literal
 
 import numpy as np
@@ -103,11 +104,13 @@ def _style(table: pd.DataFrame) -> dict[str, Any]:
     free = free[::-1] if places else free
     others = [name for name in names if name not in places and name != UNREPAIRED]
     places |= {name: free[turn % len(free)] for turn, name in enumerate(others)}
+    markers = {name: MARKERS[at] for name, at in places.items()}
+    markers |= dict(zip(others[len(free) :], cycle("<>*ph")))  # these share a colour
     return {
         "hue": "series",
         "style": "series",
         "palette": {name: COLOURS[at] for name, at in places.items()} | {UNREPAIRED: INK},
-        "markers": {name: MARKERS[at] for name, at in places.items()} | {UNREPAIRED: "X"},
+        "markers": markers | {UNREPAIRED: "X"},
     }
 
 
