@@ -11,54 +11,49 @@
 
 # %% [markdown]
 # (latent-treatments)=
-# # Texts that never repeat
+# # What is one feature worth, when texts never repeat?
 #
-# No prompt comes twice, so there is nothing to look up. Yet reward models do judge new texts, because new texts have
-# old features. **When may one text speak for another, and what is the effect of one feature?**
-#
-# Proposition 2 of {cite:t}`kobalczyk2025preference` answers the first question. For the second they define the average
-# marginal component effect, or AMCE, and do not estimate it. This chapter proves the proposition, estimates the AMCE, and
-# relates it to the effect that {ref}`RATE <rate-theorem>` measures. Everything is **simulated**, and the features are
-# given to the estimators, which a real reward model must find for itself.
+# No real prompt comes twice, so we cannot look up how often raters prefer one text. But texts share
+# *features*, such as being detailed or being correct, and we can learn about those. How often does a
+# detailed response beat a brief one that is otherwise the same, when detail and correctness are
+# correlated?
 
 # %% tags=["hide-cell"]
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.special import expit
-from statsmodels.stats.proportion import proportion_confint
 
 from causalpref import InputError, fit_btl, rate
 from causalpref.book import (
-    Claim,
+    Claims,
     Correlation,
     Draws,
     Level,
     NonNegative,
     Page,
-    Plot,
     Positive,
     Seed,
     StudySize,
-    figures,
-    simulated,
+    charts,
+    pick,
+    tidy,
 )
-from causalpref.core import intervals, listed, number, with_interval
-from causalpref.learning import LatentWorld
+from causalpref.core import by_sign, intervals, listed, number
 
 # %% tags=["parameters", "hide-cell"]
 # Comparisons in one simulated study; 500 or more. Cost: seconds.
 n: StudySize = 2000
-# Studies simulated to measure bias and coverage. Cost: seconds.
+# How many studies are simulated to measure bias and coverage. Cost: seconds.
 draws: Draws = 600
-# Studies for each point of the two figures. Cost: seconds.
+# How many are simulated for each point of the two figures. Cost: seconds.
 sweep_draws: Draws = 40
 # The reward for detail under a casual prompt. Cost: seconds.
 detail: float = 0.2
-# What detail earns under a technical prompt, beyond that. Cost: seconds.
+# The extra reward for detail under a technical prompt. Cost: seconds.
 interaction: float = 1.5
 # The reward for being correct. Cost: seconds.
 correctness: float = 2.0
@@ -66,223 +61,315 @@ correctness: float = 2.0
 correlation: Correlation = 0.6
 # The correlations in the first figure. Cost: seconds.
 correlations: list[Correlation] = [-0.6, -0.3, 0.0, 0.3, 0.6, 0.8]
-# The interactions in the second figure. Cost: seconds.
+# The extra rewards for detail in the second figure. Cost: seconds.
 interactions: list[float] = [0.0, 0.75, 1.5, 2.25, 3.0]
-# The standard deviation of the reward for a rewrite's style. Cost: seconds.
+# The standard deviation of the noise that a rewrite adds to a reward. Cost: seconds.
 style_noise: NonNegative = 1.0
-# A bias in a probability smaller than this counts as none. Cost: seconds.
+# A bias in a win rate that is smaller than this counts as none. Cost: seconds.
 margin: Positive = 0.01
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
-# Seeds every draw. Cost: seconds.
+# Seeds every random draw. Cost: seconds.
 seed: Seed = 0
 
-# %% [markdown]
-# ## The simulation
-#
-# A prompt is casual or technical, $Z^X \in \{0, 1\}$. A response may be detailed, $Z_1$, and may be correct, $Z_2$. Each
-# feature is present half the time, and the last two are correlated. Raters follow the Bradley-Terry model with the reward
-#
-# $$
-# \begin{aligned}
-# R = {}& \beta_0 Z^X + (\beta_1 + \beta_3 Z^X)\,Z_1 \\ &+ \beta_2 Z_2.
-# \end{aligned}
-# $$
-#
-# So a technical prompt *adds* $\beta_0$ to every response, and *interacts* with detail through $\beta_3$. We ask how often a
-# detailed response beats a brief one that is otherwise the same.
-
-# %% tags=["hide-input"]
+# %% tags=["remove-input"]
 page = Page("latent-treatments", globals())
+page.keep_place("opening")
 if n < 500:
     raise InputError("A study needs 500 comparisons or more. Raise n.")
-world = LatentWorld(detail, interaction, correctness, correlation=correlation)
-#: The four kinds of pair that differ in detail alone, as 2 * technical + correct, and their weights.
-DENSITY = dict.fromkeys(range(4), 0.25)
-#: Such a pair's differences, under a casual and under a technical prompt.
-DETAIL_ALONE = pd.DataFrame({"detail": 1, "correct": 0, "detail × technical": [0, 1]})
+
+# %% [markdown]
+# ## An example
+#
+# Each simulated rater sees a new prompt and two new responses, and says which response is better. We
+# describe the texts by three features. The prompt is casual or technical, a response is detailed or
+# brief, and a response is correct or wrong. Here are some pairs in which a detailed response meets a
+# brief one.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% [markdown]
+# ## The experiment
+#
+# Everything here is simulated, so that we know the truth. Our estimators are given the features. A
+# real {term}`reward model <Reward model>` must find them in the text, which is why they are called
+# *latent*.
+#
+# Raters give each response a *reward*, a number that says how good it is. Being correct earns a fixed
+# amount. What detail earns depends on the prompt, and that dependence is called an *interaction*. A
+# technical prompt also adds a bonus to every response. To change what the raters want, edit `reward`.
+# The true values on this page are worked out from it.
 
 
-def studies(world, count, stream):
-    return (world.draw(n, np.random.default_rng([seed, stream, i])) for i in range(count))
+# %%
+def reward(technical, detailed, correct, interaction=interaction, prompt_bonus=3.0):
+    """Each feature is 1 if it is present, and 0 if not."""
+    worth_of_detail = detail + interaction * technical
+    return prompt_bonus * technical + worth_of_detail * detailed + correctness * correct
 
 
-def differences(study):
-    table = pd.DataFrame(
-        {"detail": study["z1"] - study["z1_second"], "correct": study["z2"] - study["z2_second"]}
-    )
-    return table.assign(**{"detail × technical": table["detail"] * study["zx"]})
+# %% [markdown]
+# A *study* is `n` comparisons, each a prompt with two responses. Every feature is present half the
+# time, and detail is correlated with correctness. Raters choose by the {term}`Bradley-Terry model`:
+# the log-odds that the first response wins are its reward minus the other's. The function `expit`
+# turns log-odds into a probability.
 
 
-def contests(study):
-    """The pairs in which just one response is detailed, and whether that one won."""
-    rows = study[study["z1"] != study["z1_second"]]
-    return rows.assign(won=rows["label"] == rows["z1"])
+# %%
+def draw_study(reward, correlation, n, rng):
+    technical = rng.integers(2, size=n)
+    detailed = rng.integers(2, size=(2, n))  # a row for each of the two responses
+    go_together = rng.random((2, n)) < (1 + correlation) / 2
+    correct = np.where(go_together, detailed, 1 - detailed)
+    first_reward, second_reward = reward(technical, detailed, correct)
+    first_wins = rng.random(n) < expit(first_reward - second_reward)
+
+    study = pd.DataFrame({"technical": technical, "label": first_wins.astype(int)})
+    study["first_detailed"], study["second_detailed"] = detailed
+    study["first_correct"], study["second_correct"] = correct
+    return study
+
+
+def many_studies(count, stream=0, reward=reward, correlation=correlation):
+    """Each stream has its own random numbers."""
+    for index in range(count):
+        yield draw_study(reward, correlation, n, np.random.default_rng([seed, stream, index]))
+
+
+study = next(many_studies(1))
+
+# %% [markdown]
+# ### The target: how often detail wins, all else equal
+#
+# Take two responses that differ in detail alone. There are four kinds of such pair, since the prompt
+# may be casual or technical, and the responses may be both correct or both wrong. Each kind is called
+# a *stratum*. We find the detailed response's win rate in each stratum, and take a weighted average.
+#
+# The result is the *average marginal component effect*, or AMCE {cite:p}`hainmueller2014conjoint`. As
+# {cite:t}`kobalczyk2025preference` define it, the AMCE is a probability, so *no effect is one half*.
+# The choice of weights is part of the question. We take the population's own, in which the strata are
+# equally likely.
+
+# %%
+STRATA = pd.DataFrame({"technical": [0, 0, 1, 1], "correct": [0, 1, 0, 1], "weight": 0.25})
+
+
+def effect_of_detail(reward):
+    """The change in reward from detail alone, in each stratum."""
+    technical, correct = STRATA["technical"], STRATA["correct"]
+    return reward(technical, 1, correct) - reward(technical, 0, correct)
+
+
+true_amce = np.average(expit(effect_of_detail(reward)), weights=STRATA["weight"])
+
+
+# %% [markdown]
+# ## The naive estimate: count every pair
+#
+# The naive estimate is the detailed response's win rate in all the pairs where it meets a brief one.
+# But those pairs tend to differ in correctness too, and detail takes the credit or the blame. Even
+# with no correlation the estimate can be off, since pairs that are decided by correctness tend to pull
+# detail's win rate towards one half.
+
+
+# %%
+def detailed_against_brief(study):
+    pairs = study[study["first_detailed"] != study["second_detailed"]]
+    return pairs.assign(detail_won=pairs["label"] == pairs["first_detailed"])
 
 
 def naive(study):
-    return intervals.mean(contests(study)["won"], level=level)
+    return intervals.mean(detailed_against_brief(study)["detail_won"], level=level)
 
 
-def matched_amce(wins, stratum, density, level=0.95):
-    """The AMCE, from independent pairs that differ in the feature and agree in the others.
+# %% [markdown]
+# ## The method: match on the other features
+#
+# *Matching* keeps only the pairs that agree in correctness, so that they differ in detail alone. Write
+# $z$ for a stratum, and $m(z)$ for its weight. If $\hat p(z)$ is the share of that stratum's pairs
+# which the detailed response won, then the estimate is
+#
+# $$
+# \widehat{\mathrm{AMCE}} = \sum_z m(z)\, \hat p(z).
+# $$
+#
+# The strata are independent, so the variances of these terms add up, and that gives an interval.
 
-    `wins` is 1 where the response with the feature won, and `stratum` numbers the values of the
-    others. The win rates of the strata are averaged with the weights in `density`.
-    """
+
+# %%
+def matched_amce(wins, stratum, weights, level=0.95):
+    """`wins` and `stratum` have a value for each pair. `weights` has one for each stratum."""
     wins, stratum = np.asarray(wins, dtype=float), np.asarray(stratum)
-    total, estimate, variance, n = sum(density.values()), 0.0, 0.0, 0
-    for value, weight in density.items():
-        if weight > 0:
-            own = wins[stratum == value]
-            if len(own) < 2:
-                raise InputError(
-                    f"Fewer than two pairs differ in the feature and share stratum {value}, so "
-                    "latent positivity fails. Add pairs, or give that stratum no weight."
-                )
-            estimate += weight / total * own.mean()
-            variance += (weight / total) ** 2 * own.var(ddof=1) / len(own)
-            n += len(own)
-    error = float(np.sqrt(variance))
-    reach = error * float(stats.norm.isf((1 - level) / 2))
-    return intervals.Interval(
-        float(estimate), error, float(estimate - reach), float(estimate + reach), n
-    )
+    estimate, variance, pairs_used = 0.0, 0.0, 0
+    for value, weight in weights.items():
+        if weight == 0:
+            continue
+        own_wins = wins[stratum == value]
+        if len(own_wins) < 2:
+            raise InputError(
+                f"Fewer than two pairs differ in the feature and share stratum {value}, so "
+                "latent positivity fails. Add pairs, or give that stratum no weight."
+            )
+        share = weight / sum(weights.values())
+        estimate += share * own_wins.mean()
+        variance += share**2 * own_wins.var(ddof=1) / len(own_wins)
+        pairs_used += len(own_wins)
+    error = np.sqrt(variance)
+    reach = error * stats.norm.isf((1 - level) / 2)
+    return intervals.Interval(estimate, error, estimate - reach, estimate + reach, pairs_used)
 
 
-def matched(study):
-    rows = contests(study[study["z2"] == study["z2_second"]])
-    return matched_amce(rows["won"], 2 * rows["zx"] + rows["z2"], DENSITY, level)
+def matched(study, weights=STRATA["weight"]):
+    pairs = detailed_against_brief(study[study["first_correct"] == study["second_correct"]])
+    stratum = 2 * pairs["technical"] + pairs["first_correct"]  # its row of STRATA
+    return matched_amce(pairs["detail_won"], stratum, dict(weights), level)
 
 
-def fit(study, additive=False):
-    return fit_btl(differences(study).iloc[:, : 2 if additive else 3], study["label"], level=level)
+# %% [markdown]
+# Matching assumes nothing about how the features combine, but it throws most pairs away. A *model*
+# uses them all. We fit a Bradley-Terry model, which is a logistic regression on the differences
+# between the two responses' features. Then we predict pairs that differ in detail alone, and average
+# over the two kinds of prompt with equal weights.
 
 
-def modelled(study):
-    return fit(study).mean_probability(DETAIL_ALONE)
+# %%
+def fit_model(study, with_interaction=True):
+    differences = pd.DataFrame()
+    differences["detail"] = study["first_detailed"] - study["second_detailed"]
+    differences["correct"] = study["first_correct"] - study["second_correct"]
+    if with_interaction:
+        differences["detail × technical"] = differences["detail"] * study["technical"]
+    return fit_btl(differences, study["label"], level=level)
 
 
-def repeat(estimator, world, count, stream):
-    """One row for each study that gives an estimate."""
-    found = []
-    for study in studies(world, count, stream):
-        with suppress(InputError):
-            found.append(estimator(study))
-    return pd.DataFrame(found, columns=intervals.Interval._fields, dtype=float)
+def modelled(study, with_interaction=True, technical=(0, 1)):
+    """The mean prediction over casual (0) and technical (1) prompts, unless told otherwise."""
+    detail_alone = pd.DataFrame({"detail": 1, "correct": 0, "detail × technical": technical})
+    return fit_model(study, with_interaction).mean_probability(detail_alone)
 
 
-def mean(values):
-    return intervals.mean(values, level=level)
+# %% [markdown]
+# One study cannot tell bias from bad luck, so we give each estimator `draws` studies. Its *bias* is
+# its mean error over them. Its *coverage* is the share of its intervals that hold the truth. To try
+# an estimator of your own, add it to `ESTIMATORS`.
 
-
+# %%
 ESTIMATORS = {"Naive": naive, "Matched": matched, "Model": modelled}
-found = {name: repeat(estimator, world, draws, 0) for name, estimator in ESTIMATORS.items()}
-bias = {name: mean(rows["estimate"] - world.amce) for name, rows in found.items()}
-
-by_correlation = pd.DataFrame(
-    {"estimator": name, "correlation": value}
-    | mean(
-        repeat(ESTIMATORS[name], replace(world, correlation=value), sweep_draws, 1)["estimate"]
-    )._asdict()
-    for name in ("Naive", "Model", "Matched")  # so the interacting model has one colour throughout
-    for value in sorted(correlations)
-)
 
 
-def technical_error(value, additive):
-    """The error in detail's win rate under technical prompts, at this interaction."""
-    own = replace(world, interaction=value)
-    rows = repeat(
-        lambda study: fit(study, additive).mean_probability(DETAIL_ALONE[1:]), own, sweep_draws, 2
-    )
-    return mean(rows["estimate"] - expit(own.effect(1)))
+def estimates_from(estimator, studies):
+    """One row for each study that gives an estimate."""
+    rows = []
+    for each in studies:
+        with suppress(InputError):
+            rows.append(estimator(each))
+    return pd.DataFrame(rows, columns=intervals.Interval._fields, dtype=float)
 
 
-by_interaction = pd.DataFrame(
-    {"model": name, "interaction": value} | technical_error(value, additive)._asdict()
-    for name, additive in (("Additive", True), ("Interacting", False))
-    for value in sorted(interactions)
-)
+results, means, bias, covered = {}, {}, {}, {}
+for name, estimator in ESTIMATORS.items():
+    rows = results[name] = estimates_from(estimator, many_studies(draws))
+    means[name] = intervals.mean(rows["estimate"], level=level)
+    bias[name] = intervals.mean(rows["estimate"] - true_amce, level=level)
+    covered[name] = (rows["ci_low"] <= true_amce) & (true_amce <= rows["ci_high"])
 
 # %% tags=["remove-input"]
-sweep = figures.new_figure()
-figures.plot_bands(sweep, by_correlation, x="correlation", by="estimator")
-figures.reference_line(sweep, world.amce)
-sweep.set(xlabel="Correlation of detail and correctness", ylabel="Estimated AMCE of detail")
-ranges = listed(
-    f"{name.lower()} from {number(rows['estimate'].min())} to {number(rows['estimate'].max())}"
-    for name, rows in by_correlation.groupby("estimator", sort=False)
-)
+page.say(f"""
+    The true AMCE is {true_amce:.1%}. On average over the studies, the estimates are:
+    {listed(f"{name.lower()} {each:.1%}" for name, each in means.items())}.
+""")
+summary = [
+    {"Estimate": name, "Bias": bias[name], "Standard deviation": rows["estimate"].std()}
+    | {"Coverage": covered[name].mean(), "Pairs used": rows["n"].mean()}
+    | {"No estimate": f"{1 - len(rows) / draws:.0%}"}
+    for name, rows in results.items()
+]
+caption = f"""Over {draws:,} studies of {n:,} comparisons. The standard deviation shows how much an
+    estimate varies between studies. The coverage should be {level:.0%}."""
+digits = {"Bias": 3, "Standard deviation": 3, "Coverage": ".1%", "Pairs used": 0}
+page.table(pd.DataFrame(summary), caption, digits)
 
-ablation = figures.new_figure()
-figures.plot_bands(ablation, by_interaction, x="interaction", by="model")
-figures.reference_line(ablation)
-ablation.set(xlabel="Interaction of detail and prompt", ylabel="Error under technical prompts")
-worst = listed(
-    f"{number(rows['estimate'].abs().max(), 3)} for the {name.lower()} model"
-    for name, rows in by_interaction.groupby("model")
-)
-
-page.panels(
-    estimate=Plot(
-        sweep,
-        alt=f"Three estimates of the AMCE against the correlation of two features: {ranges}.",
-        caption=f"""
-        Means over {sweep_draws:,} studies. The dashed line is the true AMCE, {number(world.amce)}, which does not
-        depend on the correlation. The estimates run: {ranges}.
-        """,
-    ),
-    ablation=Plot(
-        ablation,
-        alt=f"The error in detail's win rate under technical prompts, against the interaction. At worst it is {worst}.",
-        caption=f"""
-        An additive model leaves the prompt out, since it would cancel. The error in detail's win rate under technical
-        prompts reaches {worst}.
-        """,
-    ),
-    proof=r"""
-    **Proposition.** Let labels be consistent and unconfounded. Let them depend on the texts only through features $S$, and
-    let every value of $S$ have some chance. Then for any triple $t$, seen or not,
-
-    $$
-    \mathbb{E}[L(t)] = \mathbb{E}[L \mid S = h(t)].
-    $$
-
-    **Idea.** The rows with $t$'s features are a mix of other triples. Each of those is identified by the last chapter's
-    argument, and each has the same win rate as $t$. So the mix does too, whatever its weights.
-
-    The {ref}`full proof <latent-proof>` is below.
+# %% tags=["remove-input"]
+pairs = detailed_against_brief(study)
+detailed_is_first = pairs["first_detailed"] == 1
+of_detailed = pairs["first_correct"].where(detailed_is_first, pairs["second_correct"])
+of_brief = pairs["second_correct"].where(detailed_is_first, pairs["first_correct"])
+alike = of_detailed == of_brief
+shown = {
+    "Prompt": pairs["technical"].map({0: "Casual", 1: "Technical"}),
+    "The detailed response": of_detailed.map({0: "Wrong", 1: "Correct"}),
+    "The brief response": of_brief.map({0: "Wrong", 1: "Correct"}),
+    "The rater prefers": pairs["detail_won"].map({False: "Brief", True: "Detailed"}),
+    "Only detail differs": alike.map({False: "No", True: "Yes"}),
+}
+page.example(
+    pd.DataFrame(shown).head(6),
+    f"The first few of the {len(pairs):,} such pairs in one simulated study of {n:,} comparisons.",
+    f"""
+    Where only one response is correct, we cannot tell whether the rater chose for detail or for
+    correctness. The detailed response wins {pairs["detail_won"].mean():.0%} of all these pairs. In
+    the {alike.sum():,} where only detail differs, it wins
+    {number(pairs["detail_won"][alike].mean(), ".0%")}. The true win rate, with all else equal, is
+    {true_amce:.0%}.
     """,
 )
+
+# %% [markdown]
+# For the first panel, we repeat this at several correlations. The true AMCE stays where it is, since
+# the raters have not changed.
+
+# %%
+by_correlation = {}
+for name, estimator in ESTIMATORS.items():
+    for value in sorted(correlations):
+        rows = estimates_from(estimator, many_studies(sweep_draws, stream=1, correlation=value))
+        by_correlation[name, value] = intervals.mean(rows["estimate"], level=level)
 
 # %% [markdown]
 # (latent-proof)=
 # ## The proposition and its proof
 #
-# Let $Z^X = g^X(X)$ be the prompt's features, and $Z = g(X, Y)$ those of a response to it. For a triple $t = (x, y, y')$, write
-# $h(t) = \big(g^X(x), g(x, y), g(x, y')\big)$, and let $S$ be that of the triple shown. We keep consistency and unconfoundedness
-# from {ref}`the last chapter <identification-proof>`, and put two assumptions in the place of positivity.
+# Matching treats different texts as alike if their features are alike. When is that right? We keep
+# the symbols of {ref}`the last chapter <identification-proof>`, and add two.
+#
+# - $(X, Y, Y')$ is the prompt and the two responses that a rater was shown, and $L$ is their label,
+#   which is $1$ if the first response won.
+# - $t$ is one particular comparison, and $L(t)$ is the label that a rater would give to it. Its mean
+#   over all raters, $\mathbb{E}[L(t)]$, is the win rate that we want.
+# - $h(t)$ is the list of that comparison's features: those of the prompt, and those of each response.
+#   A response's features may depend on the prompt, as being correct does. Here the list might be
+#   "technical; detailed and correct; brief and wrong".
+# - $S$ is that list for the comparison that was shown. So $S = h(t)$ picks out the rows which have
+#   the same features as $t$.
+#
+# We still assume {term}`consistency <Consistency>`, that labels are stored as they were given, and
+# {term}`unconfoundedness <Unconfoundedness>`, that who meets a comparison is unrelated to what they
+# would say. Two new assumptions replace the one that $t$ itself can be shown.
 #
 # ```{prf:assumption} Latent sufficiency
 # :label: latent-sufficiency
-# Each rater's reward depends on the texts only through $(Z^X, Z)$. Their label depends on the texts only through the two rewards,
+# The features are all that matters. Each rater's reward depends on the texts only through the features
+# of the prompt and of the response. Their label depends on the texts only through the two rewards,
 # with noise whose distribution is the same for all texts.
 # ```
 #
 # ```{prf:assumption} Latent positivity
 # :label: latent-positivity
-# For every triple $t$ of interest, $0 < P(S = h(t)) < 1$.
+# The features of every comparison $t$ of interest have some chance of being shown:
+# $0 < P(S = h(t)) < 1$.
 # ```
 #
 # ```{prf:proposition} Identification through features (the paper's Proposition 2)
 # :label: latent-identified
-# Under these four assumptions, $\mathbb{E}[L(t)] = \mathbb{E}[L \mid S = h(t)]$, even if $t$ itself is never shown.
+# Under these four assumptions, $\mathbb{E}[L(t)] = \mathbb{E}[L \mid S = h(t)]$, even if $t$ itself is
+# never shown.
 # ```
 #
-# ````{prf:proof}
-# By {prf:ref}`latent-positivity` we may condition on $S = h(t)$. Split that event by the triple $u$ that was shown, over the
-# triples with $h(u) = h(t)$ and a positive probability. Let $p_u$ be the chance of $u$ given the event. Then
+# ```{prf:proof}
+# By latent positivity, we may condition on $S = h(t)$. Split that event by the comparison $u$ that was
+# shown, over the comparisons with $h(u) = h(t)$ and a positive probability. Let $p_u$ be the chance of
+# $u$ given the event. Then
 #
 # $$
 # \begin{aligned}
@@ -292,251 +379,293 @@ page.panels(
 # \end{aligned}
 # $$
 #
-# The first step is the law of total expectation. The second is {ref}`the last chapter's proposition <identification-proof>` at $u$,
-# which needs consistency, unconfoundedness and a positive probability for $u$ alone. By
-# {prf:ref}`latent-sufficiency`, every rater has the same two rewards and the same kind of noise at $u$ as at $t$, so
-# $\mathbb{E}[L(u)] = \mathbb{E}[L(t)]$. The $p_u$ add up to $1$.
-# ````
+# The first step is the law of total expectation. The second is
+# {ref}`the last chapter's proposition <identification-proof>` at $u$, which needs consistency,
+# unconfoundedness and a positive probability for $u$ alone. By latent sufficiency, every rater has the
+# same two rewards and the same kind of noise at $u$ as at $t$, so $\mathbb{E}[L(u)] = \mathbb{E}[L(t)]$.
+# The $p_u$ add up to $1$.
+# ```
 #
-# ## What a comparison says about the prompt
+# So all the comparisons in one stratum have the same win rate, and the matched pairs reveal it. That
+# is why the AMCE can be defined by features, with no mention of texts.
 #
-# Both responses share the prompt, so the reward difference is
+# ## Does a model need the prompt?
 #
-# $$
-# (\beta_1 + \beta_3 Z^X)\,\Delta_1 + \beta_2\,\Delta_2.
-# $$
+# Both responses share the prompt, so its bonus cancels when we subtract their rewards. No number of
+# comparisons can say whether raters like technical *prompts*. It may seem that a model can therefore
+# be *additive*: that it can give each feature one weight, and leave the prompt out.
 #
-# The additive part $\beta_0$ has gone: no number of comparisons says whether raters like technical *prompts*. The interaction has
-# stayed. So a model still needs the prompt, to know what detail is worth there.
-
-# %% tags=["hide-input"]
-study = next(studies(world, 1, stream=0))
-same_labels = study.equals(next(studies(replace(world, prompt_bonus=-50), 1, stream=0)))
-truths = {"detail": detail, "correct": correctness, "detail × technical": interaction}
-
-
-def weights_found(additive):
-    with suppress(InputError):
-        return {
-            row.feature: with_interval(row) for row in fit(study, additive).summary.itertuples()
-        }
-    return {}
-
-
-additive, interacting = weights_found(True), weights_found(False)
-page.table(
-    pd.DataFrame(
-        {
-            "Weight": name,
-            "Truth": value,
-            "Additive fit": additive.get(name, "none"),
-            "Interacting fit": interacting.get(name, "none"),
-        }
-        for name, value in truths.items()
-    ),
-    f"One study of {n:,} comparisons. Changing what a technical prompt adds from {world.prompt_bonus:g} to −50 "
-    f"changes {'no label' if same_labels else 'some labels'}.",
-)
-
-# %% [markdown]
-# ## The effect of one feature
-#
-# Take a pair in which only the first response is detailed, and all other features $z$ are equal. The AMCE
-# {cite:p}`hainmueller2014conjoint` is its win rate, averaged over a distribution $m$ of those other features:
-#
-# $$
-# \mathrm{AMCE} = \sum_z m(z)\; \mathbb{E}\big[L(1, z;\, 0, z)\big].
-# $$
-#
-# Here $L$ takes the two responses' features in place of their texts, as {prf:ref}`latent-sufficiency` allows.
-# As the paper defines it, the AMCE is a probability, so *no effect is $1/2$*. The choice of $m$ is part of the question. We take
-# the population's own, in which the four values of $z = (Z^X, Z_2)$ are equally likely.
-#
-# The **naive** estimate is the win rate of detail in all pairs where it differs. Those pairs tend to differ in correctness too. The
-# **matched** estimate follows the proposition: keep the pairs that agree in everything else, and weight their win rates by $m$.
+# But the interaction does not cancel, and a model needs the prompt to know what detail is worth there.
+# For the second panel, we fit the model with and without the interaction, and ask each for detail's
+# win rate under technical prompts.
 
 # %%
-alike = contests(study).query("z2 == z2_second")
-win_rates = alike.groupby(["zx", "z2"])["won"].mean()
-amce = win_rates.mean()  # m gives the four kinds of pair equal weights
+MODELS = {"Ignores the prompt": False, "Uses the prompt": True}
+by_interaction = {}
+for value in sorted(interactions):
+    own_reward = partial(reward, interaction=value)
+    truth = expit(effect_of_detail(own_reward)[STRATA["technical"] == 1]).mean()
+    for name, with_interaction in MODELS.items():
+        estimator = partial(modelled, with_interaction=with_interaction, technical=[1])
+        rows = estimates_from(estimator, many_studies(sweep_draws, stream=2, reward=own_reward))
+        by_interaction[name, value] = intervals.mean(rows["estimate"] - truth, level=level)
 
 # %% [markdown]
-# Matching assumes nothing about how features combine, and throws most pairs away. The **model** estimate uses them all. It fits the
-# interacting Bradley-Terry model, and averages its predictions for pairs that differ in detail alone.
+# The folded cell looks at one study. It fits both models, and it draws the study again with a very
+# different bonus for technical prompts.
+
+# %% tags=["hide-input"]
+same_labels = study.equals(next(many_studies(1, reward=partial(reward, prompt_bonus=-50))))
+true_weights = {
+    "detail": reward(0, 1, 0) - reward(0, 0, 0),
+    "correct": reward(0, 0, 1) - reward(0, 0, 0),
+    "detail × technical": reward(1, 1, 0) - reward(1, 0, 0) - reward(0, 1, 0) + reward(0, 0, 0),
+}
+fitted_weights = {name: {} for name in MODELS}
+for name, with_interaction in MODELS.items():
+    with suppress(InputError):
+        for _, row in fit_model(study, with_interaction).summary.iterrows():
+            fitted_weights[name][row["feature"]] = intervals.Interval.of(row)
 
 # %% tags=["remove-input"]
-covered = {
-    name: (rows["ci_low"] <= world.amce) & (world.amce <= rows["ci_high"])
-    for name, rows in found.items()
-}
+beside = [
+    {"Weight": feature, "Truth": float(value)}
+    | {name: fitted.get(feature, "none") for name, fitted in fitted_weights.items()}
+    for feature, value in true_weights.items()
+]
+page.table(pd.DataFrame(beside), f"The two models, fitted to one study of {n:,} comparisons.")
+worst = tidy(by_interaction, "model", "value").groupby("model")["estimate"]
+worst = worst.agg(lambda errors: errors.abs().max())
 page.say(f"""
-    In this study a detailed response wins {naive(study).estimate:.0%} of its contests, and {amce:.0%} when all else is equal, from
-    {len(alike):,} matched pairs. The true AMCE is {world.amce:.0%}.
+    Changing the bonus for a technical prompt to −50 changes
+    {"no label" if same_labels else "some labels"}. Over the interactions in the second panel, the
+    bias in detail's win rate under technical prompts reaches
+    {listed(f"{number(size, 3)} for the model that {name.lower()}" for name, size in worst.items())}.
 """)
-page.table(
-    pd.DataFrame(
-        {
-            "Estimate": name,
-            "Bias": with_interval(bias[name], 3),
-            "Spread": rows["estimate"].std(),
-            "Coverage": f"{covered[name].mean():.1%}",
-            "No estimate": f"{1 - len(rows) / draws:.0%}",
-        }
-        for name, rows in found.items()
-    ),
-    f"Over {draws:,} studies. The spread is a standard deviation, and the coverage is that of a {level:.0%} interval.",
-    digits=3,
-)
 
 # %% [markdown]
 # (amce-and-ate)=
-# ## The AMCE and RATE's estimand
+# ## The AMCE and the average effect on the reward
 #
-# Let $\tau(z)$ be the change in *reward* when detail alone is switched on. RATE estimates its mean over the responses at hand,
-# $\mathrm{ATE} = \mathbb{E}[\tau]$. So the two ask one question, on two scales.
+# Later chapters measure a feature's effect on the *reward*, and not on the win rate. Write $\tau$ for
+# the change in reward when detail alone is switched on, which `effect_of_detail` gives for each
+# stratum. Its mean over the responses at hand is the *average treatment effect*, or ATE. With $\sigma$
+# for the logistic function `expit`, the two ask one question on two scales.
 #
 # ```{prf:proposition} Two averages of one effect
 # :label: amce-ate
-# Let every rater follow the Bradley-Terry model with the reward that RATE audits, and let that reward depend only on the
-# features. Let $m$ be the distribution of $z$ among the audited responses, under which $\tau$ has a finite variance. Then $\mathrm{AMCE} = \mathbb{E}[\sigma(\tau)]$, and
+# Let every rater follow the Bradley-Terry model with the reward that is being measured, and let that
+# reward depend only on the features. Let the weights $m$ be the distribution of the other features
+# among the responses at hand, under which $\tau$ has a finite variance. Then
+# $\mathrm{AMCE} = \mathbb{E}[\sigma(\tau)]$, while $\mathrm{ATE} = \mathbb{E}[\tau]$, and
 #
 # $$
 # \big|\mathrm{AMCE} - \sigma(\mathrm{ATE})\big| \le \frac{\operatorname{Var}(\tau)}{12\sqrt 3}.
 # $$
 # ```
 #
+# ````{dropdown} The proof
 # ```{prf:proof}
-# In a pair that differs in detail alone the reward difference is $\tau(z)$, so by the Bradley-Terry model the win rate is $\sigma(\tau(z))$. Averaging over $m$
-# gives the first part. By Taylor's theorem, $\sigma(\tau)$ differs from $\sigma(\mathrm{ATE}) + \sigma'(\mathrm{ATE})(\tau - \mathrm{ATE})$ by
-# at most $\tfrac12 \max|\sigma''|\,(\tau - \mathrm{ATE})^2$. Take the mean over $m$. The linear term drops out, since $m$ is also the distribution that defines the ATE.
-# Finally $\sigma'' = p(1-p)(1-2p)$ with
+# In a pair that differs in detail alone, the difference in reward is $\tau$. So by the Bradley-Terry
+# model the win rate is $\sigma(\tau)$, and averaging over $m$ gives the first part.
+#
+# By Taylor's theorem, $\sigma(\tau)$ differs from
+# $\sigma(\mathrm{ATE}) + \sigma'(\mathrm{ATE})(\tau - \mathrm{ATE})$ by at most
+# $\tfrac12 \max|\sigma''|\,(\tau - \mathrm{ATE})^2$. Take the mean over $m$. The linear term drops out,
+# since $m$ is also the distribution that defines the ATE. Finally $\sigma'' = p(1-p)(1-2p)$ with
 # $p = \sigma$, whose size is largest at $p = 1/2 \pm 1/(2\sqrt 3)$, where it is $1/(6\sqrt 3)$.
 # ```
+# ````
 #
-# So $\mathrm{AMCE} = \sigma(\mathrm{ATE})$ when the effect is the same everywhere, as in an additive model. To check, we give RATE the true reward, and a rewriter that
-# switches detail and adds noise of its own.
+# So $\mathrm{AMCE} = \sigma(\mathrm{ATE})$ when the effect is the same everywhere, as it is with no
+# interaction. The method called {ref}`RATE <rate-theorem>` estimates the ATE by rewriting a response
+# to switch the feature, rewriting it back, and comparing the two rewrites' rewards. The folded cell
+# gives RATE the true reward, and simulated rewrites that switch detail and add noise of their own.
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng([seed, 3])
-texts = world.draw(100_000, rng)
-w = texts["z1"]
+texts = draw_study(reward, correlation, 100_000, rng)
+detailed = texts["first_detailed"]
+scores = pd.DataFrame({"w": detailed})
+for version, has_detail in {"rewrite": 1 - detailed, "rewrite_of_rewrite": detailed}.items():
+    noise = rng.normal(0, style_noise, len(texts))
+    scores[version] = reward(texts["technical"], has_detail, texts["first_correct"]) + noise
 
+ate = pick(rate(scores, level=level).summary, estimand="ATE")
+ate_as_win_rate = intervals.Interval(*expit(ate[:4]), ate.n)._replace(std_error=np.nan)
+noisy_effects = (2 * detailed - 1) * (scores["rewrite_of_rewrite"] - scores["rewrite"])
+amce_from_rewrites = intervals.mean(expit(noisy_effects), level=level)
 
-def scored(z1, noise):
-    return world.reward(texts["zx"], z1, texts["z2"]) + rng.normal(0, noise, len(texts))
+true_ate = np.average(effect_of_detail(reward), weights=STRATA["weight"])
+variance = np.average((effect_of_detail(reward) - true_ate) ** 2, weights=STRATA["weight"])
 
+# %% tags=["remove-input"]
+scales = [
+    ("ATE, by RATE", true_ate, ate),
+    ("σ(ATE)", expit(true_ate), ate_as_win_rate),
+    ("AMCE, as the mean of σ over the rewrites", true_amce, amce_from_rewrites),
+]
+columns = ["Quantity", "Truth", f"From {len(texts):,} rewritten responses"]
+caption = f"""The true AMCE and σ(ATE) differ by {number(abs(true_amce - expit(true_ate)), 3)}, and the
+    proposition's bound is {number(variance / (12 * np.sqrt(3)), 3)}."""
+page.table(pd.DataFrame(scales, columns=columns), caption, digits=3)
 
-scores = pd.DataFrame(
-    {"w": w, "rewrite": scored(1 - w, style_noise), "rewrite_of_rewrite": scored(w, style_noise)}
-)
-ate = rate(scores, level=level).summary.query("estimand == 'ATE'").iloc[0]
-delta = (2 * w - 1) * (scores["rewrite_of_rewrite"] - scores["rewrite"])
-page.table(
-    pd.DataFrame(
-        [
-            ("ATE, by RATE", world.ate, with_interval(ate, 3)),
-            (
-                "σ(ATE)",
-                expit(world.ate),
-                with_interval(expit(ate[["estimate", "ci_low", "ci_high"]].astype(float)), 3),
-            ),
-            (
-                "AMCE, as the mean of σ over the rewrites",
-                world.amce,
-                with_interval(mean(expit(delta)), 3),
-            ),
-        ],
-        columns=["", "Truth", f"From {len(texts):,} rewritten responses"],
-    ),
-    f"The true AMCE and σ(ATE) differ by {number(abs(world.amce - expit(world.ate)), 3)}, and the bound is "
-    f"{number(world.effect(np.arange(2)).var() / (12 * np.sqrt(3)), 3)}.",
-    digits=3,
+# %% [markdown]
+# The last row is a warning. The rewrites' noise has mean zero on the scale of rewards, and so it drops
+# out of the ATE. It does not drop out after passing through $\sigma$. Noisy rewrites identify the ATE,
+# but not the AMCE.
+#
+# ## Against the paper
+#
+# {cite:t}`kobalczyk2025preference` state the proposition on identification through features. They
+# define the AMCE, but do not estimate it. Our simulation is in the proposition's own setting, and its
+# intervals show only the error of simulation.
+
+# %% tags=["remove-input"]
+page.differences(
+    {
+        "Features": ("latent: a model must find them", "three, given to the estimators"),
+        "The AMCE": ("defined, and not estimated", f"estimated in {draws:,} simulated studies"),
+    }
 )
 
 # %% [markdown]
-# The last row is a warning. This rewriter's noise has mean zero on the scale of rewards, and so drops out of the ATE. It does not drop out
-# after passing through $\sigma$. Noisy rewrites identify the ATE, and not the AMCE.
-#
-# ## Claims
-#
-# The setting is the proposition's own. The intervals show simulation error.
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. A bias
+# within `margin` of zero counts as none. The first claim expects the naive estimate to be too high if
+# detail tends to come with a feature that raters like, and too low otherwise. With a weak correlation,
+# the pull towards one half can outweigh that.
 
-# %% tags=["hide-input"]
-hits = covered["Matched"]
-wilson = proportion_confint(hits.sum(), max(len(hits), 1), alpha=1 - level, method="wilson")
-none = (-margin, margin)
-claims = [
-    Claim(
-        "matched-unbiased",
-        "Matching on the features recovers the AMCE (mean error).",
-        bias["Matched"],
-        none,
-        "same setting",
-        paper="0, by Proposition 2",
-    ),
-    Claim(
-        "matched-covers",
-        f"Its {level:.0%} intervals cover about as often as they say (share).",
-        intervals.Interval(hits.mean(), hits.sem(), *wilson, len(hits)),
-        (round(level - 0.04, 6), round(level + 0.04, 6)),
-        "same setting",
-    ),
-    Claim(
-        "model-unbiased",
-        "The interacting model recovers the AMCE (mean error).",
-        bias["Model"],
-        none,
-        "same setting",
-    ),
-    Claim(
-        "naive-biased",
-        "Leaving out a correlated feature biases the estimate (mean error).",
-        bias["Naive"],
-        (margin, np.inf) if correlation * correctness >= 0 else (-np.inf, -margin),
-        "same setting",
-    ),
-]
-page.claims(simulated(claims))
+# %%
+no_bias = (-margin, margin)
+as_expected = (margin, np.inf) if correlation * correctness >= 0 else (-np.inf, -margin)
+coverage = intervals.share(covered["Matched"], level)._replace(std_error=covered["Matched"].sem())
+near_level = (round(level - 0.04, 6), round(level + 0.04, 6))
+
+claims = Claims("same setting", kind="simulation")
+statement = "Leaving out a correlated feature biases another feature's win rate (mean error)."
+claims.add("naive-biased", statement, bias["Naive"], as_expected)
+statement = "Matching on the other features recovers one feature's win rate, the AMCE (mean error)."
+claims.add("matched-unbiased", statement, bias["Matched"], no_bias)
+statement = f"Matching's {level:.0%} intervals hold the true AMCE about that often (share)."
+claims.add("matched-covers", statement, coverage, near_level)
+statement = "A Bradley-Terry model with the prompt's interaction recovers the AMCE (mean error)."
+claims.add("model-unbiased", statement, bias["Model"], no_bias)
+
+# %% tags=["remove-input"]
+page.claims(claims, paper={"matched-unbiased": "0, by Proposition 2"})
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **A missing feature.** The naive estimate is the matched one with correctness left off the list. So it shows what a failure of
-# {prf:ref}`latent-sufficiency` costs, and its intervals give no sign of it. With real text the list is never known to be whole.
+# **A feature may be missing.** The naive estimate is the matched one with correctness left off the
+# list. So it shows what a failure of latent sufficiency costs, and its
+# intervals give no sign of the failure. With real text, the list is never known to be complete.
 #
-# **Features that never come apart.** If every detailed response is correct and every brief one wrong, {prf:ref}`latent-positivity`
-# fails. Both estimators then refuse.
+# **Two features may never come apart.** If every detailed response is correct and every brief one is
+# wrong, latent positivity fails. We give matching and the model such a
+# study.
 
-# %% tags=["hide-input"]
-locked = next(studies(replace(world, correlation=1), 1, stream=0))
-refusals = []
+# %%
+inseparable = next(many_studies(1, correlation=1))
+answers = {}
 for name in ("Matched", "Model"):
     try:
-        ESTIMATORS[name](locked)
-    except InputError as error:
-        refusals.append({"Estimate": name, "Says": str(error)})
-page.table(pd.DataFrame(refusals), "At a correlation of 1.")
+        answers[name] = ESTIMATORS[name](inseparable)
+    except InputError as refusal:
+        answers[name] = f"It refuses: {refusal}"
+
+# %% tags=["remove-input"]
+page.table(pd.DataFrame(answers.items(), columns=["Estimate", "Answer"]), "At a correlation of 1.")
+
+# %% tags=["remove-input"]
+counted = by_sign(bias["Naive"], "overstates", "understates", "does not clearly misstate")
+verbs = "recovers the truth", "misses the truth", "may or may not recover the truth"
+page.answer(
+    f"""
+    The true win rate of detail, with all else equal, is {true_amce:.1%}. The *naive* estimate, which
+    counts every pair of a detailed and a brief response, {counted} it, at {means["Naive"]:.1%} on
+    average over {draws:,} simulated studies.
+    *Matching*, which keeps only the pairs that agree in correctness,
+    {claims["matched-unbiased"].by_verdict(*verbs)}, at {means["Matched"]:.1%}, and a *model* fitted
+    to all the features gives {means["Model"]:.1%}.
+    """,
+    source="This is Proposition 2 of {cite:t}`kobalczyk2025preference`, tested on simulated raters "
+    "with known features.",
+)
+
+# %% tags=["remove-input"]
+over_correlations = charts.lines(
+    tidy(by_correlation, "estimator", "correlation"),
+    x="correlation",
+    by="estimator",
+    xlabel="Correlation of detail and correctness",
+    ylabel="Estimated win rate of detail",
+    caption=f"""Each point is the mean of {sweep_draws:,} simulated studies. The dashed line is the true
+        win rate with all else equal, which the correlation does not change. A good estimate stays on
+        it.""",
+    reference=true_amce,
+)
+over_interactions = charts.lines(
+    tidy(by_interaction, "model", "interaction"),
+    x="interaction",
+    by="model",
+    xlabel="Extra reward for detail if technical",
+    ylabel="Error in detail's win rate",
+    caption="""Raters may value detail more when the prompt is technical. The lines show two models'
+        mean errors under such prompts. One model lets the worth of detail depend on the prompt, and
+        the other does not.""",
+    reference=0,
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Suppose that labels are stored as given, and that who sees a pair is unrelated to
+    what they would say. Suppose also that
+
+    1. raters respond only to the features (*latent sufficiency*);
+    2. a pair's features have some chance of being seen (*latent positivity*).
+
+    Then the pair's true win rate, even if nobody saw it, is the win rate of the pairs in the data
+    that have the same features.
+
+    **Idea.** Those pairs have other texts, and fair samples of raters reveal their win rates. By 1,
+    each has the same win rate as our pair. So any mix of them has it too.
+
+    The {ref}`full proof <latent-proof>` is below.
+"""
+page.panels(over_correlations, over_interactions, proof)
 
 # %% [markdown]
-# A neural reward model does not refuse. It returns one of the many rewards that fit. {ref}`The next chapter <overlap-geometry>` follows
-# what happens on the way to that extreme.
+# A neural reward model does not refuse. It returns one of the many rewards that fit.
+# {ref}`The next chapter <overlap-geometry>` follows what happens on the way to that extreme.
+#
+# ## What to remember
+#
+# 1. We can learn about a text that nobody rated, if raters respond only to its features and those
+#    features occur in the data.
+# 2. A feature's raw win rate includes the effects of the features that come with it. The AMCE holds
+#    those equal, by matching or by a model.
+# 3. What a prompt adds to both responses cancels in a comparison. How it changes the worth of a
+#    feature does not cancel, so a reward model still needs the prompt.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: latent-signs
-# Can a feature win most comparisons, and yet lower the reward on average? Find a distribution of $\tau$ with
-# $\mathrm{AMCE} > 1/2$ and $\mathrm{ATE} < 0$. Then derive a lower bound on the variance of any such $\tau$.
+# Can a feature win most comparisons, and yet lower the reward on average? Find a distribution of
+# $\tau$ with $\mathrm{AMCE} > 1/2$ and $\mathrm{ATE} < 0$. Then derive a lower bound on the variance of
+# any such $\tau$.
 # ```
 #
 # ```{solution-start} latent-signs
 # :class: dropdown
 # ```
-# Let it help a little as a rule, and hurt badly now and then, as a confident tone might. The ATE counts the size of each effect, while
-# $\sigma$ caps it. This is the {ref}`Borda count <pooling>` again, over contexts and not over raters.
+# Let the feature help a little as a rule, and hurt badly now and then, as a confident tone might. The
+# ATE counts the size of each effect, while $\sigma$ caps it. This is the {ref}`Borda count <pooling>`
+# again, over contexts and not over raters.
 #
-# In any such case the AMCE exceeds $\sigma(\mathrm{ATE})$ by more than $1/2 - \sigma(\mathrm{ATE})$. So by {prf:ref}`amce-ate`,
-# $\operatorname{Var}(\tau) > 12\sqrt 3\,\big(1/2 - \sigma(\mathrm{ATE})\big)$.
+# In any such case the AMCE exceeds $\sigma(\mathrm{ATE})$ by more than $1/2 - \sigma(\mathrm{ATE})$. So
+# by {prf:ref}`amce-ate`, $\operatorname{Var}(\tau) > 12\sqrt 3\,\big(1/2 - \sigma(\mathrm{ATE})\big)$.
 
 # %%
 tau, chance = np.array([1, -12]), np.array([0.9, 0.1])
@@ -550,22 +679,22 @@ pd.DataFrame([example | {"bound": 12 * np.sqrt(3) * (0.5 - expit(average))}]).ro
 #
 # ```{exercise} Experiment
 # :label: latent-density
-# Three products expect one, five and nine technical prompts in ten. Simulate one large study in which half the prompts are technical,
-# and estimate each product's AMCE of detail from it. When would the three agree?
+# Three products expect one, five and nine technical prompts in ten. Simulate one large study in which
+# half the prompts are technical, and estimate each product's AMCE of detail from it. When would the
+# three agree?
 # ```
 #
 # ```{solution-start} latent-density
 # :class: dropdown
 # ```
-# Change $m$ and nothing else. The answer moves only if detail interacts with the prompt.
+# Change the weights $m$ and nothing else. The answer moves only if detail interacts with the prompt.
 
 # %%
-rows = contests(world.draw(200_000, np.random.default_rng(seed))).query("z2 == z2_second")
+large_study = draw_study(reward, correlation, 200_000, np.random.default_rng(seed))
 for share in (0.1, 0.5, 0.9):
-    density = dict(enumerate(np.repeat([1 - share, share], 2) / 2))
-    estimate = matched_amce(rows["won"], 2 * rows["zx"] + rows["z2"], density, level)
-    exact = expit(world.effect(np.arange(2))) @ [1 - share, share]
-    print(f"{share:.0%} technical: {with_interval(estimate, 3)}, against {number(exact, 3)}")
+    weights = STRATA["technical"].map({0: 1 - share, 1: share})
+    exact = np.average(expit(effect_of_detail(reward)), weights=weights)
+    print(f"{share:.0%} technical: {matched(large_study, weights):.3f}, against {exact:.3f}")
 
 # %% [markdown]
 # ```{solution-end}
@@ -574,10 +703,7 @@ for share in (0.1, 0.5, 0.9):
 # ## How this page was made
 
 # %% tags=["remove-input"]
-page.finish(
-    pd.DataFrame(
-        {"estimator": name, "estimand": "AMCE", "truth": world.amce}
-        | mean(rows["estimate"])._asdict()
-        for name, rows in found.items()
-    )
-)
+estimates = tidy(means, "estimator")
+estimates.insert(1, "estimand", "AMCE")
+estimates.insert(2, "truth", true_amce)
+page.finish(estimates)

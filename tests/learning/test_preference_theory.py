@@ -1,6 +1,7 @@
 """The simulators, and the formulas that the first chapters rest on, against known truth."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from from_chapters import defined_in
 from hypothesis import given
@@ -10,10 +11,12 @@ from scipy.special import expit
 
 from causalpref import InputError, fit_btl
 from causalpref.learning import gaussian_overlap as gaussian
-from causalpref.learning.simulated_raters import LatentWorld, RaterWorld
+from causalpref.learning.simulated_raters import RaterWorld
 
 most_informative = defined_in("collecting-preferences", "most_informative")
 matched_amce = defined_in("latent-treatments", "matched_amce")
+draw_raters = defined_in("identification", "draw_study")
+draw_features = defined_in("latent-treatments", "draw_study")
 
 weights, correlations = st.floats(0, 1), st.floats(-0.99, 0.99)
 
@@ -36,17 +39,26 @@ def test_broken_raters_flip_labels_and_hide_a_pair():
     assert set((study["first"] - study["second"]).abs()) == {1}
 
 
-def test_a_latent_world_has_its_weights_correlation_and_amce():
-    world = LatentWorld(detail=-0.5, interaction=2, correctness=1, correlation=0.4)
-    study = world.draw(100_000, np.random.default_rng(0))
-    assert study["z1"].corr(study["z2"]) == pytest.approx(0.4, abs=0.01)
-    d1, d2 = study["z1"] - study["z1_second"], study["z2"] - study["z2_second"]
-    fit = fit_btl(np.column_stack([d1, d2, d1 * study["zx"]]), study["label"])
+@pytest.mark.parametrize("broken", [{}, {"miscoded": 0.2, "never_shown": (2, 0)}])
+def test_the_chapter_draws_the_same_raters(broken):
+    world = RaterWorld(share=0.25, own_prompt=0.8, **broken)
+    study = draw_raters(world, 1000, np.random.default_rng(0))
+    pd.testing.assert_frame_equal(study, world.draw(1000, np.random.default_rng(0)))
+
+
+def test_a_study_of_features_has_its_weights_correlation_and_amce():
+    def reward(technical, detailed, correct):
+        return 3 * technical + (2 * technical - 0.5) * detailed + correct
+
+    study = draw_features(reward, 0.4, 100_000, np.random.default_rng(0))
+    assert study["first_detailed"].corr(study["first_correct"]) == pytest.approx(0.4, abs=0.01)
+    d1 = study["first_detailed"] - study["second_detailed"]
+    d2 = study["first_correct"] - study["second_correct"]
+    fit = fit_btl(np.column_stack([d1, d2, d1 * study["technical"]]), study["label"])
     np.testing.assert_allclose(fit.summary["estimate"], [-0.5, 1, 2], atol=0.06)
     rows = study[(d1 == 1) & (d2 == 0)]
-    found = matched_amce(rows["label"], rows["zx"], {0: 1, 1: 1}, level=0.999)
-    assert world.amce == pytest.approx((expit(-0.5) + expit(1.5)) / 2)
-    assert found.ci_low < world.amce < found.ci_high < found.ci_low + 0.04
+    found = matched_amce(rows["label"], rows["technical"], {0: 1, 1: 1}, level=0.999)
+    assert found.ci_low < (expit(-0.5) + expit(1.5)) / 2 < found.ci_high < found.ci_low + 0.04
 
 
 def test_the_amce_weights_strata_by_the_density_and_needs_each():
