@@ -47,6 +47,7 @@ from .steps import Each as Each
 from .steps import Model as Model
 from .steps import join as join
 from .steps import step as step
+from .tidy_frames import estimate_by as estimate_by
 from .tidy_frames import pick as pick
 from .tidy_frames import tidy as tidy
 from .tidy_frames import where as where
