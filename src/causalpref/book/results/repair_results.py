@@ -135,6 +135,13 @@ class RepairResults:
             for (method, weight), rows in forms.groupby(["method", "weight"], sort=False)
         )
 
+    def weights_chart(self, metric: str, label: str, caption: str) -> Plot:
+        """Each form of the penalty at every weight, before one is chosen."""
+        table, xlabel = self.by_weight(metric), "The penalty's weight in training"
+        return charts.lines(
+            table, "weight", "method", xlabel, label, caption, reference=0, xscale="ordinal"
+        )
+
     def plot_weights(self, metric: str, label: str) -> Axes:
         table = self.by_weight(metric)
         return plot_paths(pd.concat(table[table["method"] == form] for form in FORMS), label)
