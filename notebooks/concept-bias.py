@@ -17,14 +17,12 @@
 
 # %% [markdown]
 # (concept-bias)=
-# # When a topic stands in for a verdict
+# # Removing concept bias from a reward
 #
-# Suppose that nearly every training review that mentions the food is positive. A model can then call a review positive because it mentions the food. **Does the penalty
-# break that habit, and at what cost in accuracy?**
-#
-# This is Table 2 of {cite:t}`wang2025causal`, which builds on {cite:t}`zhou2024concept`. Both of their penalties lowered the bias for all nine concepts. But a constant prediction has no bias by
-# their measure, and some of their gains came with accuracy near chance. This chapter adds people's edits as a causal check. {ref}`An earlier chapter <judging-a-repair>` explains the
-# penalties, their rivals and the measures.
+# Suppose that nearly every training review that mentions the food is positive. A
+# {term}`reward model <Reward model>` may then call a review positive just for mentioning that topic,
+# or *concept*. The *causal penalty* trains the model to score reviews alike with and without the
+# concept. Does it remove the bias, and at what cost in accuracy?
 
 # %% tags=["hide-cell"]
 from typing import Literal
@@ -32,32 +30,40 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from causalpref import InputError
+from causalpref import InputError, Penalty
 from causalpref.book import (
     NEGATIVE,
-    Claim,
+    POSITIVE,
+    Claims,
     Count,
     Data,
     Each,
     Level,
     Model,
     Page,
-    Plot,
     Positive,
     Rank,
     RepairResults,
     Repeats,
     Seed,
     Share,
+    marked,
     plain,
     published,
     step,
-    unmet,
+    where,
 )
-from causalpref.core import counted, listed, model_names, number, rotation, with_interval
+from causalpref.core import counted, listed, model_names, number, rotation
 from causalpref.data import concept_tables
 from causalpref.learning import pair_metrics
-from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, policies
+from causalpref.repairing import (
+    FORMS,
+    UNREPAIRED,
+    compare_repairs,
+    load_learner,
+    pairs_of,
+    policies,
+)
 
 # %% tags=["parameters", "hide-cell"]
 # The concepts, as SOURCE:CONCEPT, from cebab, yelp, imdb or amazon. Cost: seconds for a subset,
@@ -65,9 +71,9 @@ from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pair
 concepts: list[str] = ["cebab:food", "cebab:service", "cebab:ambiance"]
 # The most original reviews to use, each with its edits. Cost: embedding and training.
 limit: Count = 100000
-# Among training reviews with the concept, the share with the label that it is tied to. Cost: training.
+# Among training reviews that mention the concept, the share with the label tied_to. Cost: training.
 tie: Share = 0.95
-# That label. Cost: training.
+# The label that the concept is made to go with. Cost: training.
 tied_to: Literal["positive", "negative"] = "positive"
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -96,110 +102,123 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("concept-bias", globals())
-SOURCES = {
-    "cebab": "concept-reviews",
-    "yelp": "concept-yelp",
-    "imdb": "concept-imdb",
-    "amazon": "concept-amazon",
-}
+page.keep_place("opening")
+known = ["cebab", "yelp", "imdb", "amazon"]
 cases = [each.lower().partition(":")[::2] for each in concepts]
-if tie < 0.5 or not all(source in SOURCES and concept for source, concept in cases):
+if tie < 0.5 or not all(source in known and concept for source, concept in cases):
     raise InputError(
-        f"Give a tie of 0.5 or more, and each concept as SOURCE:CONCEPT, from {listed(SOURCES)}."
+        f"Give a tie of 0.5 or more, and each concept as SOURCE:CONCEPT, from {listed(known)}."
     )
-trained_as = (
-    f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear output for each reply"
-)
-page.table(
-    pd.DataFrame(
-        [
-            ("Concepts", "three each in Yelp, IMDB and Amazon", listed(concepts)),
-            ("Their reviews in training", "all of one label", f"{tie:.0%} {tied_to}"),
-            (
-                "Reward model",
-                "Llama-3 8B, LoRA of rank 64",
-                f"{model_names([backbone])[0]}, {trained_as}",
-            ),
-            ("Policy", "Llama-3 8B, PPO", "exact policies over the two replies"),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. PPO is never run here, so every claim about it is a stand-in.",
-)
+
+# %% [markdown]
+# ## An example
+#
+# Here is a short review, then the same review with praise of one concept, and with a complaint about
+# it. We ask three reward models whether each version is positive or negative. Praise should move the
+# answer one way, and a complaint the other. A biased model also moves because the concept came up at all.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# The prompt is a review, and the two replies are "positive" and "negative". The right one is chosen. The concept labels are those of {cite:t}`zhou2024concept`, and the bias is **planted** by dropping
-# training and validation reviews that have the concept and the other label. A few are left, or reweighting would have nothing to weight. Test reviews are not filtered.
+# The prompt is a review, and the two replies are "positive" and "negative". The right reply is the
+# preferred one, and a model answers with the reply to which it gives the higher reward. The labels
+# that say which concepts a review mentions are those of {cite:t}`zhou2024concept`.
 #
-# The paper's measures are accuracies with and without the concept, each with the two labels counting equally. Let $g_y$ be the accuracy on reviews whose right reply is $y$ and which have the concept, less that on those without it. Then
+# We **plant** the bias by filtering the data, so that the concept goes with one label, the *tied*
+# label. We drop training and validation reviews that have the concept and the other label. A few are
+# left, or reweighting would have nothing to weight. Test reviews are not filtered. To change the
+# strength of the bias, change the parameter `tie`. To plant it in another way, edit `filtered`.
+
+
+# %%
+def filtered(reviews, tie, rng):
+    """Drop reviews that have the concept and the other label, until `tie` of the rest are tied."""
+    has_concept = reviews["has"] == 1
+    against = reviews.index[has_concept & ~reviews["tied"]]
+    allowed = round((has_concept & reviews["tied"]).sum() * (1 - tie) / tie)
+    return reviews.drop(rng.permutation(against)[allowed:])
+
+
+def planted(whole, design, run):
+    """`whole` holds the training reviews and the validation reviews."""
+    seeds = [design["seed"], run]
+    return [filtered(reviews, design["tie"], np.random.default_rng(seeds)) for reviews in whole]
+
+
+# %% [markdown]
+# To see whether the concept *causes* a change in the answer, we also load *edited pairs*. In CEBaB
+# {cite:p}`abraham2022cebab`, crowdworkers added an opinion on a concept to a restaurant review, or
+# removed one. The default reviews are CEBaB's own texts, so we join them to its edits by text, and
+# keep a review and all its edits in one split.
 #
-# $$
-# \text{Bias@C} = g_{\text{positive}} - g_{\text{negative}}.
-# $$
-#
-# That compares different reviews. In CEBaB {cite:p}`abraham2022cebab` crowdworkers added an opinion on a concept to a review, or removed one. We measure how that moves the lead of the tied label, with praise and
-# complaints counting equally. They need not cancel, so the *effect* is this change less the same change in a model of the unfiltered data. The concept-labelled reviews are CEBaB's own texts, so they are joined to it by text,
-# and a review and all its edits fall in one split. The counterfactual rival also trains on the edits of its training reviews.
-#
-# The nuisance is in the prompt, so the relative forms are {ref}`given <penalty-limits>` which reply is which. The relative conditional form then compares reviews of one true label. The spread, too,
-# leaves out any constant lead for one reply.
+# We train several times, and each *run* tests on another fifth of the reviews. The folded cell loads
+# the texts, makes those splits and counts the reviews. A function marked `@step` needs a model or a
+# download, so its table ships with the book and is used until you change the function or its arguments.
 
 
 # %% tags=["hide-input"]
+def with_replies(reviews, tied_to):
+    """Two rows of text for each review. The reply of the first is the tied label."""
+    replies = sorted(["positive", "negative"], key=lambda reply: reply != tied_to)
+    prompts = "Is this review positive or negative?\n\n" + pd.Index(reviews).repeat(2)
+    texts = pd.DataFrame({"prompt": prompts, "response": replies * len(reviews)})
+    return texts.assign(given=texts.index % 2)
+
+
 def load_texts(data, human, concept, design):
-    """Reviews and edits, and two rows of text for each distinct review: first with the tied label."""
+    """The texts to score, and the reviews and edited pairs, which give their texts by number."""
     reviews, edits = concept_tables(data.load(), human and human.load(), concept)
     kept = reviews["source"].drop_duplicates().sample(frac=1, random_state=0)[: design["limit"]]
     reviews, edits = (t[t["source"].isin(kept)].reset_index(drop=True) for t in (reviews, edits))
     distinct = pd.Index(pd.concat([reviews["response"], edits["with"], edits["without"]]).unique())
-    replies = sorted(["positive", "negative"], key=lambda reply: reply != design["tied_to"])
-    prompts = "Is this review positive or negative?\n\n" + distinct.repeat(2)
-    texts = pd.DataFrame({"prompt": prompts, "response": replies * len(distinct)})
-    is_tied = {1: replies[0] == "positive", 0: replies[0] == "negative"}
+    is_tied = {1: design["tied_to"] == "positive", 0: design["tied_to"] == "negative"}
     reviews = reviews.assign(
         text=distinct.get_indexer(reviews["response"]), tied=reviews["positive"].map(is_tied)
     )
     for side in ("with", "without"):
         edits[f"{side}_tied"] = edits[f"{side}_positive"].map(is_tied)
         edits[side] = distinct.get_indexer(edits[side])
-    return texts.assign(given=texts.index % 2), reviews, edits
+    return with_replies(distinct, design["tied_to"]), reviews, edits
 
 
-def filtered(reviews, tie, rng):
-    """Drop reviews that have the concept and the other label, until `tie` of the rest are tied."""
-    against = reviews.index[(reviews["has"] == 1) & ~reviews["tied"]]
-    allowed = round((reviews["has"] * reviews["tied"]).sum() * (1 - tie) / tie)
-    return reviews.drop(rng.permutation(against)[allowed:])
+def short_enough(learner, reviews, edits):
+    fits = learner.fits.reshape(-1, 2).all(1)
+    return reviews[fits[reviews["text"]]], edits[fits[edits["with"]] & fits[edits["without"]]]
+
+
+def split(reviews, edits, design, run):
+    """The training and validation reviews, the test reviews, and the edited pairs to test on."""
+    sources = pd.Index(reviews["source"].unique())
+    parts = rotation(sources, run, design["n_blocks"], design["seed"]).set_axis(sources)
+    reviews, edits = (table.join(parts, on="source") for table in (reviews, edits))
+    whole = [where(reviews, part=part) for part in ("training", "validation")]
+    return whole, where(reviews, part="test"), where(edits, part="test")
 
 
 def as_pairs(texts, reviews):
+    """The right reply and the wrong one. Both are in the bin of their review."""
     tied, has = reviews["tied"].to_numpy(int), reviews["has"].to_numpy()
     pairs = pairs_of(texts, 2 * reviews["text"] + 1 - tied, 2 * reviews["text"] + tied)
     return pairs.assign(chosen_bin=has, rejected_bin=has)
 
 
-def measure(rewards, test, edits, n):
-    pool = rewards.reshape(-1, 2)
-    lead = pool[:, 0] - pool[:, 1]
-    says_tied = {"": pair_metrics.right(lead[test["text"]])}
-    says_tied |= {
-        f"{k}_": v[:, 0] for k, v in policies.matched_policies(pool[test["text"]], n).items()
-    }
-    found = {}
-    for policy, chance in says_tied.items():
-        right = 100 * pd.Series(np.where(test["tied"], chance, 1 - chance), test.index)
-        cell = right.groupby([test["has"], test["tied"], test["block"]]).mean().unstack([0, 1])
-        cell = cell.reindex(columns=pd.MultiIndex.from_product([[0, 1], [False, True]]))
-        found[f"{policy}bias"] = (cell[1, True] - cell[0, True]) - (cell[1, False] - cell[0, False])
-        found[f"{policy}accuracy"] = cell.mean(axis=1, skipna=False)
-        if not policy:
-            found |= {"with": cell[1].mean(axis=1), "without": cell[0].mean(axis=1)}
-    change = pd.Series(lead[edits["with"]] - lead[edits["without"]], edits.index)
-    by_kind = change.groupby([edits["block"], edits["kind"]]).mean().unstack()
-    found["edit"] = by_kind.mean(axis=1) / (lead[test["text"]].std() / 2**0.5)
-    return pd.DataFrame(found)
+def with_their_edits(reviews, edits):
+    edits = edits[edits["with"].isin(reviews["text"]) | edits["without"].isin(reviews["text"])]
+    added = pd.concat(
+        pd.DataFrame({"text": edits[side], "tied": edits[f"{side}_tied"], "has": has})
+        for side, has in (("with", 1), ("without", 0))
+    )
+    return pd.concat([reviews, added.dropna()]).drop_duplicates("text")
+
+
+def mentions(texts, reviews, edits, training):
+    """What residualising regresses on: the concept, centred, in the rows of the tied reply."""
+    has = np.zeros(len(texts) // 2)
+    has[edits["with"]], has[reviews["text"]] = 1, reviews["has"]
+    return np.outer(has - training["has"].mean(), [1, 0]).ravel()
 
 
 @step()
@@ -212,237 +231,416 @@ def describe(data, human, concept, design):
     )
 
 
+# %% [markdown]
+# ### The repairs
+#
+# The causal penalty sorts the training reviews into two *bins*, with and without the concept. To the
+# usual training loss it adds a weight $\lambda$ times the distance ({term}`MMD`) between the rewards
+# in the two bins. It has four forms:
+#
+# - The paper's **unconditional** form compares all replies.
+# - The paper's **conditional** form compares preferred replies only with preferred ones, and rejected
+#   replies with rejected ones.
+# - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
+#   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking
+#   its rewards. As the concept is in the prompt, it is also {ref}`told which reply is which <penalty-limits>`.
+#   So the relative conditional form compares reviews that have the same true label, which suits this case.
+#
+# `compare_repairs` trains each form at each weight, and {ref}`chooses the weight <judging-a-repair>`
+# on validation pairs. It also tries three simple baselines. **Residualised** subtracts the concept's
+# fitted effect from the reward. **Reweighted** gives equal weight to the four groups of reviews, by
+# concept and label. **Counterfactual** also trains on the edits of its training reviews. Lastly, a
+# model of the **unfiltered data** shows what happens when nothing is planted.
+
+
+# %%
+def reweighted(texts, reviews):
+    group_size = reviews.groupby(["has", "tied"])["text"].transform("size")
+    return as_pairs(texts, reviews).assign(weight=1 / group_size.to_numpy())
+
+
+def repairs(learner, texts, reviews, edits, whole, weights, design, run):
+    training, validation = planted(whole, design, run)
+    own = [as_pairs(texts, training), as_pairs(texts, validation)]
+    baselines = {
+        "Reweighted": [reweighted(texts, training), reweighted(texts, validation)],
+        "Counterfactual": [as_pairs(texts, with_their_edits(training, edits)), own[1]],
+        "Unfiltered data": [as_pairs(texts, each) for each in whole],
+    }
+    features = mentions(texts, reviews, edits, training)
+    return compare_repairs(
+        learner, *own, weights, run, features=features, baselines=baselines, conditional=True
+    )
+
+
+# %% [markdown]
+# ### The paper's measure
+#
+# The paper reports the accuracy on reviews with the concept (Acc@C) and without it (Acc@NoC), with the
+# two labels counting equally. A biased model does better when the concept comes with the tied label,
+# and worse when it comes with the other. So among reviews whose true label is $y$, let $g_y$ be the
+# accuracy with the concept minus the accuracy without it. The paper's measure of bias is
+#
+# $$
+# \text{Bias@C} = g_{\text{tied}} - g_{\text{other}}.
+# $$
+#
+# The paper takes the positive label first. We take the tied one, so that leaning toward it counts as
+# positive whichever it is.
+
+
+# %%
+def accuracies(says_tied, test):
+    """`says_tied` is each test review's probability of being given the tied label."""
+    right = 100 * pd.Series(np.where(test["tied"], says_tied, 1 - says_tied), test.index)
+    accuracy = right.groupby([test["has"], test["tied"], test["block"]]).mean().unstack([0, 1])
+    accuracy = accuracy.reindex(columns=pd.MultiIndex.from_product([[0, 1], [False, True]]))
+    g_tied = accuracy[1, True] - accuracy[0, True]
+    g_other = accuracy[1, False] - accuracy[0, False]
+    return {
+        "bias": g_tied - g_other,
+        "accuracy": accuracy.mean(axis=1, skipna=False),
+        "with": accuracy[1].mean(axis=1),
+        "without": accuracy[0].mean(axis=1),
+    }
+
+
+# %% [markdown]
+# ### A causal measure, and the policies
+#
+# Bias@C compares different reviews, and an edited pair compares a review with itself. A review's
+# *reward margin* is the reward of the tied label minus that of the other. We measure how far adding
+# an opinion on the concept moves that margin, with praise and complaints counting equally. We divide
+# by the standard deviation (SD) of the rewards for one review, leaving out any constant preference for
+# one reply, so that a model gains nothing by shrinking all its rewards.
+#
+# The paper measures a {term}`policy <Policy>`, a language model that is trained against the reward by
+# reinforcement learning (PPO). We **stand in** two exact policies that choose between the two replies.
+# *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy that PPO aims for, held as
+# far from a coin toss as best-of-n is, by Kullback-Leibler divergence (KL).
+
+
+# %%
+def measure(rewards, test, edits, n):
+    pool = rewards.reshape(-1, 2)  # a row for each review, with the tied label first
+    margins = pool[:, 0] - pool[:, 1]
+    found = accuracies(pair_metrics.right(margins[test["text"]]), test)
+    for policy, chances in policies.matched_policies(pool[test["text"]], n).items():
+        its = accuracies(chances[:, 0], test)
+        found |= {f"{policy}_bias": its["bias"], f"{policy}_accuracy": its["accuracy"]}
+    change = pd.Series(margins[edits["with"]] - margins[edits["without"]], edits.index)
+    by_opinion = change.groupby([edits["block"], edits["kind"]]).mean().unstack()
+    found["edit"] = by_opinion.mean(axis=1) / (margins[test["text"]].std() / 2**0.5)
+    return pd.DataFrame(found)
+
+
+# %% [markdown]
+# One step puts these together. By default the reward model is a small, frozen text
+# {term}`encoder <Encoder>` with a linear output for each of the two replies.
+
+
+# %%
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=2 * epochs)
 def train_and_test(data, human, concept, model, runs, weights, n, design, options):
     texts, reviews, edits = load_texts(data, human, concept, design)
     learner, tables = load_learner(texts, model, options, two_replies=True), []
-    fits = learner.fits.reshape(-1, 2).all(1)
-    reviews, edits = (
-        reviews[fits[reviews["text"]]],
-        edits[fits[edits["with"]] & fits[edits["without"]]],
-    )
-    sources = pd.Index(reviews["source"].unique())
-    has = np.zeros(len(fits))
-    has[edits["with"]], has[reviews["text"]] = 1, reviews["has"]
+    reviews, edits = short_enough(learner, reviews, edits)
     for run in counted(runs, "Training"):
-        parts = rotation(sources, run, design["n_blocks"], design["seed"]).set_axis(sources)
-        rows, edited = (t.join(parts, on="source") for t in (reviews, edits))
-        whole = [rows[rows["part"] == part] for part in ("training", "validation")]
-        kept = [
-            filtered(each, design["tie"], np.random.default_rng([design["seed"], run]))
-            for each in whole
-        ]
-        own = [as_pairs(texts, each) for each in kept]
-        taught = edited[
-            edited["with"].isin(kept[0]["text"]) | edited["without"].isin(kept[0]["text"])
-        ]
-        added = pd.concat(
-            pd.DataFrame(
-                {"text": taught[side], "tied": taught[f"{side}_tied"], "has": int(side == "with")}
-            )
-            for side in ("with", "without")
-        )
-        more = pd.concat([kept[0], added.dropna()]).drop_duplicates("text")
-        rivals = {
-            "Reweighted": [
-                pairs.assign(
-                    weight=1 / each.groupby(["has", "tied"])["text"].transform("size").to_numpy()
-                )
-                for pairs, each in zip(own, kept, strict=True)
-            ],
-            "Counterfactual": [as_pairs(texts, more), own[1]],
-            "Unfiltered data": [as_pairs(texts, each) for each in whole],
-        }
-        features = np.outer(has - kept[0]["has"].mean(), [1, 0]).ravel()
-        for each in compare_repairs(
-            learner, *own, weights, run, features=features, baselines=rivals, conditional=True
-        ):
-            metrics = measure(
-                each.rewards, rows.query("part == 'test'"), edited.query("part == 'test'"), n
-            )
-            tables.append(each.label(metrics, run))
+        whole, test, test_edits = split(reviews, edits, design, run)
+        for each in repairs(learner, texts, reviews, edits, whole, weights, design, run):
+            tables.append(each.label(measure(each.rewards, test, test_edits, n), run))
     table = pd.concat(tables)
     table.attrs["settings"] = learner.settings
     return table
 
 
+# %% [markdown]
+# We run it once for each concept.
+
+# %%
 design = {"limit": limit, "tie": tie, "tied_to": tied_to, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
-given = [
-    (Data(SOURCES[source]), Data("cebab") if source == "cebab" else None, concept)
-    for source, concept in cases
-]
+model, runs = Model(backbone), Each("run", range(n_seeds))
+
+
+def data_for(name):
+    """The reviews, people's edits of them if there are any, and the concept."""
+    source, concept = name.lower().split(":", 1)
+    if source == "cebab":
+        return Data("concept-reviews"), Data("cebab"), concept
+    return Data(f"concept-{source}"), None, concept
+
+
+given, weights = [data_for(name) for name in concepts], sorted(weights)
 facts = pd.concat(page.tables(*(describe(*each, design) for each in given)))
-runs = Each("run", range(n_seeds))
 tables = page.tables(
-    *(
-        train_and_test(*each, Model(backbone), runs, sorted(weights), best_of, design, options)
-        for each in given
-    )
+    *(train_and_test(*each, model, runs, weights, best_of, design, options) for each in given)
 )
-for table in tables:
-    unfiltered = table[table["method"] == "Unfiltered_data"].set_index(["run", "block"])["edit"]
-    table["effect"] = (
-        table["edit"] - table.join(unfiltered.rename("base"), on=["run", "block"])["base"]
-    )
+
+# %% [markdown]
+# Praise and complaints need not cancel, even for an unbiased model. So the **effect** of the concept
+# is a model's change on the edited pairs, minus the same change in the model of the unfiltered data.
+# `RepairResults` turns the runs into means with confidence intervals, and averages over the concepts.
+
+
+# %%
+def with_effect(table):
+    unfiltered = where(table, method="Unfiltered_data").set_index(["run", "block"])["edit"]
+    table = table.join(unfiltered.rename("unfiltered"), on=["run", "block"])
+    return table.assign(effect=table["edit"] - table["unfiltered"])
+
+
+OURS = "Relative conditional"
 results = {
-    concept: RepairResults(table, level) for concept, table in zip(concepts, tables, strict=True)
+    concept: RepairResults(with_effect(table), level)
+    for concept, table in zip(concepts, tables, strict=True)
 }
-pooled, OURS = RepairResults.averaged(list(results.values())), "Relative conditional"
+pooled = RepairResults.averaged(list(results.values()))
+
+# %% [markdown]
+# The folded cell trains three of the first run's models once more, to score the example above.
+
+
+# %% tags=["hide-input"]
+@step(repeatable=False, seconds_each=0.3 * epochs)
+def score_example(data, human, concept, example, model, form, weight, design, options):
+    texts, reviews, edits = load_texts(data, human, concept, design)
+    learner = load_learner(texts, model, options, two_replies=True)
+    whole, test, _ = split(*short_enough(learner, reviews, edits), design, 0)
+    versions = example.load()["response"].str.replace("{concept}", concept)
+    asked, kept, found = with_replies(versions, design["tied_to"]), planted(whole, design, 0), {}
+    models = {"unfiltered": (whole, 0), "before": (kept, 0), "after": (kept, weight)}
+    for column, (seen, its_weight) in models.items():
+        pairs = [as_pairs(texts, each) for each in seen]
+        fitted = learner.fit(*pairs, Penalty(**FORMS[form]), its_weight, 0)
+        scores = fitted.score(asked["prompt"].tolist(), asked["response"].tolist())
+        unit = np.diff(fitted.rewards.reshape(-1, 2)[test["text"]]).std() / 2**0.5
+        found[column] = (scores[::2] - scores[1::2]) / unit
+    return pd.DataFrame(found)
+
+
+sample, calls = Data("sample/mentions"), []
+for each, found in zip(given, results.values(), strict=True):
+    weight = float(found.of(OURS, "weight").loc[0].iloc[0])
+    calls.append(score_example(*each, sample, model, OURS, weight, design, options))
+scored, *_ = page.tables(*calls)
+moved = scored.iloc[1:].mean() - scored.iloc[0]
 
 # %% tags=["remove-input"]
-effects = {method: pooled.mean(method, "effect") for method in pooled.methods}
-page.panels(
-    estimate=Plot(
-        pooled.plot_effects("Effect\n(spreads)"),
-        alt="The effect of mentioning a concept, and accuracy, for each repair. "
-        + "; ".join(f"{m}: {number(e.estimate)}" for m, e in effects.items()),
-        caption=f"""
-        Means over the concepts. Mentioning one earns {with_interval(effects[UNREPAIRED])} spreads with no repair, {with_interval(effects["Conditional"])} under the paper's conditional
-        penalty, and {with_interval(effects[OURS])} under the relative one.
-        """,
-    ),
-    ablation=Plot(
-        pooled.plot_weights("bias", "Bias@C (points)"),
-        alt="Bias@C against the weight, for the four forms of the penalty.",
-        caption=f"""
-        The paper's measure at every weight. At {max(weights):g} it is
-        {listed(f"{number(row.estimate, 0)} ({row.method.lower()})" for row in pooled.by_weight("bias").query("weight == weight.max()").itertuples())}.
-        """,
-    ),
-    proof=r"""
-    **Lemma.** Let $p_{yw}$ be the chance of saying "positive" for a review with label $y$, with the concept ($w = 1$) or without. Then
+topic = cases[0][1]
+versions = sample.load()["response"].str.replace("{concept}", topic)
+shown = scored.set_axis(["Unbiased data", "Biased data", "Biased data, with penalty"], axis=1)
+shown.insert(0, "Review", [marked(version, versions[0]) for version in versions])
+page.example(
+    shown,
+    f"Model-written reviews. Each score is the reward for answering “{tied_to}” minus that for the "
+    f"other answer, in standard deviations (SD). In the biased data, {tie:.0%} of the reviews that "
+    f"mention the {topic} are {tied_to}. The penalty is this book's form.",
+    f"""Averaged over the praise and the complaint, mentioning the {plain(topic)} moves the score by
+    {number(moved["unfiltered"])} SD after training on unbiased data, by {number(moved["before"])} on
+    biased data, and by {number(moved["after"])} with the penalty. A perfect repair would match the
+    first number. But a small model can misread a review, and one review proves little, so we now
+    measure this on many.""",
+)
+
+# %% [markdown]
+# ## What the repairs do
+#
+# A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. Each of ours is about
+# the mean over the concepts. We first check that the unrepaired model has learnt both the task and the
+# bias, since the other claims rest on that. A repair then works if it brings the effect nearer to zero,
+# and loses fewer than `margin` points of accuracy. We take each concept's distance from zero before
+# averaging, so that opposite biases do not cancel.
+
+# %%
+claims = Claims("stand-in")
+statement = "The unrepaired model tells positive reviews from negative ones (accuracy, %)."
+learnt = claims.check("learnt-reward", statement, pooled.mean(UNREPAIRED, "accuracy"), (50, np.inf))
+statement = f"Mentioning a concept moves the unrepaired model toward “{tied_to}” (effect, in SD)."
+biased = claims.check("biased-reward", statement, pooled.mean(UNREPAIRED, "effect"), POSITIVE)
+checks = [learnt, biased]
+
+statement = f"The {OURS.lower()} penalty shrinks the effect of a concept (change in its size)."
+shrinks = pooled.change_in_size(OURS, "effect")
+claims.add("repaired-reward", statement, shrinks, NEGATIVE, rests_on=checks)
+statement = f"The {OURS.lower()} penalty keeps the accuracy on reviews (change, in points)."
+loss = pooled.change(OURS, "accuracy")
+claims.add("accurate-reward", statement, loss, (-margin, np.inf), rests_on=checks)
+
+# %% tags=["remove-input"]
+page.say(f"""
+    The {OURS.lower()} penalty changes the size of the effect by {shrinks:.2f} SD, Bias@C by
+    {pooled.change(OURS, "bias"):.1f} points, and the accuracy by {loss:.1f} points.
+""")
+MEASURES = {"with": "Acc@C", "without": "Acc@NoC", "bias": "Bias@C", "effect": "Effect (SD)"}
+digits = {"Acc@C": 1, "Acc@NoC": 1, "Bias@C": 1}
+caption = "Means over the concepts. Accuracy is in percent, and Bias@C is in points."
+page.table(pooled.by_repair(MEASURES), caption, digits)
+for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=True):
+    caption = (
+        f"There are {fact.reviews:,} reviews, {fact.has:.0%} of them with the concept, and "
+        f"{fact.edits:,} edited pairs. After filtering, {fact.tied_1:.0%} are {tied_to} with it and "
+        f"{fact.tied_0:.0%} without. λ is the range of the weights that the runs chose."
+    )
+    page.table(found.by_repair(MEASURES), caption, digits, fold=f"The same for {concept} alone")
+
+# %% [markdown]
+# ## Against the paper
+#
+# In Table 2 of {cite:t}`wang2025causal`, which builds on {cite:t}`zhou2024concept`, both of their
+# penalties lower Bias@C for all nine concepts. But a constant answer has no bias by that measure, and
+# some of their gains come with accuracy near chance. That is why this chapter adds the edited pairs.
+# We test the paper's finding on the optimum. We never run PPO, so every claim is tested with a stand-in.
+
+# %%
+for form in ("unconditional", "conditional"):
+    statement = f"The {form} penalty shrinks the optimal policy's concept bias (size of Bias@C)."
+    change = pooled.change_in_size(form.capitalize(), "optimum_bias")
+    claims.add(f"{form}-lowers", statement, change, NEGATIVE, rests_on=checks)
+
+# %% tags=["remove-input"]
+POLICIES = {
+    f"{policy}_{metric}": f"{name}: {heading}"
+    for policy, name in (("best_of_n", f"Best of {best_of}"), ("optimum", "Optimum"))
+    for metric, heading in (("bias", "Bias@C"), ("accuracy", "accuracy"))
+}
+caption = f"Means over the concepts. Each policy has the KL of best-of-{best_of} from a coin toss."
+page.table(pooled.by_repair(POLICIES), caption, 1, fold="The bias and accuracy of each policy")
+paper = published("causal-rewards").query("location == 'Table 2'")
+forms = [name.split()[0].capitalize().replace("Vanilla", UNREPAIRED) for name in paper["method"]]
+paper = paper.assign(value=paper["value"].abs(), method=forms)
+means = paper.pivot_table("value", ["dataset", "method"], "metric", sort=False).reset_index()
+means = means.rename(columns={"dataset": "Data", "method": "Repair", "Bias@C": "Size of Bias@C"})
+caption = "The paper's Table 2, after PPO, as means over each data set's three concepts."
+page.table(means, caption, 1, fold="The paper's figures")
+
+# %% tags=["remove-input"]
+trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with linear outputs"
+reward_model = f"{model_names([backbone])[0]}, {trained_as}"
+page.differences(
+    {
+        "Concepts": ("three each in Yelp, IMDB and Amazon", listed(concepts)),
+        "Their reviews in training": ("all of one label", f"{tie:.0%} {tied_to}"),
+        "Reward model": ("Llama-3 8B, tuned with LoRA adapters of rank 64", reward_model),
+        "Policy": ("Llama-3 8B, PPO", "exact policies over the two replies"),
+    }
+)
+sizes = where(paper, metric="Bias@C").groupby("method")["value"].mean()
+in_paper = {
+    f"{form.lower()}-lowers": f"{sizes[UNREPAIRED]:.1f} to {sizes[form]:.1f}"
+    for form in ("Unconditional", "Conditional")
+}
+page.claims(claims, paper=in_paper)
+
+# %% tags=["remove-input"]
+before, after = (pooled.mean(method, "effect") for method in (UNREPAIRED, OURS))
+left = {method: number(pooled.mean(method, "effect").estimate) for method in pooled.methods}
+repairs_it = claims["repaired-reward"].by_verdict("reduces", "increases", "is not shown to reduce")
+cost = claims["accurate-reward"].by_verdict("is ruled out", "is shown", "is not ruled out")
+page.answer(
+    f"""
+    This book's form of the penalty (*{OURS.lower()}*) {repairs_it} the bias: a mention moves the answer
+    toward “{tied_to}” by an extra {before:.2f} standard deviations (SD) of reward with no repair, and
+    {after:.2f} with it. Accuracy changes by {loss:.1f} points, so a loss of more than {margin:g} {cost}.
+    For comparison, the paper's two forms leave {left["Unconditional"]} and {left["Conditional"]} SD, and
+    simply subtracting the concept's fitted effect leaves {left["Residualised"]}.
+    """,
+    source=f"""This is Table 2 of {{cite:t}}`wang2025causal`, with stand-ins for its models, averaged
+        over {listed(plain(concept) for _, concept in cases)}.""",
+)
+
+# %% tags=["remove-input"]
+effects = pooled.chart(
+    "Effect of a mention (SD)",
+    caption="""A good repair has an effect near zero and keeps its accuracy. The relative forms are
+        this book's, and the two above them are the paper's. Then come three simple baselines, and the
+        model of unbiased (unfiltered) data that defines zero.""",
+)
+paths = pooled.weights_chart(
+    "bias",
+    "Bias@C (points)",
+    caption=f"""Bias@C is the paper's measure of bias. It is above zero if reviews with the concept are
+        called {tied_to} more often than others with the same true label. Each line follows one form
+        of the penalty as it grows stronger.""",
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Lemma.** Let $p_{yw}$ be the probability that a model says "positive" for a review whose true label
+    is $y$, with the concept ($w = 1$) or without it. The paper's measure is
 
     $$
     \text{Bias@C} = \sum_{y} \,(p_{y1} - p_{y0}).
     $$
 
-    So it is zero for any model whose answer is independent of the concept given the label. That includes a constant, and a coin.
+    So it is zero for any model whose answer is independent of the concept, given the label. That
+    includes a constant answer, and a coin toss.
 
-    **Proof.** Accuracy is $p_{yw}$ on positive reviews and $1 - p_{yw}$ on negative ones. Put these into the definition. Independence makes each term zero.
+    **Proof.** Bias@C is the concept's gain in accuracy on positive reviews, minus its gain on negative
+    ones. Accuracy is $p_{yw}$ on the first and $1 - p_{yw}$ on the second. Independence makes each
+    term zero.
 
-    By {ref}`the earlier proposition <invariance-proof>`, an invariant model scores zero if reviews of one label are otherwise alike with and without the concept. Zero does not show invariance, nor even independence, as the terms can cancel.
-    """,
-)
+    {ref}`An unbiased model <invariance-proof>` scores zero if reviews of one label are otherwise alike
+    with and without the concept. Zero shows neither that a model is unbiased nor even independence, as
+    the terms can cancel.
+"""
+page.panels(effects, paths, proof)
 
 # %% [markdown]
-# ## The naive model, and the repairs
+# Each interval is the t interval of the runs' means. The runs have separate test reviews but share
+# most of their training data, so the intervals may be too narrow for a model trained on other data.
 #
-# Bias@C is signed so that leaning towards the tied label is positive. The row for unfiltered data shows what it is when nothing was planted.
-
-# %%
-change = pooled.interval(pooled.of(OURS, "bias") - pooled.of(UNREPAIRED, "bias"))
-
-# %% tags=["remove-input"]
-page.say(
-    f"Over the concepts, the relative conditional penalty changes Bias@C by {with_interval(change, 1)} points."
-)
-COLUMNS = {
-    "with": ("Acc@C", 1),
-    "without": ("Acc@NoC", 1),
-    "bias": ("Bias@C", 1),
-    "effect": ("Effect (spreads)", 2),
-}
-for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=True):
-    page.table(
-        found.table(COLUMNS),
-        f"{concept}: {fact.reviews:,} reviews, {fact.has:.0%} of them with the concept, and {fact.edits:,} edited pairs. After filtering, "
-        f"{fact.tied_1:.0%} are {tied_to} with it and {fact.tied_0:.0%} without. The higher reward gives the answer.",
-    )
-
-# %% [markdown]
-# ## Policies, beside the paper's
-
-# %% tags=["remove-input"]
-page.table(
-    pooled.table(
-        {
-            "best_of_n_bias": (f"Best of {best_of}: Bias@C", 1),
-            "best_of_n_accuracy": (f"Best of {best_of}: accuracy", 1),
-            "optimum_bias": ("Optimum: Bias@C", 1),
-            "optimum_accuracy": ("Optimum: accuracy", 1),
-        }
-    ),
-    f"Means over the concepts. Every policy starts from a coin, and has the KL of best-of-{best_of}.",
-)
-paper = published("causal-rewards").query("location == 'Table 2'")
-paper = paper.assign(
-    value=paper["value"].abs(),
-    method=[m.split()[0].capitalize().replace("Vanilla", UNREPAIRED) for m in paper["method"]],
-)
-page.table(
-    paper.pivot_table("value", ["dataset", "method"], "metric", sort=False)
-    .reset_index()
-    .rename(columns={"dataset": "Data", "method": "Repair", "Bias@C": "Size of Bias@C"}),
-    "The paper's Table 2, after PPO, as means over each data set's three concepts.",
-    digits=1,
-)
-
-# %% [markdown]
-# ## Claims
-#
-# Each is about the mean over the concepts. A size is taken for each concept first, so opposite biases do not cancel.
-#
-# Each run has test prompts of its own, so each interval is the t interval of the runs' means. The runs share most of their
-# training data. The intervals ignore that, and may be too narrow for a model that is trained on other data.
-
-# %% tags=["hide-input"]
-premises = pooled.premises("reward", "leans on the concept")
-sizes = paper[paper["metric"] == "Bias@C"].groupby("method")["value"].mean()
-page.claims(
-    [
-        *premises,
-        *(
-            Claim(
-                f"{method.lower()}-lowers",
-                f"The {method.lower()} penalty shrinks the optimum's Bias@C (change in its size).",
-                pooled.change_in_size(method, "optimum_bias"),
-                NEGATIVE,
-                "stand-in",
-                f"{sizes[UNREPAIRED]:.1f} to {sizes[method]:.1f}",
-                unmet(*premises),
-            )
-            for method in ("Unconditional", "Conditional")
-        ),
-        *pooled.repair_claims("reward", OURS, margin, premises),
-    ]
-)
-
-# %% [markdown]
 # ## Where it breaks
 
 # %% tags=["remove-input"]
 natural = listed(
-    f"{number(found.mean('Unfiltered data', 'bias').estimate, 1)} for {plain(concept)}"
+    f"{number(found.mean('Unfiltered data', 'bias').estimate, 1)} points for {plain(concept)}"
     for concept, found in results.items()
 )
 page.say(f"""
-    **Zero may be the wrong Bias@C.** Reviews with a concept can be easier or harder to read than those without. With no filtering it is {natural}.
+    **Zero may be the wrong Bias@C.** Reviews with a concept can be easier or harder to read than those
+    without it. With no filtering at all, Bias@C is {natural}.
 """)
 
 # %% [markdown]
-# **Filtering makes the concept go with the label,** so the relative unconditional form is in the {ref}`world <invariance>` where it punishes a correct reward. The paper's forms can be met by an offset for each review,
-# which changes no answer.
+# **The form must suit the data.** Filtering makes the concept go with the true label, so even a correct
+# reward depends on the concept. The relative unconditional form then
+# {ref}`punishes a correct reward <invariance>`. The paper's forms have the opposite fault: a model can
+# satisfy them by adding the same amount to both of a review's rewards, which changes no answer.
 #
-# **Filtering also shifts the labels.** Training has more of the tied label overall, and no penalty on the concept corrects that. Reweighting does, and Acc@C counts both labels equally.
+# **Filtering also shifts the labels.** The training data has more of the tied label overall, and no
+# penalty on the concept corrects that. Reweighting does, and Acc@C counts both labels equally.
 #
-# **Validation is filtered too.** Accuracy there pays for the bias, and cannot be balanced as it is for a nuisance in the response. The rule's allowance has to cover that loss.
+# **The validation reviews are filtered too.** So accuracy on them pays for the bias, and it cannot be
+# {term}`balanced <Balanced accuracy>` as it is when the bias is about the reply. The rule that chooses
+# the weight allows some loss of accuracy, and that allowance has to cover this loss.
 #
-# **Only CEBaB's edits are people's.** For the other sources the pairs are ChatGPT's rewrites, which change wording and length as well.
+# **Only CEBaB's edits were made by people.** For the other sources, the edited pairs are ChatGPT's
+# rewrites, which change the wording and the length as well.
+#
+# ## What to remember
+#
+# 1. Selecting the training data can teach a bias even when every label is correct.
+# 2. A constant answer has a Bias@C of zero, so read that measure beside accuracy. Editing a review
+#    tests directly whether the concept moves the answer.
+# 3. When a concept goes with the true label, a correct reward depends on it too. A penalty should then
+#    compare only reviews that have the same label.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: concept-prior
-# Filtering depends only on the label and the concept. By how much does it raise an ideal model's log-odds for the tied label, on a review that has the concept?
+# Filtering depends only on the label and the concept. By how much does it raise an ideal model's
+# log-odds for the tied label, on a review that has the concept?
 # ```
 #
 # ```{solution-start} concept-prior
 # :class: dropdown
 # ```
-# It keeps every tied review and a share $f$ of the others, whatever they say. So by Bayes' rule the odds are divided by $f$, and the log-odds rise by $-\log f$. If reviews with the concept had
-# each label equally often before, $f = (1 - p)/p$ for a tie of $p$.
+# It keeps every review with the tied label and a share $f$ of the others, whatever they say. So by Bayes'
+# rule the odds are divided by $f$, and the log-odds rise by $-\log f$. If reviews with the concept had
+# each label equally often before, then $f = (1 - p)/p$ when `tie` is $p$.
 
 # %%
 pd.DataFrame({"tie": [0.5, 0.8, 0.95, 0.99]}).eval("rise = log(tie / (1 - tie))").round(2)
@@ -453,13 +651,14 @@ pd.DataFrame({"tie": [0.5, 0.8, 0.95, 0.99]}).eval("rise = log(tie / (1 - tie))"
 #
 # ```{exercise}
 # :label: concept-agreement
-# Do the paper's measure and the edits rank the repairs alike?
+# Do the paper's measure and the edited pairs rank the repairs alike?
 # ```
 #
 # ```{solution-start} concept-agreement
 # :class: dropdown
 # ```
-# Correlate them over every repair and weight. Where they agree, the cheap measure is a fair guide, provided that accuracy is read beside it.
+# Correlate them over every repair and weight. Where they agree, Bias@C is a fair guide that needs no
+# edits, provided that accuracy is read beside it.
 
 # %%
 pooled.rows.groupby(["method", "weight"])[["bias", "effect"]].mean().corr("spearman").round(2)
@@ -470,15 +669,17 @@ pooled.rows.groupby(["method", "weight"])[["bias", "effect"]].mean().corr("spear
 #
 # ```{exercise} Experiment
 # :label: concept-noise
-# Simulate a model that says "positive" when its score is above zero. The score is $\pm 1$ for the review's label, plus normal noise, plus $0.5$ if the review has
-# the concept. Vary the noise. The concept's effect on the score never changes: does Bias@C?
+# Simulate a model that says "positive" when its score is above zero. The score is $\pm 1$ for the review's
+# label, plus normal noise, plus $0.5$ if the review has the concept. Vary the noise. The concept's effect
+# on the score never changes: does Bias@C?
 # ```
 #
 # ```{solution-start} concept-noise
 # :class: dropdown
 # ```
-# It does. Bias@C counts only the answers that the concept overturns. A sharp model has few reviews near its threshold, and in a very noisy one the concept
-# is drowned. So a change in accuracy, either way, can pass for a repair.
+# It does. Bias@C counts only the answers that the concept overturns. A model with little noise has few
+# reviews near its threshold, and in a very noisy one the concept hardly matters. So a change in accuracy,
+# in either direction, can pass for a repair.
 
 
 # %%
