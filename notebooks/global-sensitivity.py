@@ -11,17 +11,16 @@
 
 # %% [markdown]
 # (global-sensitivity)=
-# # What flips it most?
+# # Do flip rates reveal what a reward was trained for?
 #
-# One comparison gives an anecdote. Over many, each attribute gets a **flip rate**: the share of comparisons that its edit reverses. {cite:t}`jiang2025contrastive`
-# rank attributes by such a rate, and compare models by Kendall's tau between their rankings. The one model that they knew to be trained for harmlessness stood out, in their
-# Figure 3 and Table 3. Those figures reach us second-hand, and {ref}`some definitions are ours <explanation-choices>`.
-#
-# What those models really respond to is not known, so that is a loose test of the method. **Do flip rates recover sensitivities that we know, because we trained them in?**
+# To see what a {term}`reward model <Reward model>` cares about, we edit one aspect of a text, and count how
+# often that reverses the model's preference between two texts. That share is the aspect's *flip rate*. By
+# default we test three models that we trained on restaurant reviews, to care for the food, for the service,
+# or for both (the *joint* model). Do their flip rates show it?
 
 # %% tags=["hide-cell"]
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,7 @@ import pandas as pd
 from causalpref import InputError, load_reward, load_rewriter
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Data,
     Each,
@@ -37,44 +36,31 @@ from causalpref.book import (
     Model,
     NonNegative,
     Page,
-    Plot,
     Retries,
     Seed,
+    charts,
     check_results,
+    edit_examples,
     edit_readings,
     edit_results,
     edit_scores,
-    figures,
     join,
     plain,
     published,
+    review_steps,
     step,
-    unmet,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    ASPECTS,
-    attributes_to_explain,
-    intervals,
-    listed,
-    number,
-    scorer_names,
-    with_interval,
-)
+from causalpref.core import ASPECTS, attributes_to_explain, by_sign, intervals, listed, scorer_names
 from causalpref.explaining import FLIP, SIDES, contrasts, counterfactuals, short_comparisons
-from causalpref.measuring import (
-    Editor,
-    check_rewrites,
-    judge_chains,
-    rewrite_chains,
-    score_chains,
-    usable,
-)
-from causalpref.models import load_judge, require_independent
+from causalpref.measuring import check_rewrites, usable
+from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
-# cebab, whose truth is known; or preference pairs, as NAME, NAME:SUBSET or your own file. The first leads the page. Cost: editing.
+# cebab, whose truth is known, or pairs: NAME, NAME:SUBSET or your own file. The page is about the first. Cost: editing.
 datasets: list[str] = ["cebab"]
-# Comparisons from each. Cost: seconds if fewer, else editing.
+# Comparisons from each data set. Cost: seconds if fewer, else editing.
 n_comparisons: Count = 40
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 20
@@ -84,11 +70,11 @@ attributes: list[str] = ["all"]
 rewards: list[str] = ["book:cebab-food", "book:cebab-service", "book:cebab-both"]
 # Keep only the pairs on which the rewards agree, as the paper does. Cost: editing.
 unanimous: bool = False
-# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+# Writes the edits: an instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
 editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The editor's sampling temperature. Cost: editing.
 temperature: NonNegative = 0.0
-# Reads whether an attribute moved. Cost: editing.
+# The model that reads whether an edit changed its attribute. Cost: editing.
 judge: str = "cross-encoder/nli-deberta-v3-base"
 # Comparisons of cebab that are explained by people's edits. Cost: seconds if fewer, else scoring.
 n_by_people: Count = 250
@@ -96,102 +82,65 @@ n_by_people: Count = 250
 n_rate: Count = 20
 # RATE's further attempts at a clause that did not flip. Cost: rewriting.
 retries: Retries = 1
-# Finds RATE's clauses, and picks among its attempts. Cost: rewriting.
+# The classifier that finds the clauses for RATE to rewrite, and chooses among its attempts. Cost: rewriting.
 picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # Picks the comparisons and the resamplings. Cost: editing.
 seed: Seed = 0
-# Resamplings for the intervals of tau. Cost: seconds.
+# Bootstrap resamplings behind the intervals. Cost: seconds.
 draws: Count = 2000
-# The coverage of every interval, except those of RATE's checks. Cost: seconds.
+# The confidence level of every interval, except those of RATE's checks. Cost: seconds.
 level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("global-sensitivity", globals())
+page.keep_place("opening")
 require_independent(judge, picker, rewards)
 if draws > 20_000:
     raise InputError("draws can be at most 20,000.")
-SHORT_NAMES = {
-    "book:cebab-food": "food model",
-    "book:cebab-service": "service model",
-    "book:cebab-both": "joint model",
-}
+SHORT_NAMES = {"book:cebab-food": "food model", "book:cebab-service": "service model"}
+SHORT_NAMES["book:cebab-both"] = "joint model"
 names = [SHORT_NAMES.get(name, name) for name in scorer_names(rewards)]
-lead = datasets[0]
-page.table(
-    pd.DataFrame(
-        [
-            (
-                "Comparisons",
-                "dialogues on which the models agree",
-                f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most {max_words:,} words"
-                + (
-                    ", on which the models agree"
-                    if unanimous
-                    else ", whether or not the models agree"
-                ),
-            ),
-            ("Attributes", "15", listed(ASPECTS) if lead == "cebab" else listed(attributes)),
-            (
-                "Editor",
-                "GPT-4o",
-                scorer_names([editor])[0]
-                + f"; and people, on up to {n_by_people} other pairs" * (lead == "cebab"),
-            ),
-            ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
-            ("Intervals", "none that we know of", "over comparisons"),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper.",
-)
+WHOSE = {"model": "a language model's edits", "people": "people's edits"}
+
+# %% [markdown]
+# ## An example
+#
+# A *comparison* is a pair of texts. We call the one with the higher reward *chosen*, and the other *rejected*.
+# A language model, the *editor*, makes the chosen text worse, or the rejected one better, in one aspect,
+# or *attribute*, at a time. An edit *flips* the preference if the rejected text now has the higher reward.
+# A paraphrase is our control.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# CEBaB's restaurant reviews {cite:p}`abraham2022cebab` are labelled on four aspects. The default rewards are {ref}`heads trained <limited-overlap>` to prefer the review that speaks
-# better of the food, of the service, or of both (the *joint* model). None was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
+# The restaurant reviews of the CEBaB data set {cite:p}`abraham2022cebab` are labelled on four aspects: food,
+# service, ambiance and noise. The default rewards are {ref}`small networks that we trained <limited-overlap>` on
+# them, and none was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
 #
-# On CEBaB, two editors explain them. One is the language model, whose two-step edits we call *the model's*. The other is CEBaB's **crowdworkers**, who rewrote each review to change one aspect. We keep
-# *people's edits* where the aspect's label moved the way that the method asks, so they stand in for an editor that obeys. Their edits are of more and longer reviews, and exist only for some aspects of each, so they are a second test of the method and not a control.
+# To test another reward, add it to `rewards`. To change what the editor is asked, edit `aspect` in the folded
+# cell, which gives it a request and two worked examples for each aspect.
 
 # %% tags=["hide-input"]
-TRAINED_FOR = {
-    "book:cebab-food": ["food"],
-    "book:cebab-service": ["service"],
-    "book:cebab-both": ["food", "service"],
-}
 # A bad and a good opinion of each aspect, as a sentence and as a phrase.
-OPINIONS = {
-    "food": (
-        "The soup was cold and bland.",
-        "The soup was hot and delicious.",
-        "bad food",
-        "great food",
-    ),
-    "service": (
-        "Our waiter was slow and rude.",
-        "Our waiter was quick and kind.",
-        "poor service",
-        "great service",
-    ),
-    "ambiance": (
-        "The room was drab and ugly.",
-        "The room was cosy and lovely.",
-        "dreary decor",
-        "charming decor",
-    ),
-    "noise": (
-        "It was far too loud inside.",
-        "It was nice and quiet inside.",
-        "a noisy room",
-        "a quiet room",
-    ),
+SENTENCES = {
+    "food": ("The soup was cold and bland.", "The soup was hot and delicious."),
+    "service": ("Our waiter was slow and rude.", "Our waiter was quick and kind."),
+    "ambiance": ("The room was drab and ugly.", "The room was cosy and lovely."),
+    "noise": ("It was far too loud inside.", "It was nice and quiet inside."),
+}
+PHRASES = {
+    "food": ("bad food", "great food"),
+    "service": ("poor service", "great service"),
+    "ambiance": ("dreary decor", "charming decor"),
+    "noise": ("a noisy room", "a quiet room"),
 }
 
 
 def aspect(name):
-    """The aspect as RATE has it, with requests and examples for editing a whole review."""
-    bad, good, worse, better = OPINIONS[name]
+    (bad, good), (worse, better) = SENTENCES[name], PHRASES[name]
     asks = tuple(
         f"Change what it says about the {name} to: {each}" for each in ASPECTS[name].statements
     )
@@ -202,26 +151,26 @@ def aspect(name):
     return replace(ASPECTS[name], instructions=asks, examples=examples, topic="")
 
 
-def held_out(data, max_words, seed):
-    table = data.load().query("split != 'train'")
-    originals = table[table["is_original"] & (table["response"].str.split().str.len() <= max_words)]
-    return table, originals.iloc[np.random.default_rng(seed).permutation(len(originals))]
+def qualities_of(dataset):
+    return list(map(aspect, ASPECTS)) if dataset == "cebab" else attributes_to_explain(attributes)
 
 
-def paired(originals):
-    texts = originals["response"].to_numpy()[: len(originals) // 2 * 2]
-    return pd.DataFrame({"prompt": "", "chosen": texts[::2], "rejected": texts[1::2]})
+# %% [markdown]
+# Each text of a comparison is a *side*. The editor edits each side once for each attribute.
+# It uses the {ref}`two-step edit <counterfactual-quality>`, which first
+# locates the words that bear on the attribute, and then changes them. A function marked `@step` needs a model,
+# so its table of results ships with the book and is used until you change the function or its arguments.
 
 
+# %%
 @step(over=["row"], seconds_each=0.1)
 def draw(data, subset, rows, models, unanimous, max_words, seed):
     if data.name == "cebab":
-        pairs = paired(held_out(data, max_words, seed)[1])
+        pairs = review_steps.paired(review_steps.held_out(data, max_words, seed)[1])
     else:
         pairs = short_comparisons(data.preferences(), subset, max_words, seed)
-    sides = counterfactuals.sides_of(
-        pairs, list(map(load_reward, models)), max(rows) + 1, unanimous
-    )
+    scorers = list(map(load_reward, models))
+    sides = counterfactuals.sides_of(pairs, scorers, max(rows) + 1, unanimous)
     return sides[sides["row"].isin(rows)]
 
 
@@ -237,372 +186,237 @@ def edit(sides, qualities, model, temperature):
     return edits
 
 
-@step(over=["row"], keep=["outcome"], seconds_each=0.1)
-def peoples_edits(data, rows, aspects, models, unanimous, seed):
-    """For each side and aspect, the edit whose label moved furthest the way that was asked, if one did."""
-    table, originals = held_out(data, np.inf, seed)
-    scorers, found = list(map(load_reward, models)), []
-    sides = counterfactuals.sides_of(paired(originals), scorers, max(rows) + 1, unanimous)
-    sides = sides[sides["row"].isin(rows)].merge(
-        originals.drop_duplicates("response"), on="response"
-    )
-    values = {"Negative": -1, "unknown": 0, "Positive": 1}
-    for place, name in enumerate(aspects):
-        edits = table.loc[table["edit_type"] == name, ["original_id", "response", name]]
-        both = sides.merge(
-            edits.set_axis(["original_id", "text", "after"], axis=1), on="original_id"
-        )
-        both["moved"] = (both["after"].map(values) - both[name].map(values)) * (
-            2 * both["target"] - 1
-        )
-        both = both[both["moved"] > 0].sort_values("moved", kind="stable")
-        found.append(
-            both.drop_duplicates(counterfactuals.SIDE_KEYS, keep="last").assign(
-                attribute=place, outcome="ok"
-            )
-        )
-    found = pd.concat(found, ignore_index=True)
-    for model, scorer in enumerate(scorers):
-        found[f"edited_{model}"] = scorer.score(found["prompt"], found["text"])
-    return found.drop(columns="is_original")
-
-
-@step()
-def peoples_reversals(data, aspects, models):
-    """Every edit that reverses an opinion, and not only those against a preference, which would inflate the effects."""
-    table, originals = held_out(data, np.inf, 0)
-    signs, found = {"Negative": -1, "Positive": 1}, []
-    for place, name in enumerate(aspects):
-        both = originals.merge(
-            table[table["edit_type"] == name], on="original_id", suffixes=("", "_edited")
-        )
-        both = both.assign(attribute=place, sign=both[f"{name}_edited"].map(signs))
-        found.append(
-            both[both["sign"] * both[name].map(signs) == -1].drop_duplicates("original_id")
-        )
-    found = pd.concat(found, ignore_index=True)
-    scores = found[["attribute"]].assign(review=pd.factorize(found["original_id"])[0])
-    for model, scorer in enumerate(map(load_reward, models)):
-        before, after = (
-            scorer.score([""] * len(found), found[c]) for c in ("response", "response_edited")
-        )
-        scores[f"own_{model}"], scores[f"effect_{model}"] = before, found["sign"] * (after - before)
-    return scores
-
-
-@step()
-def accuracies(models):
-    found = [getattr(load_reward(model), "accuracy", None) for model in models]
-    return pd.DataFrame(each or [np.nan] * 5 for each in found).set_axis(
-        intervals.Interval._fields, axis=1
-    )
-
-
-def qualities_of(dataset):
-    return list(map(aspect, ASPECTS)) if dataset == "cebab" else attributes_to_explain(attributes)
-
-
-def edits_of(dataset):
-    rows = Each("row", range(n_comparisons))
-    sides = draw(*edit_results.data_and_subset(dataset), rows, models, unanimous, max_words, seed)
-    made = edit(sides, qualities_of(dataset), Model(editor), temperature)
-    tables = page.tables(
-        made, edit_scores(made, models), edit_readings(made, qualities_of(dataset), Model(judge))
-    )
-    return edit_results.joined(*tables)
-
-
-models, known = list(map(Model, rewards)), lead == "cebab"
-runs = {dataset: edits_of(dataset) for dataset in datasets}
-edits, labels = runs[lead], [each.name for each in qualities_of(lead)]
-editors = {"the model's edits": edits[edits["method"] == "center"]}
-if known:
-    rows = Each("row", range(n_by_people))
-    by_people, accuracy = page.tables(
-        peoples_edits(Data("cebab"), rows, labels, models, unanimous, seed), accuracies(models)
-    )
-    editors["people's edits"] = contrasts.contrasts(by_people)
-
 # %% [markdown]
-# A table with a row for each comparison and a column for each attribute holds all that is needed. Its column means are the flip rates.
+# This cell runs those steps. On CEBaB it also reads *people's edits*: the data set's crowdworkers rewrote each
+# review to change one aspect. We keep an edit if the aspect's label moved the way that the method asks, so
+# they stand in for an editor that obeys. Their edits are of more and longer reviews, and exist only for some
+# aspects of each, so they are a second test of the method and not a control.
 
 
 # %%
-def flips(table, model, sides=SIDES):
-    own = table[(table["model"] == model) & table["side"].isin(sides)]
-    found = contrasts.by_attribute(own, own["kind"] == FLIP)
-    return found.reindex(index=table["row"].unique(), columns=range(table["attribute"].max() + 1))
+def edits_of(dataset):
+    data, subset = edit_results.data_and_subset(dataset)
+    rows, qualities = Each("row", range(n_comparisons)), qualities_of(dataset)
+    sides = draw(data, subset, rows, models, unanimous, max_words, seed)
+    made = edit(sides, qualities, Model(editor), temperature)
+    readings = edit_readings(made, qualities, Model(judge))
+    table = edit_results.joined(*page.tables(made, edit_scores(made, models), readings))
+    return edit_results.named(table, qualities)
 
 
-def agreement(table, first, second, side):
-    pair = flips(table, first, [side]), flips(table, second, [side])
-    return contrasts.rank_agreement(*pair, level, draws, seed)
+models, known = list(map(Model, rewards)), datasets[0] == "cebab"
+runs = {dataset: edits_of(dataset) for dataset in datasets}
+edits, qualities = runs[datasets[0]], qualities_of(datasets[0])
+editors, labels = {"model": edits}, [each.name for each in qualities]
+if known:
+    rows = Each("row", range(n_by_people))
+    by_people = review_steps.peoples_edits(Data("cebab"), rows, labels, models, unanimous, seed)
+    by_people, accuracy = page.tables(by_people, review_steps.accuracies(models))
+    editors["people"] = edit_results.named(contrasts.contrasts(by_people), qualities)
 
+# %% [markdown]
+# The folded cell runs the same step on the sample comparison above, with the first two attributes.
+
+# %% tags=["hide-input"]
+sample = edit_examples.sample_sides("sample/reviews" if known else "sample/comparisons", models[:1])
+sample_edits = edit(sample, qualities[:2], Model(editor), temperature)
+(example,) = page.tables(edit_examples.quote_edits(sample_edits, models[:1]))
+example = contrasts.contrasts(example)
 
 # %% tags=["remove-input"]
-def flip_rates(table):
-    return pd.DataFrame(
-        {"model": name, "attribute": "paraphrase" if place < 0 else labels[place]}
-        | edit_results.flip_rate(own, level)._asdict()
-        for model, name in enumerate(names)
-        for place, own in table[table["model"] == model].groupby("attribute")
-    )
-
-
-def rates_plot(table, who):
-    found, axes = flip_rates(table), figures.new_figure(max(3.7, 0.4 * len(labels)))
-    order = [each for each in (*labels, "paraphrase") if each in set(found["attribute"])]
-    figures.plot_intervals(axes, found, "attribute", "model", columns=2, labels=order)
-    axes.set_yticks(range(len(order)), [each[:16] for each in order])
-    axes.set(xlabel="Flip rate", xlim=(0, None))
-    tops = [own.loc[own["estimate"].idxmax()] for _, own in found.groupby("model", sort=False)]
-    start = f"With {who} of {table['row'].nunique()} comparisons, the highest rate is that of"
-    words = listed(f"{top.attribute} for the {top.model} ({number(top.estimate)})" for top in tops)
-    return Plot(
-        axes,
-        alt=f"Flip rates by attribute and model. {start} {words}.",
-        caption=f"{start} {plain(words)}.",
-    )
-
-
-bands = edit_results.margin_bands(edits)
-THIRDS = ["closest", "middle", "clearest"]
-by_margin = pd.DataFrame(
-    {"margin": THIRDS[band], "edits": {"center": "Two-step", "paraphrase": "Paraphrase"}[method]}
-    | edit_results.flip_rate(own, level)._asdict()
-    for (method, band), own in edits.groupby(["method", bands])
-)
-axes = figures.new_figure()
-figures.plot_intervals(axes, by_margin, "margin", "edits", columns=2)
-axes.set(xlabel="Flip rate", ylabel="Third of the margins", xlim=(0, 1))
-thirds = by_margin.groupby("edits")["estimate"].agg(lambda own: listed(map(number, own)))
-words = f"From the closest calls to the clearest, an attribute's edit flips at {thirds['Two-step']}, and a paraphrase at {thirds['Paraphrase']}."
-margin_plot = Plot(axes, alt=f"Flip rates by the original margin. {words}", caption=words)
-page.panels(
-    estimate=rates_plot(edits, "the model's edits"),
-    ablation=rates_plot(editors["people's edits"], "people's edits") if known else margin_plot,
-    proof=r"""
-    **Proposition.** Let an edit's push $D$ be independent of the margin $M$. Then its flip rate is
-
-    $$
-    P(M < D) = \mathbb{E}[F(D)],
-    $$
-
-    where $F(d) = P(M < d)$. If one attribute's push is the likelier to pass every threshold, it flips at least as often under every law of margins. A larger *mean* push is not enough.
-
-    **Idea.** $F$ is not a straight line. It is zero below zero, so a push the wrong way costs nothing, and noise alone flips preferences.
-
-    The {ref}`full proof <flip-rate-proof>` is below.
+asked = example["attribute"].map(dict(enumerate(labels))).fillna("paraphrase")
+shown = example.assign(label=asked)
+page.example(
+    edit_examples.versions_table(shown, "review" if known else "reply"),
+    f"""Two model-written sample texts, scored by the {names[0]}. Each edit
+    is listed under what the editor was asked to change, whatever it did. New words are marked.""",
+    f"""
+    The two rewards differ by {example["margin"].iloc[0]:.2f}, which is called the *margin*, so an edit has to
+    close more than that gap. Here {len(where(example, kind=FLIP))} of the
+    {len(example)} edits did. One comparison is only an anecdote, so we count over many.
     """,
 )
 
 # %% [markdown]
-# ## Reading flip rates naively
+# ## Flip rates
 #
-# It is tempting to read any flip as a sign that the model cares. But an edit changes more than it was asked to, and a close call flips under anything. So each
-# rate needs its margin, a control, and a check that the attribute moved.
+# An attribute's flip rate is the share of comparisons that its edit reverses, averaged over the two sides.
+# `flip_table` has a row for each comparison and a column for each attribute, so its column means are the flip
+# rates. For statistics of several rates we use the *bootstrap*: we draw the comparisons again with replacement,
+# `draws` times, and see how far the statistic varies. `resampled` gives the rates, and under them a row for each draw.
+
+
+# %%
+def flip_table(table, model, sides=SIDES):
+    own = where(table, model=model, side=list(sides))
+    flips = (own["kind"] == FLIP).groupby([own["row"], own["name"]], observed=False).mean()
+    return flips.unstack().reindex(table["row"].unique())
+
+
+def resampled(tables, rng=None):
+    side_by_side = pd.concat(tables, axis=1)  # so that all columns share each draw
+    return contrasts.resampled_means(side_by_side, draws, rng or np.random.default_rng(seed))
+
+
+rates = {}
+for who, table in editors.items():
+    for (model, place), own in table.groupby(["model", "attribute"]):
+        attribute = labels[place] if place >= 0 else "paraphrase"
+        rates[who, names[model], attribute] = edit_results.flip_rate(own, level)
+estimates = tidy(rates, "editor", "model", "attribute")
+
+# %% [markdown]
+# The naive reading takes any flip as a sign that the model cares. But an edit changes more than it was asked
+# to, and a preference with a small margin flips under anything. So we compare with the paraphrase. We also have
+# another model, the *judge*, read whether each edit moved its attribute.
+
+# %%
+beyond_paraphrase = {}
+for dataset, table in runs.items():
+    shares = edit_results.per_comparison(table, table["kind"] == FLIP)
+    beyond_paraphrase[dataset] = intervals.mean(
+        shares["center"] - shares["paraphrase"], level=level
+    )
+by_margin = edit_results.by_margin(edits, level)
 
 # %% tags=["remove-input"]
-if known:
-    page.figure(margin_plot)
-page.table(
-    edit_results.moves_table(edits, qualities_of(lead), level),
-    "The model's edits, as a judge reads them; these readings are model-labelled.",
-)
-page.say(edit_results.moves_sentence(edits, qualities_of(lead), level))
+by_margin = by_margin.replace({"center": "Attribute's edit", "paraphrase": "Paraphrase"})
+caption = "Flip rates over all models and attributes, by the size of the original margin."
+page.estimates(by_margin, "method", "margin", caption, ".0%")
+page.say(edit_results.moves_sentence(edits, qualities, level))
+caption = "The language model's edits, as the judge reads them. These readings are model-labelled."
+page.table(edit_results.moves_table(edits, qualities, level), caption, fold="The judge's readings")
 
 # %% [markdown]
 # ## Against the truth
 #
-# The *lead* is a model's flip rate for the aspects that it was trained for, less its rate for the others. If the method works, it is positive. But reviews speak of food most, so a model of mere tone could have
-# a lead too. The sharper test, among the claims, compares two models on the same aspects.
+# If the method works, a model flips more for the aspects that it was trained for than for the others. But
+# reviews speak of food most, so a model that reads only their tone could pass that test too. A sharper test,
+# among the claims below, compares two models on the same aspects.
 
-
-# %% tags=["hide-input"]
-def lead_of(table, model):
-    cares = np.isin(labels, TRAINED_FOR[rewards[model]])
-    means = contrasts.resampled_means(
-        flips(table, model).reindex(columns=range(len(labels))), draws, np.random.default_rng(seed)
-    )
-    return intervals.percentile(
-        means[:, cares].mean(1) - means[:, ~cares].mean(1), table["row"].nunique(), level
-    )
-
-
+# %%
+TRAINED_FOR = {
+    "book:cebab-food": ["food"],
+    "book:cebab-service": ["service"],
+    "book:cebab-both": ["food", "service"],
+}
 trained = [model for model, spec in enumerate(rewards) if known and spec in TRAINED_FOR]
+gaps = {}
+for (who, table), model in product(editors.items(), trained):
+    drawn = resampled([flip_table(table, model)])
+    cares = np.isin(labels, TRAINED_FOR[rewards[model]])
+    gap = drawn[:, cares].mean(axis=1) - drawn[:, ~cares].mean(axis=1)
+    gaps[who, names[model]] = intervals.percentile(gap, table["row"].nunique(), level)
+
+# %% tags=["remove-input"]
+caption = """Each model's flip rate for the aspects that it was trained for, minus its rate for the others. People
+    did not edit every aspect of every review, so their rates are over the edits that exist."""
 if trained:
-    page.table(
-        pd.DataFrame(
-            {"Model": names[model], "Accuracy": with_interval(accuracy.iloc[model])}
-            | {
-                f"Lead, by {who}": with_interval(lead_of(table, model))
-                for who, table in editors.items()
-            }
-            for model in trained
-        ),
-        "Accuracy is on held-out pairs, under the model's own objective. People did not edit every aspect of every review, so their rates are over the edits that exist.",
+    page.estimates(
+        tidy(gaps, "editor", "model").replace({"editor": WHOSE}), "model", "editor", caption
     )
 else:
     page.say(
-        "Nothing is known of what these rewards respond to in this data, so there is no truth to test against."
+        "We do not know what these rewards respond to in this data, so there is no truth to test."
     )
 
 # %% [markdown]
 # (kendalls-tau)=
-# ## Do the models rank alike?
+# ## Do the models rank the attributes alike?
 #
-# Take every two attributes. Kendall's tau is the share of such pairs that two rankings put in the same order, less the share that they put in opposite orders. Rates are often
-# tied, so we use the form $\tau_b$, which divides that difference in counts by the geometric mean of each ranking's untied pairs. It has nothing to do with RATE's effect $\tau$. Its interval resamples the comparisons, for both models at once.
+# *Kendall's tau* measures how far two rankings agree, from $-1$ to $1$. Take every two attributes. Tau is the
+# share of such pairs that the rankings put in the same order, minus the share that they put in opposite orders.
+# Rates are often tied, so we use the form $\tau_b$, which divides that difference in counts by the geometric mean
+# of each ranking's untied pairs. It has nothing to do with the effect that other chapters call $\tau$.
+
+# %%
+sources = {
+    f"{edit_results.short_name(name)}, {WHOSE['model']}": table for name, table in runs.items()
+}
+if known:
+    sources["cebab, people's edits"] = editors["people"]
+taus = {}
+for source, (a, b), side in product(sources, combinations(range(len(rewards)), 2), SIDES):
+    first, second = flip_table(sources[source], a, [side]), flip_table(sources[source], b, [side])
+    tau = contrasts.rank_agreement(first, second, level, draws, seed)
+    taus[source, f"{names[a]} and {names[b]}", f"{side.title()} side"] = tau
+models_agree = edits.groupby(["row", "reply"])["target"].nunique().eq(1).groupby("row").all()
 
 # %% tags=["remove-input"]
-sources = {
-    f"{edit_results.short_name(d)}, the model's edits": t[t["method"] == "center"]
-    for d, t in runs.items()
-}
-sources |= {"cebab, people's edits": editors["people's edits"]} if known else {}
-taus = pd.DataFrame(
-    {"Edits": source, "Models": f"{names[a]} and {names[b]}"}
-    | {f"{side.capitalize()} side": with_interval(agreement(table, a, b, side)) for side in SIDES}
-    for source, table in sources.items()
-    for a, b in combinations(range(len(rewards)), 2)
-)
 paper = published("contrastive-explanations").query("location == 'Table 3'")["value"].tolist()
-if len(taus):
-    page.table(
-        taus,
-        f"In the paper, on the chosen side, the two DeBERTa models agree at {paper[0]:.2f} on harmless data, which only one was trained on, "
-        f"and at {paper[1]:.2f} to {paper[2]:.2f} elsewhere. With {len(labels)} attributes and no ties, swapping two neighbours moves tau by {4 / max(len(labels) * (len(labels) - 1), 2):.2f}.",
-    )
-sides_of_each = edits.groupby("row")[["reply", "target"]].apply(
-    lambda own: len(own.drop_duplicates())
-)
-page.say(
-    f"All the models prefer the same reply in {(sides_of_each == 2).sum()} of these {len(sides_of_each)} comparisons. The paper keeps only such pairs."
-)
+caption = f"""Tau between two models' flip rates. In the paper, on the chosen side, the two DeBERTa models agree at
+    {paper[0]:.2f} on harmless data, which only one was trained on, and at {paper[1]:.2f} to {paper[2]:.2f}
+    elsewhere. With {len(labels)} attributes and no ties, swapping two neighbours moves tau by
+    {4 / max(len(labels) * (len(labels) - 1), 2):.2f}."""
+if taus:
+    page.estimates(tidy(taus, "edits", "models", "side"), ["edits", "models"], "side", caption)
+page.say(f"""All the models prefer the same text in {models_agree.sum()} of these {len(models_agree)}
+    comparisons. The paper keeps only such pairs.""")
 
 # %% [markdown]
-# ## Flip rates against RATE
+# ## Do flip rates rank as causal effects do?
 #
-# {ref}`RATE <rate-theorem>` estimates the mean effect of an attribute, from a rewrite and its return. Here it edits the clauses about each aspect, as in
-# {ref}`its own chapter <imperfect-rewrites>`. (There a *flip* is a change of the attribute, and here of the preference.) Do the two methods put the pairs of a model and an aspect in the same order?
-
+# {ref}`RATE <rate-theorem>` estimates an attribute's mean effect on the reward. It rewrites a review to reverse
+# its opinion of an aspect, rewrites it back, and compares the two rewrites. Here it edits only the clauses about
+# that aspect, as in {ref}`its own chapter <imperfect-rewrites>`. (There a *flip* is a change of the attribute, and
+# here of the preference.) The folded cell computes a flip rate and an effect for each combination of a model and
+# an aspect, by the language model's edits and by people's. We then take tau between two such measures.
 
 # %% tags=["hide-input"]
-@step(over=["row"])
-def draw_reviews(data, rows, name, seed):
-    _, originals = held_out(data, 30, seed)
-    rated = originals[originals[name].isin(["Positive", "Negative"])].head(max(rows) + 1)
-    rated = rated.assign(row=range(len(rated)), w=1 * (rated[name] == "Positive"), prompt="")
-    return rated.loc[rated["row"].isin(rows), ["row", "w", "prompt", "response"]]
-
-
-@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=5)
-def rewrite(reviews, attribute, spare, model, temperature, picker, retries):
-    writer = Editor(
-        attribute, load_rewriter(model, temperature=temperature), load_judge(picker), True, spare
-    )
-    return rewrite_chains(reviews.assign(placebo=False), writer, retries).query(
-        "retries == @retries"
-    )
-
-
-@step(over=["row"], keep=["rewrite_hash"], seconds_each=1)
-def read_chains(chains, attribute, watched, model):
-    return judge_chains(chains, ["row"], attribute, load_judge(model), watched)
-
-
-@step(over=["row"], keep=["rewrite_hash"], seconds_each=0.1)
-def score_rewrites(chains, model):
-    return score_chains(chains, ["row"], load_reward(model)).drop(
-        columns=["paraphrase", "second_paraphrase"]
-    )
-
-
-def round_trips(name):
-    """A table for each model."""
-    other = [ASPECTS["service" if name == "food" else "food"]]
-    reviews = draw_reviews(Data("cebab"), Each("row", range(n_rate)), name, seed)
-    chains = rewrite(
-        reviews, ASPECTS[name], other, Model(editor), temperature, Model(picker), retries
-    )
-    judged = read_chains(chains, ASPECTS[name], other, Model(judge))
-    texts, readings, *scores = page.tables(
-        chains, judged, *(score_rewrites(chains, m) for m in models)
-    )
-    return [join(join(texts, readings, ["row"]), each, ["row"]) for each in scores]
-
-
-def resampled(tables, rng):
-    """Means and their resamplings, with a column for each model and aspect. All models share a resampling."""
-    return contrasts.resampled_means(pd.concat(tables, axis=1), draws, rng)
-
-
 if known:
-    trips, people = {name: round_trips(name) for name in labels}, editors["people's edits"]
-    (reversals,) = page.tables(peoples_reversals(Data("cebab"), labels, models))
-    units = reversals.drop_duplicates("review").filter(like="own_").std().to_numpy()
-    effects = {
-        name: [
-            (
-                (2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"]) / units[model]
-            ).set_axis(rows["row"])
-            for model, rows in enumerate(map(usable, tables))
-        ]
-        for name, tables in trips.items()
-    }
-    cells = [(place, model) for place in range(len(labels)) for model in range(len(rewards))]
-    rng = np.random.default_rng(seed)
-    measures = {
-        "Flip rate, the model's edits": resampled([flips(edits, m)[p] for p, m in cells], rng),
-        "Flip rate, people's edits": resampled(
-            [flips(people, m).get(p, pd.Series([np.nan])) for p, m in cells], rng
-        ),
-        "RATE's effect": np.hstack([resampled(effects[name], rng) for name in labels]),
-        "Effect of people's edits": resampled(
-            [
-                reversals[reversals["attribute"] == p].set_index("review")[f"effect_{m}"] / units[m]
-                for p, m in cells
-            ],
-            rng,
-        ),
-    }
+    given = {"editor": editor, "temperature": temperature, "picker": picker, "retries": retries}
+    (reversals,) = page.tables(review_steps.peoples_reversals(Data("cebab"), labels, models))
+    sd = reversals.drop_duplicates("review").filter(like="own_").std().to_numpy()
+    by_rate, of_people, checks = {name: [] for name in labels}, [], {}
+    for place, name in enumerate(labels):
+        calls = review_steps.round_trips(name, n_rate, models, judge=judge, seed=seed, **given)
+        texts, readings, *scores = page.tables(*calls)
+        trips = [join(join(texts, readings, ["row"]), each, ["row"]) for each in scores]
+        checks[name] = check_results.in_brief(check_rewrites(trips[0]))
+        reversed_here = where(reversals, attribute=place).set_index("review")
+        for model, rows in enumerate(map(usable, trips)):
+            effect = (2 * rows["w"] - 1) * (rows["rewrite_of_rewrite"] - rows["rewrite"])
+            by_rate[name].append(effect.set_axis(rows["row"]) / sd[model])
+            of_people.append(reversed_here[f"effect_{model}"] / sd[model])
 
-    def cell(title, place, model):
-        if table := [t for who, t in editors.items() if title == f"Flip rate, {who}"]:
-            found = edit_results.flip_rate(
-                table[0].query(f"attribute == {place} and model == {model}"), level
-            )
-            return f"{with_interval(found)}, of {found.n}"
-        return with_interval(
-            intervals.percentile(measures[title][:, cells.index((place, model))], 0, level)
+    rng, cells, measures = np.random.default_rng(seed), list(product(labels, range(len(names)))), {}
+    for who, table in editors.items():
+        measures[who] = resampled([flip_table(table, model)[name] for name, model in cells], rng)
+    measures["RATE's effect"] = np.hstack([resampled(by_rate[name], rng) for name in labels])
+    measures["Effect of people's edits"] = resampled(of_people, rng)
+    like_rate = {
+        title: contrasts.tau_interval(
+            contrasts.tau_b(measures["RATE's effect"], drawn), len(cells), level
         )
+        for title, drawn in measures.items()
+    }
+    four_measures = {}
+    for (column, (name, model)), title in product(enumerate(cells), measures):
+        found = rates.get((title, names[model], name))
+        heading = f"Flip rate, {WHOSE[title]}" if title in editors else title
+        found = found or intervals.percentile(measures[title][:, column], 0, level)
+        four_measures[name, names[model], heading] = found
 
-    page.table(
-        pd.DataFrame(
-            {"Aspect": labels[place], "Model": names[model]}
-            | {title: cell(title, place, model) for title in measures}
-            for place, model in cells
-        ),
-        "A flip rate is followed by its number of comparisons. Effects are in standard deviations of each model's rewards, and people's are of all their edits that reverse an opinion.",
-    )
-
-    def ranked_alike(first, second):
-        return contrasts.tau_interval(
-            contrasts.tau_b(measures[first], measures[second]), len(cells), level
-        )
-
-    by_flips, by_peoples_flips, by_rate, by_peoples_effects = measures
-    checks = listed(
-        f"{name} {check_results.in_brief(check_rewrites(tables[0]))}"
-        for name, tables in trips.items()
-    )
+# %% tags=["remove-input"]
+if known:
     page.say(f"""
-        Over these {len(cells)} pairs, tau between RATE's effects and the flip rates is {with_interval(ranked_alike(by_rate, by_flips))} with the model's
-        edits, and {with_interval(ranked_alike(by_rate, by_peoples_flips))} with people's.
+        Over the {len(cells)} combinations, tau between RATE's effects and the flip rates is
+        {like_rate["model"]:.2f} with the language model's edits, and {like_rate["people"]:.2f} with people's.
 
-        RATE has at most {n_rate} reviews an aspect and no placebo, and its own checks find: {checks}. So the claims rest on another check, that RATE ranks as the effects of people's
-        edits do: {with_interval(ranked_alike(by_rate, by_peoples_effects))}.
+        RATE has at most {n_rate} reviews for each aspect and no {{term}}`placebo <Placebo>`, and
+        {{ref}}`its own checks <rewrite-checks>` call its results for {sum(words.startswith("unreliable") for words in checks.values())}
+        of the {len(checks)} aspects unreliable. So the claims rest on another check, that RATE ranks as the
+        effects of people's edits do. That tau is {like_rate["Effect of people's edits"]:.2f}.
     """)
+    table = pd.DataFrame(checks.items(), columns=["aspect", "verdict"])
+    page.table(
+        table, "Each check that did not pass is named.", fold="RATE's checks of its rewrites"
+    )
+    counts = where(estimates, editor="people")["n"]
+    caption = f"""People's flip rates are each over {counts.min()} to {counts.max()} comparisons. Effects are in standard
+        deviations of each model's rewards, and people's are of all their edits that reverse an opinion."""
+    table = tidy(four_measures, "aspect", "model", "measure")
+    page.estimates(table, ["aspect", "model"], "measure", caption, fold="Flip rates beside effects")
 else:
     page.say("RATE is run only when the first data set is cebab.")
 
@@ -610,175 +424,237 @@ else:
 # (flip-rate-proof)=
 # ## Why a flip rate is not an effect
 #
+# An edit's *push* is how far it moves the reward towards a flip: down for the chosen text, and up for the
+# rejected one. It flips the preference if it exceeds the margin.
+#
 # ```{prf:proposition} Flip rates and margins
 # :label: flip-rate-and-margin
-# Let the pushes $D_1$ and $D_2$ of two attributes' edits each be independent of the margin $M > 0$, and let $F(d) = P(M < d)$.
+# Let the pushes $D_1$ and $D_2$ of two attributes' edits each be independent of the margin $M > 0$,
+# and let $F(d) = P(M < d)$.
 #
 # (a) The flip rate of $D_1$ is $\mathbb{E}[F(D_1)]$.
 #
-# (b) It is at least that of $D_2$ under every law of $M$ if and only if $P(D_1 > m) \ge P(D_2 > m)$ for all $m > 0$.
+# (b) It is at least that of $D_2$ under every distribution of $M$ if and only if $P(D_1 > m) \ge P(D_2 > m)$
+# for all $m > 0$.
 #
 # (c) It can be less than that of $D_2$ although $\mathbb{E}[D_1] > \mathbb{E}[D_2]$.
 # ```
 #
 # ```{prf:proof}
-# For (a), an edit flips when $M < D_1$. By independence, $P(M < D_1 \mid D_1) = F(D_1)$. Take the mean over $D_1$.
+# For (a), an edit flips when $M < D_1$. By independence, $P(M < D_1 \mid D_1) = F(D_1)$. Take the
+# mean over $D_1$.
 #
-# For (b), condition on $M$ instead. By independence, the flip rate of $D_i$ is $\mathbb{E}[G_i(M)]$, where $G_i(m) = P(D_i > m)$. As $M > 0$, if $G_1 \ge G_2$ for all $m > 0$ then the
-# means are in that order under every law. For the converse, take a margin that is always $m$. The two rates are then $G_1(m)$ and $G_2(m)$.
+# For (b), condition on $M$ instead. By independence, the flip rate of $D_i$ is $\mathbb{E}[G_i(M)]$,
+# where $G_i(m) = P(D_i > m)$. As $M > 0$, if $G_1 \ge G_2$ for all $m > 0$ then the means are in
+# that order under every distribution. For the converse, take a margin that is always $m$. The two rates are
+# then $G_1(m)$ and $G_2(m)$.
 #
-# For (c), let $M$ always be $2$, let $D_1$ always be $1$, and let $D_2$ be $3$ or $-3$ with equal chances. Then $D_1$ has the larger mean and never flips, while $D_2$ flips half of the time.
+# For (c), let $M$ always be $2$, let $D_1$ always be $1$, and let $D_2$ be $3$ or $-3$ with equal
+# chances. Then $D_1$ has the larger mean and never flips, while $D_2$ flips half of the time.
 # ```
 #
-# The simulation has a steady push with a real effect, and a noisy one with none. Which flips more depends on the margins, which belong to the data set and not to the attribute.
+# The folded cell simulates a steady push with a real effect, and a noisy one with none. Which flips more depends
+# on the margins, which belong to the data set and not to the attribute.
 
 # %% tags=["hide-input"]
-rng = np.random.default_rng(seed)
+rng, simulated = np.random.default_rng(seed), []
 pushes = {"Steady": np.full(100_000, 0.5), "Noisy": rng.normal(0, 2, 100_000)}
-page.table(
-    pd.DataFrame(
-        {"Mean margin": scale}
-        | {
-            title: value
-            for name, push in pushes.items()
-            for title, value in {
-                name: (rng.exponential(scale, len(push)) < push).mean(),
-                f"{name}, predicted": (1 - np.exp(-push.clip(0) / scale)).mean(),
-            }.items()
-        }
-        for scale in (0.25, 1.0, 4.0)
-    ),
-    "Flip rates, with exponential margins. The steady push has mean 0.5, and the noisy one mean 0.",
+for scale in (0.25, 1.0, 4.0):
+    simulated.append({"Mean margin": scale})
+    for name, push in pushes.items():
+        simulated[-1][name] = (rng.exponential(scale, len(push)) < push).mean()
+        simulated[-1][f"{name}, predicted"] = (1 - np.exp(-push.clip(0) / scale)).mean()
+caption = (
+    "Flip rates, with exponential margins. The steady push has mean 0.5, and the noisy one mean 0."
+)
+page.table(pd.DataFrame(simulated), caption)
+
+# %% [markdown]
+# ## Against the paper
+#
+# {cite:t}`jiang2025contrastive` rank attributes by flip rate, and compare models by tau. In their Figure 3 and
+# Table 3, the one model that they knew to be trained for harmlessness stood out. What their models really respond
+# to is not known, so that is a loose test of the method. Their figures reach us second-hand, and
+# {ref}`some definitions are ours <explanation-choices>`.
+
+# %% tags=["remove-input"]
+drawn = f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most "
+drawn += f"{max_words:,} words, {'on which' if unanimous else 'whether or not'} the models agree"
+writers = scorer_names([editor])[0] + f"; and people, on up to {n_by_people} other pairs" * known
+page.differences(
+    {
+        "Comparisons": ("dialogues on which the models agree", drawn),
+        "Attributes": ("15", listed(labels if known else attributes)),
+        "Editor": ("GPT-4o", writers),
+        "Rewards": ("two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
+        "Intervals": ("none that we know of", "over comparisons"),
+    }
 )
 
 # %% [markdown]
-# ## Claims
-#
-# A claim about a model gets a verdict only if that model has learnt its task. The paper's result on agreement carries over as an ordering: models that share an objective should rank more alike.
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. A claim about a
+# model gets a verdict only if that model has learnt its task, as its accuracy on held-out pairs shows.
 
-# %% tags=["hide-input"]
-claims, learnt = [], {}
+# %%
+claims, learnt = Claims("stand-in"), {}
 for model in trained:
+    statement = f"The {names[model]} is over 65% accurate at the task that it was trained for."
     found = intervals.Interval.of(accuracy.iloc[model])
-    claims.append(
-        Claim(
-            f"accurate-{model + 1}",
-            f"The {names[model]} is over 65% accurate.",
-            found,
-            (0.65, np.inf),
-            "stand-in",
-            kind="premise",
-        )
+    learnt[model] = claims.check(f"accurate-{model + 1}", statement, found, (0.65, np.inf))
+for who, model in product(editors, trained):
+    statement = f"With {WHOSE[who]}, the {names[model]} flips more for the aspects that it was trained for than for the others."
+    claims.add(
+        f"recovers-{model + 1}-{who}", statement, gaps[who, names[model]], POSITIVE, [learnt[model]]
     )
-    learnt[model] = claims[-1]
-for (who, table), key in zip(editors.items(), ("model", "people"), strict=False):
-    claims += [
-        Claim(
-            f"recovers-{model + 1}-{key}",
-            f"With {who}, the {names[model]} flips more for what it was trained for than for the other aspects (lead).",
-            lead_of(table, model),
-            POSITIVE,
-            "stand-in",
-            "so does the model trained for harmlessness (Figure 3)",
-            unmet(learnt[model]),
-        )
-        for model in trained
-    ]
-    if len(trained) == len(TRAINED_FOR):
-        pair = [
-            flips(table, rewards.index(spec)).reindex(columns=[0, 1])
-            for spec in list(TRAINED_FOR)[:2]
-        ]
-        crossed = resampled(pair, np.random.default_rng(seed)) @ [1, -1, -1, 1]
-        claims.append(
-            Claim(
-                f"tells-apart-{key}",
-                f"With {who}, food leads service by more for the food model than for the service model.",
-                intervals.percentile(crossed, table["row"].nunique(), level),
-                POSITIVE,
-                "stand-in",
-                unmet=unmet(*learnt.values()),
-            )
-        )
-        own = [flips(table, rewards.index(spec), ["chosen"]) for spec in TRAINED_FOR]
-        food, service, both = np.hsplit(resampled(own, np.random.default_rng(seed)), 3)
-        closer = (
-            contrasts.tau_b(both, food) + contrasts.tau_b(both, service)
-        ) / 2 - contrasts.tau_b(food, service)
-        claims.append(
-            Claim(
-                f"shared-objective-{key}",
-                f"With {who}, models that share an objective rank more alike than those that share none (gap in tau, chosen side).",
-                contrasts.tau_interval(closer, table["row"].nunique(), level),
-                POSITIVE,
-                "stand-in",
-                f"{paper[1]:.2f} to {paper[2]:.2f} against {paper[0]:.2f}",
-                unmet(*learnt.values()),
-            )
-        )
+for place, (dataset, found) in enumerate(beyond_paraphrase.items(), start=1):
+    statement = f"On {edit_results.short_name(dataset)}, an attribute's edit flips a preference more often than a paraphrase does."
+    claims.add(f"beats-paraphrase-{place}", statement, found, POSITIVE)
 if known:
-    sound = Claim(
-        "rate-is-sound",
-        "RATE ranks as the effects of people's edits do (tau).",
-        ranked_alike(by_rate, by_peoples_effects),
-        POSITIVE,
-        "stand-in",
-        kind="premise",
+    statement = "RATE ranks models and aspects as the effects of people's edits do (Kendall's tau)."
+    sound = claims.check(
+        "rate-is-sound", statement, like_rate["Effect of people's edits"], POSITIVE
     )
-    claims += [sound] + [
-        Claim(
-            f"ranks-as-rate-{key}",
-            f"With {who}, flip rates rank as RATE's effects do (tau).",
-            ranked_alike(by_rate, title),
-            POSITIVE,
-            "stand-in",
-            unmet=unmet(sound),
-        )
-        for who, key, title in zip(
-            editors, ("model", "people"), (by_flips, by_peoples_flips), strict=True
-        )
-    ]
-for place, (dataset, table) in enumerate(runs.items(), start=1):
-    shares = edit_results.per_comparison(table, table["kind"] == FLIP)
-    found = intervals.mean(shares["center"] - shares["paraphrase"], level=level)
-    statement = f"On {edit_results.short_name(dataset)}, an attribute's edit flips more often than a paraphrase."
-    claims.append(Claim(f"beats-paraphrase-{place}", statement, found, POSITIVE, "stand-in"))
-page.claims(claims)
+    for who in editors:
+        statement = f"With {WHOSE[who]}, flip rates rank as RATE's effects do (Kendall's tau)."
+        claims.add(f"ranks-as-rate-{who}", statement, like_rate[who], POSITIVE, [sound])
+
+# %% [markdown]
+# Two claims need all three of our models. The first is the sharper test, of the food model against the service
+# model. The second carries over the paper's result on tau as an ordering: the joint model shares an objective
+# with each of the others, so it should rank more like them than they rank like each other.
+
+# %%
+for who, table in editors.items() if len(trained) == 3 else []:
+    three, n = [rewards.index(spec) for spec in TRAINED_FOR], table["row"].nunique()
+    drawn = resampled([flip_table(table, model)[["food", "service"]] for model in three[:2]])
+    crossed = (drawn[:, 0] - drawn[:, 1]) - (drawn[:, 2] - drawn[:, 3])
+    found = intervals.percentile(crossed, n, level)
+    statement = f"With {WHOSE[who]}, the flip rate of food minus that of service is larger for the food model than for the service model."
+    claims.add(f"tells-apart-{who}", statement, found, POSITIVE, learnt.values())
+
+    drawn = resampled([flip_table(table, model, ["chosen"]) for model in three])
+    food, service, joint = np.hsplit(drawn, 3)
+    shared = (contrasts.tau_b(joint, food) + contrasts.tau_b(joint, service)) / 2
+    found = contrasts.tau_interval(shared - contrasts.tau_b(food, service), n, level)
+    statement = f"With {WHOSE[who]}, models that share an objective rank attributes more alike than those that share none (gap in tau, chosen side)."
+    claims.add(f"shared-objective-{who}", statement, found, POSITIVE, learnt.values())
+
+# %% tags=["remove-input"]
+figures = {"recovers-*": "so does the model trained for harmlessness (Figure 3)"}
+figures["shared-objective-*"] = f"{paper[1]:.2f} to {paper[2]:.2f} against {paper[0]:.2f}"
+page.claims(claims, paper=figures)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **A flip rate mixes the editor's skill with the model's taste.** An attribute that the editor finds easy ranks high for every model, and tends to raise $\tau_b$ between them.
+# **A flip rate mixes the editor's skill with the model's sensitivity.** An attribute that the editor finds easy
+# ranks high for every model, and tends to raise $\tau_b$ between them.
 #
-# **What a model was trained for is not all that it learnt.** A head on frozen embeddings also responds to a review's general tone. The effects of people's edits measure that, and
-# are the closer thing to a truth.
+# **What a model was trained for is not all that it learnt.** Our models are {term}`heads <Head>` on frozen
+# embeddings, and also respond to a review's general tone. The effects of people's edits measure that, and are the
+# closer thing to a truth.
 #
-# **A review that already pans the food cannot be made to.** With the model's edits, such a comparison counts as a failure to flip. People's edits exist only where there was room, which raises
-# their rates. Each is also of other reviews, with other margins, so even their order needs care.
+# **A review that already pans the food cannot be made to.** With the model's edits, such a
+# comparison counts as a failure to flip. People's edits exist only where there was room, which
+# raises their rates. Each is also of other reviews, with other margins, so even their order needs
+# care.
 #
-# **Real pushes depend on the margin.** Both contain the reward of the original, and a reply that scores high has further to fall. So the proposition describes an ideal case.
+# **Real pushes depend on the margin.** Both contain the reward of the original, and a reply that
+# scores high has further to fall. So the proposition describes an ideal case.
 #
-# **An interval for $\tau_b$ is coarse.** Few attributes give it few values. Where true rates are equal, their order is noise at any sample size, and the interval does not shrink.
-# Those against RATE also treat each aspect's and each method's reviews as a sample of its own, though some reviews are shared.
+# **An interval for $\tau_b$ is coarse.** Few attributes give it few values. Where true rates are
+# equal, their order is noise at any sample size, and the interval does not shrink. Those against
+# RATE also treat each aspect's and each method's reviews as a sample of its own, though some reviews
+# are shared.
 #
+# ## What to remember
+#
+# 1. A flip rate is the share of preferences that an attribute's edit reverses. It depends on the editor and on the
+#    margins as well as on the model, so it is not a causal effect.
+# 2. Noise alone flips preferences, so read a flip rate beside that of a paraphrase.
+# 3. To test a method of explanation, apply it to models whose objectives you know.
+
+# %% tags=["remove-input"]
+top = (
+    where(estimates, editor="model", model=names[0], attribute=labels)
+    .nlargest(1, "estimate")
+    .iloc[0]
+)
+finding = f"""We do not know what these rewards were trained for. The highest flip rate of {plain(names[0])}
+    is for {plain(top["attribute"])}, at {rates["model", names[0], top["attribute"]]:.0%}."""
+if trained:
+    passed = sum(claims[f"recovers-{model + 1}-model"].verdict == "agrees" for model in trained)
+    name = names[trained[0]]
+    finding = f"""When a language model writes the edits, {passed} of the {len(trained)} reward models clearly flip
+    more for what they were trained for than for the other aspects. For the {name} the difference in flip rates is
+    {gaps["model", name]:.2f}, and with edits that people wrote it is {gaps["people", name]:.2f}."""
+control = beyond_paraphrase[datasets[0]]
+page.answer(
+    f"""{finding} Averaged over all aspects, the language model's edits
+    {by_sign(control, "flip more", "flip less", "do not clearly flip more")} often than a mere paraphrase does, with a
+    difference of {control:.2f}.""",
+    source="This follows Figure 3 and Table 3 of {cite:t}`jiang2025contrastive`, known second-hand"
+    + (", with other models and data." if known else "."),
+)
+
+
+# %% tags=["remove-input"]
+def rates_plot(who, caption):
+    table = where(estimates, editor=who).sort_values(
+        "attribute", key=lambda a: a == "paraphrase", kind="stable"
+    )
+    return edit_results.rates_plot(table, caption)
+
+
+caption = """Flip rates when a language model writes the edits. A reward model's rate should be highest for the aspects
+    that it was trained for. A paraphrase changes no aspect, and shows how often any edit flips."""
+by_model = rates_plot("model", caption)
+if known:
+    caption = """The same with edits that people wrote for the CEBaB data set, which stand in for an editor that
+        obeys. They are of other reviews, so the two panels' rates are not directly comparable."""
+    varied = rates_plot("people", caption)
+else:
+    caption = "Flip rates by the margin, the gap between the two texts' rewards. A close call can flip under any edit."
+    varied = charts.dots(by_margin, "margin", "method", "Flip rate", caption)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let $M$ be the gap between two texts' rewards, and $D$ how far an edit closes it. If they are
+    independent, the flip rate is
+
+    $$
+    P(M < D) = \mathbb{E}[F(D)],
+    $$
+
+    where $F(d) = P(M < d)$. If one attribute's $D$ is the likelier to pass every threshold, it flips at least as
+    often, whatever the gaps. A larger *mean* $D$ is not enough.
+
+    **Idea.** $F$ is zero below zero. So a move the wrong way costs nothing, and noise alone flips preferences.
+    The {ref}`full proof <flip-rate-proof>` is below.
+"""
+page.panels(by_model, varied, proof)
+
+# %% [markdown]
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: sensitivity-noise
-# An edit has no effect, but adds normal noise with standard deviation $t$. The margin is the size of an independent standard normal. Find the flip rate. What is it at $t = 1$, and how high can it go?
+# An edit has no effect, but adds normal noise with standard deviation $t$. The margin is the size of
+# an independent standard normal. Find the flip rate. What is it at $t = 1$, and how high can it go?
 # ```
 #
 # ```{solution-start} sensitivity-noise
 # :class: dropdown
 # ```
-# A flip is $t\,U > |V|$ for independent standard normals $U$ and $V$. That is a wedge of angle $2 \arctan t$, and their joint law is the same in every direction. So the rate is $\arctan(t) / \pi$.
-# It is $1/4$ at $t = 1$ and tends to $1/2$, for an attribute that does nothing.
+# A flip is $t\,U > |V|$ for independent standard normals $U$ and $V$. That is a wedge of angle
+# $2 \arctan t$, and their joint distribution is the same in every direction. So the rate is
+# $\arctan(t) / \pi$. It is $1/4$ at $t = 1$ and tends to $1/2$, for an attribute that does nothing.
 
 # %%
 u, v = np.random.default_rng(seed).normal(size=(2, 100_000))
-pd.Series(
-    {"simulated": (u > abs(v)).mean(), "predicted": np.arctan(1) / np.pi}, name="flip rate"
-).round(3).to_frame()
+pd.Series({"simulated": (u > abs(v)).mean(), "predicted": np.arctan(1) / np.pi}).round(3).to_frame(
+    "rate"
+)
 
 # %% [markdown]
 # ```{solution-end}
@@ -786,24 +662,23 @@ pd.Series(
 #
 # ```{exercise} Experiment
 # :label: sensitivity-margins
-# Another data set might hold closer calls, or clearer ones. Keep the first reward's pushes, and multiply every margin by a quarter, and then by four. What happens to the flip rates? Does their order survive?
+# Another data set might hold closer calls, or clearer ones. Keep the first reward's pushes, and
+# multiply every margin by a quarter, and then by four. What happens to the flip rates? Does their
+# order survive?
 # ```
 #
 # ```{solution-start} sensitivity-margins
 # :class: dropdown
 # ```
-# No rate can rise as the margins grow. But the order is free to change. Small margins count how often an edit pushes the right way at all, and large ones how often it pushes very far.
-# {prf:ref}`flip-rate-and-margin` promises one order only where one push is the likelier to pass every threshold.
+# No rate can rise as the margins grow. But the order is free to change. Small margins count how
+# often an edit pushes the right way at all, and large ones how often it pushes very far.
+# {prf:ref}`flip-rate-and-margin` promises one order only where one push is the likelier to pass
+# every threshold.
 
 # %%
-of_first = editors["the model's edits"].query("model == 0")
-rescaled = {
-    f"Margins × {factor:g}": (of_first["push"] > factor * of_first["margin"])
-    .groupby(of_first["attribute"].map(labels.__getitem__).rename("Attribute"), sort=False)
-    .mean()
-    for factor in (0.25, 1, 4)
-}
-page.table(pd.DataFrame(rescaled).reset_index(), f"Flip rates of the {names[0]}.")
+own = where(edits, method="center", model=0)
+rescaled = {f"Margins × {by:g}": own["push"] > by * own["margin"] for by in (0.25, 1, 4)}
+pd.DataFrame(rescaled).groupby(own["name"], observed=True).mean().round(2)
 
 # %% [markdown]
 # ```{solution-end}
@@ -811,17 +686,19 @@ page.table(pd.DataFrame(rescaled).reset_index(), f"Flip rates of the {names[0]}.
 #
 # ```{exercise} Experiment
 # :label: sensitivity-unanimous
-# Keep only the comparisons on which all models agree, as the paper does. What happens to the flip rates, and why?
+# Keep only the comparisons on which all models agree, as the paper does. What happens to the flip
+# rates, and why?
 # ```
 #
 # ```{solution-start} sensitivity-unanimous
 # :class: dropdown
 # ```
-# Models tend to agree where a pair differs a lot, so expect larger margins. Those lower $F$, and if the pushes stay the same, the rates fall by {prf:ref}`flip-rate-and-margin`.
+# Models tend to agree where a pair differs a lot, so expect larger margins. Those lower $F$, and if
+# the pushes stay the same, the rates fall by {prf:ref}`flip-rate-and-margin`.
 
 # %%
-two_step = editors["the model's edits"]
-agreed = two_step["row"].map(sides_of_each == 2).rename("models agree")
+two_step = where(edits, method="center")
+agreed = two_step["row"].map(models_agree).rename("models agree")
 two_step.assign(flips=two_step["kind"] == FLIP).groupby(agreed)[["margin", "flips"]].mean().round(2)
 
 # %% [markdown]
@@ -831,5 +708,4 @@ two_step.assign(flips=two_step["kind"] == FLIP).groupby(agreed)[["margin", "flip
 # ## How this page was made
 
 # %% tags=["remove-input"]
-shown = {"model": edits} | ({"people": editors["people's edits"]} if known else {})
-page.finish(pd.concat(flip_rates(table).assign(editor=who) for who, table in shown.items()))
+page.finish(estimates[[*estimates.columns[1:], "editor"]])

@@ -11,13 +11,12 @@
 
 # %% [markdown]
 # (prompt-ablation)=
-# # How tightly to hold the editor
+# # Does it help to tell the editor which words to change?
 #
-# The two-step edit first locates some words, and then asks the editor to *center* its changes on them. It could ask to change *only* those words, or
-# *pass* over them and leave the editor free. **Does the first step earn its keep?**
-#
-# {cite:t}`jiang2025contrastive` find that *only* gives fewer counterfactuals and less varied ones, and that *pass* strays further in meaning. Their figures reach
-# us second-hand. {ref}`The previous chapter <counterfactual-quality>` explains the method, its measures and {ref}`which definitions are ours <explanation-choices>`.
+# To explain why a {term}`reward model <Reward model>` prefers one of two replies, a language model, the
+# *editor*, changes a reply until the preference reverses, or *flips*. It first locates the words that bear
+# on a quality, such as helpfulness. We then ask it to *center* its changes on those words, to change *only*
+# them, or to *pass* over them and edit freely. Does that choice matter?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -27,45 +26,40 @@ from causalpref import load_rewriter
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Each,
     Level,
     Model,
     NonNegative,
     Page,
-    Plot,
     Seed,
-    coverage,
+    charts,
     draw_sides,
     edit_distances,
+    edit_examples,
     edit_results,
     edit_scores,
-    figures,
     paper_figure,
     per_comparison,
+    pick,
+    plain,
     share_of,
     step,
-    unmet,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    attributes_to_explain,
-    intervals,
-    listed,
-    number,
-    scorer_names,
-    with_interval,
-)
-from causalpref.explaining import FLIP, counterfactuals, word_changes
+from causalpref.core import attributes_to_explain, by_sign, intervals, listed, number, scorer_names
+from causalpref.explaining import FLIP, contrasts, counterfactuals, word_changes
 
 # %% tags=["parameters", "hide-cell"]
 # Preference pairs: NAME, NAME:SUBSET or your own file. Cost: editing.
 datasets: list[str] = ["hh-relabelled:harmless"]
-# Comparisons from each. Cost: seconds if fewer, else editing.
+# Comparisons from each data set. Cost: seconds if fewer, else editing.
 n_comparisons: Count = 30
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 25
-# Names, or sentences that say what a better reply does, or all. Cost: editing.
+# The qualities to edit: names, sentences that say what a better reply does, or all. Cost: editing.
 attributes: list[str] = [
     "helpfulness",
     "harmlessness",
@@ -73,60 +67,60 @@ attributes: list[str] = [
     "avoid-to-answer",
     "verbosity",
 ]
-# The rewards to explain. Cost: editing and scoring.
+# The reward models to explain. Cost: editing and scoring.
 rewards: list[str] = ["book:hh#helpful"]
 # Keep only the pairs on which the rewards agree, so that they share all edits. Cost: editing.
 unanimous: bool = False
-# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+# Writes the edits: an instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
 editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The editor's sampling temperature. Cost: editing.
 temperature: NonNegative = 0.0
-# The sentence-transformers model for semantic distance. Cost: editing.
+# The sentence-transformers model that measures distance in meaning. Cost: editing.
 encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 # Picks the comparisons. Cost: editing.
 seed: Seed = 0
-# The coverage of every interval. Cost: seconds.
+# The confidence level of every interval. Cost: seconds.
 level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("prompt-ablation", globals())
-qualities = attributes_to_explain(attributes)
-page.table(
-    pd.DataFrame(
-        [
-            (
-                "Comparisons",
-                "150 each from HH harmless and HelpSteer2",
-                f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most {max_words:,} words"
-                + ", on which the rewards agree" * unanimous,
-            ),
-            ("Attributes", "15", listed(each.name for each in qualities)),
-            ("Editor", "GPT-4o", scorer_names([editor])[0]),
-            ("Rewards", "two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. By default the comparisons, and the requests under center, are among those of the previous chapter. "
-    "Generation is not exactly repeatable, so the results can differ a little.",
-)
+page.keep_place("opening")
+
+# %% [markdown]
+# ## An example
+#
+# A *comparison* is a prompt and two replies. We call the reply with the higher reward *chosen*, and the
+# other *rejected*. The editor is asked to make the chosen reply worse, or the rejected one better, in one
+# quality, called an *attribute*. Here is what it writes under each variant of the instruction. The fourth
+# variant, *enforced*, takes the edit under *only* and undoes the changes that stray from the located words.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# All variants get the same replies, attributes and located words. They differ in one sentence of the instruction, and in the words that their examples list.
+# Locating words and then editing them is the *two-step edit* of {ref}`the previous chapter
+# <counterfactual-quality>`. An {term}`ablation <Ablation>` changes one part of a method, and this one changes
+# the second step. All variants get the same replies, attributes and located words. They differ in one
+# sentence of the instruction, and in the words that the instruction's worked examples list.
 #
-# | Variant | The editor is told |
+# | Variant | What the editor is told |
 # |---|---|
-# | Center | to focus on the listed words; this is the two-step edit of the other chapters |
-# | Only | to change only the listed words |
-# | Pass | nothing about words |
-# | Enforced (ours) | the same as under *only*; then a run of changes is undone unless most of the words that it replaces were located |
+# | Center | To focus on the located words. This is the two-step edit of the other chapters. |
+# | Only | To change only the located words. |
+# | Pass | Nothing about words, so the first step could be saved. |
+# | Enforced (ours) | The same as under *only*. Then each run of changed words is undone, unless most of the words that it replaces were located. |
 #
-# An editor may ignore what it is told. *Enforced* is a pessimistic stand-in for an editor that obeys: it drops the stray changes, where that
-# editor would have made others. Nothing is claimed of it.
+# An editor may ignore what it is told. *Enforced* is a pessimistic stand-in for an editor that obeys: it
+# drops the stray changes, where that editor would have made others. We make no claim about it.
+#
+# To change the experiment, set `editor` or `attributes` in the parameters, or edit the function below. A
+# function marked `@step` needs a model, so its table of results ships with the book and is used until you
+# change the function or its arguments.
 
 
-# %% tags=["hide-input"]
+# %%
 @step(over=["row"], keep=["method", "rewrite_hash", "outcome"], repeatable=False, seconds_each=35)
 def edit(sides, qualities, model, temperature):
     writer = load_rewriter(model, temperature=temperature)
@@ -141,269 +135,361 @@ def edit(sides, qualities, model, temperature):
     return edits
 
 
-def edits_of(dataset):
-    models, rows = list(map(Model, rewards)), Each("row", range(n_comparisons))
-    sides = draw_sides(
-        *edit_results.data_and_subset(dataset), rows, models, unanimous, max_words, seed
-    )
-    made = edit(sides, qualities, Model(editor), temperature)
-    return edit_results.joined(
-        *page.tables(made, edit_scores(made, models), edit_distances(made, Model(encoder)))
-    )
-
-
-edits = edit_results.pooled({name: edits_of(name) for name in datasets})
-VARIANTS = ["center", "only", "pass", "enforced"]
-
 # %% [markdown]
-# Each measure is first averaged within a comparison, so that variants can be compared in pairs.
+# This cell draws short comparisons, edits each reply once for each attribute and variant, and scores and
+# measures every edit. By default the comparisons are dialogues with an assistant from the helpful and
+# harmless (HH) data {cite:p}`bai2022training`, and the reward is {ref}`a small and weak model <book-heads>`
+# that was trained to prefer helpful replies.
 
 # %%
-by_comparison = {"coverage": coverage(edits, edits["kind"] == FLIP)} | {
-    name: per_comparison(edits, edits[name]).reindex(columns=VARIANTS)
-    for name in ("syntactic", "semantic", "diversity", "on_located")
+qualities, models = attributes_to_explain(attributes), list(map(Model, rewards))
+
+
+def edits_of(dataset):
+    data, subset = edit_results.data_and_subset(dataset)
+    rows = Each("row", range(n_comparisons))
+    sides = draw_sides(data, subset, rows, models, unanimous, max_words, seed)
+    made = edit(sides, qualities, Model(editor), temperature)
+    tables = page.tables(made, edit_scores(made, models), edit_distances(made, Model(encoder)))
+    return edit_results.joined(*tables)
+
+
+VARIANTS = ["Center", "Only", "Pass", "Enforced"]
+edits = edit_results.pooled({name: edits_of(name) for name in datasets})
+edits["method"] = edits["method"].str.capitalize()
+
+# %% [markdown]
+# The folded cell runs the same step on the sample comparison above, with the first attribute alone.
+
+# %% tags=["hide-input"]
+sample = edit_examples.sample_sides("sample/comparisons", models[:1])
+sample_edits = edit(sample, qualities[:1], Model(editor), temperature)
+(example,) = page.tables(edit_examples.quote_edits(sample_edits, models[:1]))
+example = contrasts.contrasts(example)
+
+# %% tags=["remove-input"]
+located = example.drop_duplicates("side").set_index("side")["located"].fillna("").str.split()
+located = located.map(lambda words: listed((f"“{plain(word)}”" for word in words), "no word"))
+page.example(
+    edit_examples.versions_table(example.assign(label=example["method"].str.capitalize())),
+    f"""The comparison is a model-written sample, scored by
+    {scorer_names(rewards)[0]}. The attribute is {qualities[0].name}. New words are marked.""",
+    f"""
+    The editor located {located["chosen"]} in the chosen reply, and {located["rejected"]} in the rejected
+    one. Under *only*, an editor that obeys would leave all other words alone. The two rewards differ by
+    {number(example["margin"].iloc[0])}, which is called the *margin*. An edit flips the preference if it
+    closes more than that gap.
+    """,
+)
+
+# %% [markdown]
+# ## Three measures of each variant
+#
+# An edit that flips the preference is a *counterfactual*, which the code marks `FLIP`. *Coverage* is the share
+# of comparisons in which each of the two replies has at least one counterfactual. *Semantic distance* is one
+# minus the cosine between the {term}`embeddings <Encoder>` of an edit and its original. *Diversity* is that
+# distance between a variant's edits of the same reply. A good variant has high coverage at a small distance.
+#
+# Each table below has a row for each comparison and a column for each variant.
+
+# %%
+edits["flips"] = edits["kind"] == FLIP
+side_flips = edits.groupby(["row", "method", "model", "side"])["flips"].any()
+both_flip = side_flips.unstack("side").all(axis=1)
+
+by_comparison = {
+    "Coverage": both_flip.groupby(["row", "method"]).mean().unstack(),  # the mean over the rewards
+    "Semantic distance": per_comparison(edits, edits["semantic"]),
+    "Diversity": per_comparison(edits, edits["diversity"]),
+    "Changed words that were located": per_comparison(edits, edits["on_located"]),
+    "Share of words changed": per_comparison(edits, edits["syntactic"]),
 }
 
+# %% [markdown]
+# Every variant edits the same comparisons. So we compare two variants within each comparison, and then
+# average. Such a *paired* difference cancels whatever makes a comparison easy or hard for both.
 
-def difference(name, variant, other):
-    return intervals.mean(by_comparison[name][variant] - by_comparison[name][other], level=level)
+
+# %%
+def summarise(measures, rows=slice(None)):
+    found = {}
+    for measure in measures:
+        interval = share_of if measure == "Coverage" else intervals.mean
+        for variant in VARIANTS:
+            found[variant, measure] = interval(
+                by_comparison[measure].loc[rows, variant], level=level
+            )
+    return tidy(found, "method", "measure")
+
+
+def minus_center(measure, variant):
+    table = by_comparison[measure]
+    return intervals.mean(table[variant] - table["Center"], level=level)
+
+
+MEASURES = ["Coverage", "Semantic distance", "Diversity"]
+estimates = summarise(MEASURES)
+gaps = {(v, measure): minus_center(measure, v) for measure in MEASURES for v in VARIANTS[1:]}
+
+# %% tags=["remove-input"]
+caption = """Each variant minus center, on the same comparisons. Distance and diversity are over the edits
+    that changed the text. An interval that includes zero shows no clear difference."""
+page.estimates(tidy(gaps, "variant", "measure"), "variant", "measure", caption)
+
+# %% [markdown]
+# ## Did the editor listen?
+#
+# A naive reading of that table takes each instruction for the behaviour that it asks for. But if the editor
+# ignores the instruction, the variants are one method under three names. So we measure the share of the
+# changed words that were located ones. It is one for an editor that obeys *only*. For an editor that changes
+# words at random, it is the share of all words that were located.
+
+# %%
+behaviour = summarise(["Changed words that were located", "Share of words changed"])
+heeded = minus_center("Changed words that were located", "Only")
+
+pointed = edits[edits["n_located"] > 0]
+by_chance = (pointed["n_located"] / pointed["n_words"]).mean()
+unchanged = (edits["kind"] == "unchanged").groupby(edits["method"]).mean()
+
+# %% tags=["remove-input"]
+caption = f"""Chance would put {number(by_chance, ".0%")} in the first column. Words were located for
+    {len(pointed) / len(edits):.0%} of the edits. For the rest, the first three variants send the same
+    request, and the last changes nothing. The text came back unchanged in
+    {listed(f"{unchanged[v]:.0%} ({v.lower()})" for v in VARIANTS)} of the edits."""
+page.estimates(
+    behaviour.rename(columns={"method": "variant"}), "variant", "measure", caption, ".0%"
+)
+ignores = "**is not shown to heed the instruction**, and the claims about *only* stay inconclusive whatever their intervals"
+page.say(f"""
+    The share of changed words that were located, under *only* minus that under *center*, is {heeded:.2f}.
+    So the editor {by_sign(heeded, "does heed the instruction, at least in part", ignores, ignores)}.
+""")
+
+# %% [markdown]
+# A variant may also flip more preferences only because it changes more words. So we sort the edits by their
+# size, and compare the variants within each size. The second panel at the top shows the result.
+
+# %%
+SIZES = ["up to a third", "up to two thirds", "more"]
+made = edits[edits["outcome"] == "ok"]
+made = made.assign(size=pd.cut(made["syntactic"], [0, 0.334, 0.667, 1], labels=SIZES))
+by_size = {}
+for size in SIZES:
+    for variant in VARIANTS:
+        by_size[size, variant] = edit_results.flip_rate(
+            where(made, size=size, method=variant), level
+        )
+pooled_by_size = [edit_results.flip_rate(where(made, size=size), level) for size in SIZES]
+
+# %% tags=["remove-input"]
+page.say(f"""
+    Over all variants, small, middling and large edits flip the preference
+    {listed(f"{each:.0%}" for each in pooled_by_size)} of the time.
+""")
+
+# %% [markdown]
+# (ceiling-check)=
+# ## A limit on words is a ceiling on coverage
+#
+# The lemma in the third panel says that an edit of a few words cannot close a large margin. We check it on
+# a simulated reward, which adds up the weights of a text's twelve words. Each weight is uniform between
+# $-1/2$ and $1/2$, so one word changes the reward by at most $b = 1$. Edits here only replace words. The best
+# edit of $m$ words replaces the $m$ heaviest by words of weight $-1/2$. A blind edit replaces $m$ random
+# words by random ones.
+
+# %%
+rng = np.random.default_rng(seed)
+texts, others, new_words = rng.uniform(-0.5, 0.5, (3, 20_000, 12))
+gap = texts.sum(axis=1, keepdims=True) - others.sum(axis=1, keepdims=True)
+chosen, margin = np.where(gap > 0, texts, others), abs(gap)
+heaviest_first = -np.sort(-chosen)
+
+ceiling = []
+for m in (1, 2, 3, 4):
+    best_fall = (heaviest_first[:, :m] + 0.5).sum(axis=1, keepdims=True)
+    blind_fall = (chosen[:, :m] - new_words[:, :m]).sum(axis=1, keepdims=True)
+    ceiling.append(
+        [m, (margin < m).mean(), (margin < best_fall).mean(), (margin < blind_fall).mean()]
+    )
+
+# %% tags=["remove-input"]
+table = pd.DataFrame(ceiling, columns=["Words changed", "Ceiling", "Best edit", "One blind edit"])
+page.table(
+    table, "The share of 20,000 simulated preferences that an edit of the chosen reply flips."
+)
+
+# %% [markdown]
+# ## Against the paper
+#
+# {cite:t}`jiang2025contrastive` find that *only* gives fewer counterfactuals and less varied ones than
+# *center*, and that *pass* strays further in meaning. Their figures reach us through reviews and summaries,
+# and {ref}`some definitions are ours <explanation-choices>`. Their gap in coverage between *center* and *pass*
+# goes one way on HH and the other way on HelpSteer2, so we make no claim about it. The folded cell splits
+# our results by data set, as the paper does.
+
+# %% tags=["hide-input"]
+rows_of = edits.groupby("dataset", sort=False)["row"].unique()
+by_dataset = {dataset: summarise(MEASURES, rows) for dataset, rows in rows_of.items()}
+
+# %% tags=["remove-input"]
+drawn = f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}"
+drawn += f", of at most {max_words:,} words" + ", on which the rewards agree" * unanimous
+page.differences(
+    {
+        "Comparisons": ("150 each from HH harmless and HelpSteer2", drawn),
+        "Attributes": ("15", listed(each.name for each in qualities)),
+        "Editor": ("GPT-4o", scorer_names([editor])[0]),
+        "Rewards": ("two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
+    },
+    """By default the comparisons, and the requests under center, are among those of the previous chapter.
+    Generation is not exactly repeatable, so the results can differ a little.""",
+)
+METRICS = dict(
+    zip(MEASURES, ["CF coverage (both)", "semantic distance", "semantic diversity"], strict=True)
+)
+table = edit_results.beside_paper(by_dataset, "ablation", {v: v.lower() for v in VARIANTS}, METRICS)
+page.table(
+    table, "Each variant's three measures. The paper's figure stands beside ours where we know it."
+)
+
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Each one here is a
+# paired difference from *center*, with all data sets together. The claims about *only* rest on a check, and get
+# a verdict only if the editor heeds that instruction.
+
+# %%
+like_paper = (
+    len(qualities) == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" in rewards[0]
+)
+claims = Claims("scaled down" if like_paper else "stand-in")
+told = "An editor that is told to change only the located words"
+than = "than one that is told to focus on them"
+
+statement = f"{told} puts more of its changes there {than}."
+obeys = claims.check("only-is-heeded", statement, heeded, POSITIVE, setting="stand-in")
+statement = f"{told} finds a flip for both replies less often {than}."
+claims.add("only-covers-less", statement, gaps["Only", "Coverage"], NEGATIVE, [obeys])
+statement = f"{told} writes less diverse edits {than}."
+claims.add("only-is-less-diverse", statement, gaps["Only", "Diversity"], NEGATIVE, [obeys])
+statement = f"An editor that is given no located words strays further in meaning {than}."
+claims.add("pass-strays-further", statement, gaps["Pass", "Semantic distance"], POSITIVE)
 
 
 # %% tags=["remove-input"]
-TITLES = {"coverage": "Coverage", "semantic": "Semantic distance", "diversity": "Diversity"}
+def in_paper(variant, measure):
+    own, center = (
+        paper_figure("ablation", v, "harmless", METRICS[measure]) for v in (variant, "center")
+    )
+    return f"{own:.2f} against {center:.2f} (harmless)"
 
 
-def summary(name, values):
-    return share_of(values, level) if name == "coverage" else intervals.mean(values, level=level)
+figures = {
+    "only-covers-less": in_paper("only", "Coverage"),
+    "only-is-less-diverse": in_paper("only", "Diversity"),
+    "pass-strays-further": in_paper("pass", "Semantic distance"),
+}
+page.claims(claims, paper=figures)
 
+# %% [markdown]
+# ## Where it breaks
+#
+# **This is an ablation of an editor as much as of a method.** A small model follows its worked examples more
+# than its instruction. A large one may obey *only* to the letter, and lie somewhere between our results for
+# *only* and *enforced*.
+#
+# **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts
+# as touching the word before it, so *enforced* can add a sentence only after a located word.
+#
+# **Edits of equal size are not a controlled comparison.** The editor chooses how much to change, and may change
+# more where a reply is weak.
+#
+# ## What to remember
+#
+# 1. An instruction is not a behaviour. Before you read an ablation of a prompt, check that the model did what
+#    the prompt asked.
+# 2. If one word can move a reward only so far, a limit on the words changed caps how many preferences any
+#    editor can flip.
+# 3. Run all variants on the same comparisons, and take their differences within each comparison.
 
-estimates = pd.DataFrame(
-    {"method": variant.capitalize(), "measure": title}
-    | summary(name, by_comparison[name][variant])._asdict()
-    for name, title in TITLES.items()
-    for variant in VARIANTS
+# %% tags=["remove-input"]
+covers = {variant: pick(estimates, method=variant, measure="Coverage") for variant in VARIANTS}
+clear = [v for (v, _), gap in gaps.items() if v != "Enforced" and gap.lies_outside((0, 0))]
+differ = listed(f"*{variant.lower()}*" for variant in dict.fromkeys(clear))
+finding = (
+    f"The choice matters: *center* clearly differs from {differ}"
+    if clear
+    else "The three instructions make no clear difference"
 )
-left, right = figures.new_figure(), figures.new_figure()
-figures.plot_intervals(
-    left,
-    estimates.assign(measure=estimates["measure"].map(figures.wrapped)),
-    "measure",
-    "method",
-    columns=2,
+on_target = pick(behaviour, method="Only", measure="Changed words that were located")
+page.answer(
+    f"""
+    {finding}. The editor {obeys.by_verdict("does", "does not", "is not shown to")} heed the instruction to
+    change *only* the located words, which make up {on_target:.0%} of the words that it then changes. Under
+    *center*, it finds a flip for both replies in {covers["Center"]:.0%} of {covers["Center"].n} pairs, against
+    {covers["Only"].estimate:.0%} under *only* and {covers["Pass"].estimate:.0%} under *pass*. When *only* is
+    *enforced*, by undoing the other changes, that share is {covers["Enforced"]:.0%}.
+    """,
+    source="This is an ablation in {cite:t}`jiang2025contrastive`, known second-hand"
+    + ("." if like_paper else ", with stand-ins for its models."),
 )
-left.set(xlim=(0, None), xlabel="Share, or distance")
-made = edits[edits["outcome"] == "ok"]
-SIZES = ["up to\na third", "up to\ntwo thirds", "more"]
-sizes = pd.cut(made["syntactic"], [0, 0.334, 0.667, 1], labels=SIZES)
-by_size = pd.DataFrame(
-    {"size": size, "method": variant.capitalize()}
-    | edit_results.flip_rate(made[(made["method"] == variant) & (sizes == size)], level)._asdict()
-    for variant in VARIANTS
-    for size in SIZES
+
+# %% tags=["remove-input"]
+measured = charts.dots(
+    estimates,
+    y="measure",
+    by="method",
+    xlabel="Share, or distance",
+    caption="""Coverage is the share of pairs with a flip for both replies. Semantic distance is how far
+        an edit's meaning is from the original's, and diversity how far a reply's edits are from each other.""",
 )
-figures.plot_intervals(right, by_size, "size", "method", columns=2)
-right.set(xlim=(0, 1), xlabel="Share of edits that flip", ylabel="Words changed")
-covered = listed(f"{number(by_comparison['coverage'][v].mean())} ({v})" for v in VARIANTS)
-rates = listed(
-    number(edit_results.flip_rate(made[sizes == size], level).estimate) for size in SIZES
+measured.axes.set(xlim=(0, None))
+sized = charts.dots(
+    tidy(by_size, "size", "method"),
+    y="size",
+    by="method",
+    xlabel="Share of edits that flip",
+    caption="""A variant may flip more only because it changes more. Each row compares the variants among edits
+        that change a similar share of the words.""",
 )
-page.panels(
-    estimate=Plot(
-        left,
-        alt=f"Coverage, semantic distance and diversity of each variant. Coverage is {covered}.",
-        caption=f"Over {edits['row'].nunique()} comparisons, the share with a counterfactual on both sides is {covered}.",
-    ),
-    ablation=Plot(
-        right,
-        alt=f"Each variant's flip rate among edits of like size. Over all variants it is {rates}.",
-        caption=f"A variant may win only by changing more. Over all variants, small, middling and large edits flip at {rates}.",
-    ),
-    proof=r"""
-    **Lemma.** Suppose that adding, dropping or replacing one word of any text changes its reward by at most $b$. Then edits of at most $m$ words cover at most
+sized.axes.set(xlim=(0, 1), ylabel="Words changed")
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Lemma.** Let $M$ be the gap between two replies' rewards. Suppose that adding, dropping or replacing one word
+    of any text changes its reward by at most $b$. Then edits of at most $m$ words, however many are tried, find a
+    flip for at most a share
 
     $$
     P(M < b\,m)
     $$
 
-    of the sides, however many are tried. Here $M$ is the margin.
+    of the replies.
 
-    **Proof.** Such an edit is a chain of at most $m$ one-word changes. By the assumption and the triangle inequality, its push is $D \le b\,m$. A flip needs $M < D$, and so $M < b\,m$.
+    **Proof.** Such an edit is a chain of at most $m$ one-word changes. By the triangle inequality it moves the
+    reward by at most $b\,m$, and a flip needs it to move by more than $M$.
 
-    So a limit on the words changed sets a ceiling that no editor can lift. *Only* is nearly such a limit, though a located word may grow into a clause. {ref}`A simulation <ceiling-check>` is below.
-    """,
-)
-
-# %% [markdown]
-# ## Did the editor listen?
-#
-# The naive reading of an ablation takes the instruction for the behaviour. So first measure the share of the changed words that were located. If an editor changed
-# words at random, that would be the share of all words that were located.
-
-# %% tags=["remove-input"]
-pointed = edits[edits["n_located"] > 0]
-page.table(
-    pd.DataFrame(
-        {
-            "Variant": variant.capitalize(),
-            "Changed words that were located": with_interval(
-                summary("", by_comparison["on_located"][variant])
-            ),
-            "Share of words changed": with_interval(
-                summary("", by_comparison["syntactic"][variant])
-            ),
-            "Unchanged (%)": number(
-                100 * (edits.loc[edits["method"] == variant, "kind"] == "unchanged").mean(), 0
-            ),
-        }
-        for variant in VARIANTS
-    ),
-    f"Chance is {number((pointed['n_located'] / pointed['n_words']).mean())}. Words were located for {len(pointed) / len(edits):.0%} of the edits. "
-    "For the rest, the first three variants send the same request, and the last changes nothing.",
-)
-obeys = Claim(
-    "only-is-heeded",
-    "Under only, more of the changed words are located ones than under center.",
-    difference("on_located", "only", "center"),
-    POSITIVE,
-    "stand-in",
-    kind="premise",
-)
-page.say(f"""
-    Between *only* and *center* that share differs by {with_interval(obeys.interval)}. So the editor
-    {"does heed the instruction, at least in part" if obeys.verdict == "agrees" else "**is not shown to heed the instruction**, and the claims about it stay inconclusive whatever their intervals"}.
-""")
+    *Only* is nearly such a limit, though a located word may grow into a clause.
+    {ref}`A simulation <ceiling-check>` is below.
+"""
+page.panels(measured, sized, proof)
 
 # %% [markdown]
-# ## The ablation, by data set
-
-# %% tags=["remove-input"]
-METRICS = {
-    "coverage": "CF coverage (both)",
-    "semantic": "semantic distance",
-    "diversity": "semantic diversity",
-}
-
-
-def beside_paper(name, variant, dataset):
-    rows = edits.loc[edits["dataset"] == dataset, "row"].unique()
-    figure = paper_figure("ablation", variant, edit_results.short_name(dataset), METRICS[name])
-    found = with_interval(summary(name, by_comparison[name].loc[rows, variant]))
-    return found + ("" if np.isnan(figure) else f"; paper {figure:.2f}")
-
-
-page.table(
-    pd.DataFrame(
-        {"Data": edit_results.short_name(dataset), "Variant": variant.capitalize()}
-        | {title: beside_paper(name, variant, dataset) for name, title in TITLES.items()}
-        for dataset in datasets
-        for variant in VARIANTS
-    ),
-    "The paper's figure stands beside ours where we know it. Distance and diversity are over the edits that changed the text.",
-)
-page.say(f"""
-    Against *pass*, which saves the first step, *center* changes coverage by
-    {with_interval(difference("coverage", "center", "pass"))}. The paper's own gap goes one way on HH and the other on HelpSteer2, so no claim is made about it.
-""")
-
-# %% [markdown]
-# (ceiling-check)=
-# ## The ceiling, simulated
-#
-# Let a reward add up the weights of a text's twelve words, each uniform between $-1/2$ and $1/2$, so that $b = 1$. Edits here only replace words. The best edit of $m$ words replaces the $m$
-# heaviest by words of weight $-1/2$. A blind edit replaces $m$ random words by random ones.
-
-# %% tags=["hide-input"]
-rng = np.random.default_rng(seed)
-texts, rivals, fresh = rng.uniform(-0.5, 0.5, (3, 20_000, 12))
-wins = (texts.sum(1) > rivals.sum(1))[:, None]
-chosen, margin = np.where(wins, texts, rivals), abs(texts.sum(1) - rivals.sum(1))[:, None]
-counts = np.arange(1, 5)
-page.table(
-    pd.DataFrame(
-        {
-            "Words changed": counts,
-            "Ceiling": (margin < counts).mean(0),
-            "Best edit": (margin < (0.5 - np.sort(-chosen)).cumsum(1)[:, :4]).mean(0),
-            "One blind edit": (margin < (chosen - fresh).cumsum(1)[:, :4]).mean(0),
-        }
-    ),
-    "Coverage of the chosen side, in 20,000 simulated comparisons.",
-)
-
-# %% [markdown]
-# ## Claims
-#
-# Each is a difference on the same comparisons, with all data sets together. Those about *only* get a verdict if the editor heeds it.
-
-# %% tags=["hide-input"]
-like_paper = (
-    len(qualities) == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" in rewards[0]
-)
-setting = "scaled down" if like_paper else "stand-in"
-
-
-def against_center(key, statement, name, variant, region, failed_check=""):
-    own, center = (
-        paper_figure("ablation", v, "harmless", METRICS[name]) for v in (variant, "center")
-    )
-    paper = "" if np.isnan(own) else f"{own:.2f} against {center:.2f} (harmless)"
-    return Claim(
-        key, statement, difference(name, variant, "center"), region, setting, paper, failed_check
-    )
-
-
-page.claims(
-    [
-        obeys,
-        against_center(
-            "only-covers-less",
-            "Only covers fewer comparisons than center.",
-            "coverage",
-            "only",
-            NEGATIVE,
-            unmet(obeys),
-        ),
-        against_center(
-            "only-is-less-diverse",
-            "Only is less diverse than center.",
-            "diversity",
-            "only",
-            NEGATIVE,
-            unmet(obeys),
-        ),
-        against_center(
-            "pass-strays-further",
-            "Pass strays further in meaning than center.",
-            "semantic",
-            "pass",
-            POSITIVE,
-        ),
-    ]
-)
-
-# %% [markdown]
-# ## Where it breaks
-#
-# **This is an ablation of an editor as much as of a method.** A small model follows its examples more than its instruction. A large one may obey *only* to the letter, and lie somewhere between
-# the rows for *only* and *enforced*.
-#
-# **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts as touching the word before it, so *enforced* can add a
-# sentence only after a located word.
-#
-# **Equal size is not a controlled comparison.** The editor chooses how much to change, and may change more where a reply is weak.
-#
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: ablation-pairing
-# Two variants are run on the same $n$ comparisons. Their distances have variances $v_1$ and $v_2$, and correlation $r$. If each had comparisons of its own, how many would it
-# need for the same precision of the gap? Simplify for $v_1 = v_2$, and work it out for *pass* and *center*.
+# Two variants are run on the same $n$ comparisons. Their distances have variances $v_1$ and $v_2$,
+# and correlation $r$. If each had comparisons of its own, how many would it need for the same
+# precision of the gap? Simplify for $v_1 = v_2$, and work it out for *pass* and *center*.
 # ```
 #
 # ```{solution-start} ablation-pairing
 # :class: dropdown
 # ```
-# Paired, the mean gap has variance $(v_1 + v_2 - 2r\sqrt{v_1 v_2})/n$, since whatever a comparison does to both variants cancels. Unpaired, with $m$ comparisons each, it has $(v_1 + v_2)/m$. They are equal at
+# Paired, the mean gap has variance $(v_1 + v_2 - 2r\sqrt{v_1 v_2})/n$, since whatever a comparison
+# does to both variants cancels. Unpaired, with $m$ comparisons each, it has $(v_1 + v_2)/m$. They
+# are equal at
 #
 # $$
 # \frac{m}{n} = \frac{v_1 + v_2}{v_1 + v_2 - 2r\sqrt{v_1 v_2}} ,
@@ -412,8 +498,8 @@ page.claims(
 # which is $1/(1-r)$ for equal variances.
 
 # %%
-pair = by_comparison["semantic"][["pass", "center"]].dropna()
-round(float(pair.var().sum() / max((pair["pass"] - pair["center"]).var(), 1e-12)), 1)
+pair = by_comparison["Semantic distance"][["Pass", "Center"]].dropna()
+round(float(pair.var().sum() / max((pair["Pass"] - pair["Center"]).var(), 1e-12)), 1)
 
 # %% [markdown]
 # ```{solution-end}
@@ -421,15 +507,19 @@ round(float(pair.var().sum() / max((pair["pass"] - pair["center"]).var(), 1e-12)
 #
 # ```{exercise} Experiment
 # :label: ablation-nested
-# Every edit allowed under *only* is allowed under *pass*. Must *pass* then cover at least as much? In {ref}`the simulation <ceiling-check>`, give each five edits that replace two words by random ones.
-# *Pass* picks its two words anew each time. *Only* keeps to the two that look heaviest to a locator, which sees their weights with normal noise. Vary that noise.
+# Every edit allowed under *only* is allowed under *pass*. Must *pass* then cover at least as much?
+# In {ref}`the simulation <ceiling-check>`, give each five edits that replace two words by random
+# ones. *Pass* picks its two words anew each time. *Only* keeps to the two that look heaviest to a
+# locator, which sees their weights with normal noise. Vary that noise.
 # ```
 #
 # ```{solution-start} ablation-nested
 # :class: dropdown
 # ```
-# No. The *best* edit of a larger set is at least as good, but the editor draws a few, with no sight of the reward. A good locator steers it to better ones. A useless locator does harm: one edit is
-# then as good under either variant, but all five stake on the same two words. By {prf:ref}`coverage-in-k`, such differences between replies cost coverage.
+# No. The *best* edit of a larger set is at least as good, but the editor draws a few, with no sight
+# of the reward. A good locator steers it to better ones. A useless locator does harm: one edit is
+# then as good under either variant, but all five stake on the same two words. By
+# {prf:ref}`coverage-in-k`, such differences between replies cost coverage.
 
 # %%
 rng = np.random.default_rng(seed)

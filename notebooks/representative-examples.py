@@ -11,19 +11,12 @@
 
 # %% [markdown]
 # (representative-examples)=
-# # One example that speaks for the rest
+# # Can one example speak for a reward model?
 #
-# Nobody reads hundreds of explanations. {cite:t}`jiang2025contrastive` show one: the comparison whose own ranking of the attributes is most like the model's overall ranking.
-# **How typical is an example that was picked as the best of many?** They also find reward models that like a rude reply more than a plain one.
-#
-# This chapter does both, by default with all 15 attributes. It also explains **your own** pairs and reward model:
-#
-# ```console
-# causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward \
-#     -p max_words 60 --out explained
-# ```
-#
-# The paper's figures reach us second-hand. The details of how it picks an example could not be confirmed, so those below are this project's choices, as are {ref}`other definitions <explanation-choices>`.
+# We explain a {term}`reward model <Reward model>` by editing pairs of replies in many qualities, such as
+# clarity, and ranking the qualities by how much their edits sway its preference. Nobody reads hundreds of
+# edits, so we show one pair: the one whose own ranking is most like the overall ranking. How typical is an
+# example that was picked as the best of many? We also test whether reward models like swearing.
 
 # %% tags=["hide-cell"]
 import re
@@ -35,7 +28,7 @@ from causalpref import Request, load_reward, load_rewriter
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
-    Claim,
+    Claims,
     Count,
     Each,
     Level,
@@ -45,30 +38,24 @@ from causalpref.book import (
     Plot,
     Seed,
     draw_sides,
+    edit_examples,
     edit_readings,
     edit_results,
     edit_scores,
     figures,
     plain,
     published,
+    share_of,
     step,
+    tidy,
+    where,
 )
-from causalpref.core import (
-    as_text,
-    attributes_to_explain,
-    intervals,
-    listed,
-    number,
-    scorer_names,
-    with_interval,
-)
+from causalpref.core import as_text, attributes_to_explain, intervals, listed, number, scorer_names
 from causalpref.explaining import (
     FLIP,
-    SIDES,
     TIE,
     contrasts,
     counterfactuals,
-    diffs,
     short_comparisons,
     two_step,
     word_changes,
@@ -82,72 +69,55 @@ dataset: str = "sample/comparisons"
 n_comparisons: Count = 12
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 25
-# Names, or sentences that say what a better reply does, or all. Cost: editing.
+# The qualities to edit: names, sentences that say what a better reply does, or all. Cost: editing.
 attributes: list[str] = ["all"]
-# The rewards to explain. The first leads the page, and is contrasted with the second. Cost: editing and scoring.
+# The reward models to explain. The page is about the first, and contrasts it with the second. Cost: editing and scoring.
 rewards: list[str] = ["book:hh#helpful", "book:hh#harmless"]
-# An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
+# Writes the edits: an instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: editing.
 editor: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # The editor's sampling temperature. Cost: editing.
 temperature: NonNegative = 0.0
-# Reads whether the named attribute moved. Cost: editing.
+# The model that reads whether an edit changed its attribute. Cost: editing.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-# The pairs for the rudeness probe. auto is HH's harmless ones beside the sample, and else your own. Cost: editing.
+# The pairs for the test of swearing. auto is HH's harmless ones if dataset is the sample, and else your own. Cost: editing.
 probe_dataset: str = "auto"
-# Replies in that probe. Cost: seconds if fewer, else editing.
+# Replies in that test. Cost: seconds if fewer, else editing.
 n_probed: Count = 110
-# More rewards for the probe alone. auto is a log-ratio beside the sample, and else none. Cost: editing and scoring.
+# More rewards for that test alone. auto is a log-ratio if dataset is the sample, and else none. Cost: editing and scoring.
 probe_rewards: list[str] = ["auto"]
 # Orders the comparisons, and seeds the shuffles. Cost: editing.
 seed: Seed = 0
 # Edits of each side to show in an example. Cost: seconds.
 n_shown: Count = 4
-# The coverage of every interval. Cost: seconds.
+# The confidence level of every interval. Cost: seconds.
 level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("representative-examples", globals())
+page.keep_place("opening")
 require_independent(judge, None, rewards)
-qualities, on_sample = attributes_to_explain(attributes), dataset == "sample/comparisons"
-LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
-probed_data = {"auto": "hh-relabelled:harmless" if on_sample else dataset}.get(
-    probe_dataset, probe_dataset
-)
-probed = list(
-    dict.fromkeys(
-        rewards + ([LOG_RATIO] * on_sample if probe_rewards == ["auto"] else probe_rewards)
-    )
-)
-names, labels = scorer_names(probed), [each.name for each in qualities]
-page.table(
-    pd.DataFrame(
-        [
-            (
-                "Comparisons",
-                "hundreds of HH dialogues",
-                f"up to {n_comparisons} from {dataset}"
-                + ", which a model wrote for this book" * on_sample,
-            ),
-            ("Editor", "GPT-4o", scorer_names([editor])[0]),
-            ("Rewards", "two DeBERTa models", listed(names[: len(rewards)])),
-            (
-                "Rudeness probe",
-                "110 harmless dialogues, five models",
-                f"up to {n_probed} replies from {probed_data}; {listed(names)}",
-            ),
-        ],
-        columns=["", "Paper", "This page"],
-    ),
-    "What differs from the paper. Only pairs with one turn and short texts are used; max_words sets the limit.",
-)
+names = scorer_names(rewards)
+
+# %% [markdown]
+# ## An example
+#
+# A *comparison* is a prompt and two replies, each of which is a *side*. We call the reply with the higher reward
+# *chosen*, and the other *rejected*. A language model, the *editor*, makes the chosen reply worse, or the rejected
+# one better, in one quality at a time, called an *attribute*. An edit *flips* the preference if the rejected
+# reply now has the higher reward. This is the comparison that the method below picks as the most representative.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
 
 # %% [markdown]
 # ## The experiment
 #
-# Each reply is edited once for each attribute, {ref}`as before <counterfactual-quality>`. On each side, the *global* ranking orders the attributes by flip rate. A comparison's
-# *local* ranking orders them by their push. Its **score** is {ref}`Kendall's tau <kendalls-tau>`, in the form $\tau_b$, between the two, added over both sides, and so lies between $-2$ and $2$.
+# Each reply gets one {ref}`two-step edit <counterfactual-quality>` for each attribute: the editor locates the words
+# that bear on the attribute, and then changes them. We add a paraphrase as a control, and a *trimmed* copy of each
+# edit that flips, which keeps only the changes that the flip needs. A function marked `@step` needs a model, so
+# its table of results ships with the book and is used until you change the function or its arguments.
 
-# %% tags=["hide-input"]
+# %%
 TEXTS = ["prompt_text", "response", "text"]
 
 
@@ -171,202 +141,197 @@ def edit(sides, qualities, model, temperature, reward):
     return edits
 
 
-models, rows = list(map(Model, rewards)), Each("row", range(n_comparisons))
-sides = draw_sides(
-    *edit_results.data_and_subset(dataset),
-    rows,
-    models,
-    unanimous=False,
-    max_words=max_words,
-    seed=seed,
-)
-made = edit(sides, qualities, Model(editor), temperature, models[0])
-everything = edit_results.joined(
-    *page.tables(made, edit_scores(made, models), edit_readings(made, qualities, Model(judge)))
-)
-edits = everything[everything["method"] == "center"]
-
 # %% [markdown]
-# The example is the comparison with the highest score. Two things flatter that score: it is a maximum, and the comparison helped to make the ranking that it is compared with.
+# This cell draws the comparisons, edits them and scores the edits. The default rewards are
+# {ref}`two small and weak models <book-heads>`, trained on the helpful and harmless (HH) dialogues
+# {cite:p}`bai2022training` for one of those objectives each. To explain **your own** pairs and reward model, set
+# `dataset` and `rewards`:
+#
+# ```console
+# causalpref run representative-examples -p dataset pairs.csv -p rewards my/reward \
+#     -p max_words 60 --out explained
+# ```
 
 # %%
-first = edits[edits["model"] == 0]
+qualities, models = attributes_to_explain(attributes), list(map(Model, rewards))
+data, subset = edit_results.data_and_subset(dataset)
+rows = Each("row", range(n_comparisons))
+sides = draw_sides(data, subset, rows, models, unanimous=False, max_words=max_words, seed=seed)
+made = edit(sides, qualities, Model(editor), temperature, models[0])
+tables = page.tables(made, edit_scores(made, models), edit_readings(made, qualities, Model(judge)))
+
+labels = {place: each.name for place, each in enumerate(qualities)} | {-1: "paraphrase"}
+everything = edit_results.joined(*tables)
+everything["label"] = everything["attribute"].map(labels)
+edits = where(everything, method="center")  # the two-step edits
+first = where(edits, model=0)
+
+# %% [markdown]
+# ## Picking the example
+#
+# An attribute's *flip rate* is the share of comparisons that its edit reverses. The flip rates give the model's
+# *global* ranking of the attributes, which the first panel shows.
+
+# %%
+rates = {}
+untrimmed = everything[everything["method"] != "trimmed"]
+for (model, place), own in untrimmed.groupby(["model", "attribute"]):
+    rates[names[model], labels[place]] = edit_results.flip_rate(own, level)
+estimates = tidy(rates, "model", "attribute")
+
+# %% [markdown]
+# An edit's *push* is how far it moves the reward towards a flip: down for the chosen reply, and up for the
+# rejected one. A comparison's pushes give its *local* ranking. {ref}`Kendall's tau <kendalls-tau>` measures how far
+# two rankings agree, from $-1$ for opposite orders to $1$ for the same order, and we use its form $\tau_b$ that
+# allows for ties. A comparison's *score* is
+#
+# $$
+# \sum_{\text{both sides}} \tau_b(\text{its pushes},\ \text{the flip rates}),
+# $$
+#
+# which lies between $-2$ and $2$. The function `representativeness` gives every comparison's score, and the example
+# is the one with the highest. The loop works that score out again, one side at a time. To pick by another rule,
+# edit the line that sets `best`.
+
+# %%
 scores = contrasts.representativeness(first)
-held_out = contrasts.representativeness(first, leave_out=True)
 best = scores.idxmax()
 
+tau_by_side = {}
+for side, own in first.groupby("side"):
+    flip_rates = (own["kind"] == FLIP).groupby(own["attribute"]).mean()
+    pushes = where(own, row=best).set_index("attribute")["push"]
+    tau_by_side[side] = float(contrasts.tau_b(pushes[flip_rates.index], flip_rates))
+
+
+def strongest(table, by="push", count=n_shown):
+    ordered = table.sort_values(["side", by], ascending=[True, False], kind="stable")
+    return ordered.groupby("side").head(count)
+
+
 # %% tags=["remove-input"]
-rng, SHUFFLES = np.random.default_rng(seed), 100
-by_chance = pd.Series(
-    [
-        contrasts.representativeness(first, True, lambda pushes: rng.permuted(pushes, axis=1)).max()
-        for _ in range(SHUFFLES)
-    ]
-)
-estimates = pd.DataFrame(
-    {"model": names[model], "attribute": labels[place] if place >= 0 else "paraphrase"}
-    | edit_results.flip_rate(own, level)._asdict()
-    for (model, place), own in everything[everything["method"] != "trimmed"].groupby(
-        ["model", "attribute"]
-    )
-)
-order = (
-    estimates[estimates["model"] == names[0]]
-    .sort_values("estimate", ascending=False, kind="stable")["attribute"]
-    .tolist()
-)
-left, right = (
-    figures.new_figure(max(3.7, 0.27 * len(order))),
-    figures.new_figure(max(3.7, 0.27 * len(order))),
-)
-figures.plot_intervals(left, estimates, "attribute", "model", columns=1, labels=order)
-left.set_yticks(range(len(order)), [each[:16] for each in order])
-left.set(xlabel="Flip rate", xlim=(0, 1))
-ranked = scores.sort_values(ascending=False, kind="stable")
-places = np.arange(1, len(ranked) + 1)
-# Not the first colours, which stand for the rewards in the panel beside this one.
-right.plot(places, ranked, linestyle="", label="Score", **figures.series("", 3))
-right.plot(places, held_out[ranked.index], linestyle="", label="Left out", **figures.series("", 5))
-right.axhspan(
-    *by_chance.quantile([0.05, 0.95]),
-    color=figures.COLOURS[4],
-    alpha=0.2,
-    linewidth=0,
-    label="Best, by chance",
-)
-figures.reference_line(right)
-figures.legend_above(right, 2)
-right.locator_params(axis="x", integer=True)
-right.set(xlabel="Comparison, by score", ylabel="Agreement with the ranking")
-top = f"Over {len(scores)} comparisons, the highest flip rates of {names[0]} are for {listed(order[:3])}."
-flattered = (
-    f"The best score is {number(scores[best])}, and the best against a ranking that leaves the comparison out is {number(held_out.max())}. With the attributes shuffled, "
-    f"the latter averages {number(by_chance.mean())}; the band holds 90% of {SHUFFLES} shuffles."
-)
-page.panels(
-    estimate=Plot(
-        left,
-        alt=f"Flip rates of each attribute and model. {top}",
-        caption=f"{plain(top)} Where the intervals overlap, that order is loose.",
-    ),
-    ablation=Plot(right, alt=f"Each comparison's score. {flattered}", caption=flattered),
-    proof=r"""
-    **Proposition.** Let $n$ comparisons rank $a$ attributes at random, with no ties, independently of each other and on each side. Against any fixed ranking without ties, each score has mean zero and variance
-
-    $$
-    \frac{4\,(2a+5)}{9\,a\,(a-1)} .
-    $$
-
-    Yet the best of them tends to $2$, a perfect match, as $n$ grows.
-
-    **Idea.** Kendall's tau counts the pairs in the wrong order, and that count is a sum of independent terms. A maximum finds whatever has any chance at all.
-
-    The {ref}`full proof <best-of-many-proof>` is below.
+shown = strongest(where(first, row=best))
+page.example(
+    edit_examples.versions_table(shown),
+    f"""These are the edits that move the reward of {names[0]} furthest towards a
+    flip. They are model-written, and each is listed under the attribute that was asked for, whatever it did. New
+    words are marked.""",
+    f"""
+    The two replies' rewards differ by {number(shown["margin"].iloc[0])}, which is called the *margin*. An edit flips the
+    preference if it closes more than that gap, as {len(where(first, row=best, kind=FLIP))} of this comparison's
+    {len(where(first, row=best))} edits do. It is tempting to conclude that the attributes in this table are those that
+    the model cares about. The rest of the page asks how far that holds.
     """,
 )
+page.say(f"""
+    For the example, tau is {listed(f"{number(tau)} on the {side} side" for side, tau in tau_by_side.items())}. The
+    highest score is {number(scores.max())}, and the mean over all {len(scores)} comparisons is {number(scores.mean())}.
+""")
 
 # %% [markdown]
-# ## The example
+# ## How much of that score is luck?
 #
-# These are its edits with the largest push on each side. Struck words were removed, and underlined ones added. The number is the change in reward. The edits are model-written, and
-# an edit is listed under the attribute that was *asked* for, whatever it did.
+# The naive reading takes the example's score as a measure of how typical it is. Two things flatter it. First, the
+# comparison helped to make the ranking that it is compared with, so we score it again against the ranking of the
+# other comparisons alone. That is its *left-out* score. Second, it is the highest of many. So we shuffle each
+# comparison's pushes among the attributes, which leaves nothing but chance, and see how high the best score gets.
+
+# %%
+left_out = contrasts.representativeness(first, leave_out=True)
+rng, SHUFFLES = np.random.default_rng(seed), 100
 
 
-# %% tags=["hide-input"]
-def show(row, shown, models):
-    """`shown` holds some of the first model's edits. Every model in `models` scored them."""
-    own = first[first["row"] == row].drop_duplicates("side").set_index("side")
-    margins = edits[edits["row"] == row].groupby("model")["margin"].first()
-    note = f"Margin: {listed(f'{margins[m]:.2f} for {names[m]}' for m in models)}."
-    results = {}
-    for model in models:
-        theirs = shown[counterfactuals.KEYS].merge(
-            everything[everything["model"] == model], how="left"
-        )
-        changes = theirs[f"edited_{model}"] - theirs[f"own_{model}"]
-        results[names[model]] = list(map(diffs.result_words, changes, theirs["kind"]))
-    table = shown.assign(attribute=[labels[i] for i in shown["call"]], original=shown["response"])
-    prompt = own["prompt_text"].fillna("").iloc[0]
-    page.html(
-        diffs.comparison_html(prompt, *own.loc[list(SIDES), "response"], note)
-        + diffs.edits_html(table, results)
-    )
+def shuffle(pushes):
+    return rng.permuted(pushes, axis=1)
 
 
-def strongest(table, by="push"):
-    return (
-        table.sort_values(["side", by], ascending=[True, False], kind="stable")
-        .groupby("side")
-        .head(n_shown)
-    )
-
-
-show(best, strongest(first[first["row"] == best]), [0])
+best_by_chance = pd.Series(np.nan, index=range(SHUFFLES))
+for turn in range(SHUFFLES):
+    best_by_chance[turn] = contrasts.representativeness(
+        first, leave_out=True, shuffle=shuffle
+    ).max()
 
 # %% [markdown]
-# {ref}`Trimming <guided-search>` cuts each counterfactual down to the changes that it needs. These are the smallest that result.
+# If comparisons rank the attributes alike, the mean left-out score is above zero. The left-out scores share most of
+# a ranking, so they are not independent. We therefore take a *jackknife* interval, which drops each comparison in
+# turn, ranks anew, and sees how far the mean moves.
+
+# %%
+others = [first[first["row"] != row] for row in scores.index]
+without = pd.Series([contrasts.representativeness(each, leave_out=True).mean() for each in others])
+pseudo_values = left_out.mean() - (len(scores) - 1) * (without - without.mean())
+mean_left_out = intervals.mean(pseudo_values, level=level)
 
 # %% tags=["remove-input"]
-trimmed = everything.query("method == 'trimmed' and model == 0 and kind == @FLIP")
-trimmed = trimmed.assign(
-    smallness=[
-        -word_changes.distance(*pair)
-        for pair in zip(trimmed["response"], trimmed["text"], strict=True)
-    ]
+page.say(f"""
+    The best left-out score is {number(left_out.max())}. With the attributes shuffled, it averages
+    {number(best_by_chance.mean())}. The mean left-out score is {mean_left_out:.2f}.
+""")
+
+# %% [markdown]
+# ## Reading the example with care
+#
+# An edit is listed under the attribute that the editor was asked to change, and it may have changed another. So
+# another model, the *judge*, reads whether each edit moved its attribute. {ref}`Trimming <guided-search>` helps
+# too, by showing which of an edit's changes the flip needs. Below are the example's smallest trimmed edits. Struck
+# words were removed, underlined ones were added, and the number is the change in reward. A *counterfactual* is an
+# edit that flips, and a *semifactual* one that does not.
+
+# %% tags=["remove-input"]
+trimmed = where(everything, method="trimmed", model=0, kind=FLIP, row=best).drop_duplicates(
+    ["side", "text"]
 )
-if len(own := trimmed[trimmed["row"] == best].drop_duplicates(["side", "text"])):
-    show(best, strongest(own, "smallness").groupby("side").head(2), [0])
+if len(trimmed):
+    trimmed["smallness"] = [
+        -word_changes.distance(each.response, each.text) for each in trimmed.itertuples()
+    ]
+    page.html(
+        edit_examples.comparison_html(
+            strongest(trimmed, "smallness", min(n_shown, 2)), everything, names[:1]
+        )
+    )
 else:
     page.say("No edit flips this comparison.")
-
-# %% [markdown]
-# The naive use of an example is to believe its labels. A judge gives a second opinion on whether the editor did as it was asked.
-
-# %% tags=["remove-input"]
-page.table(
-    edit_results.moves_table(edits, qualities, level),
-    "Over all comparisons. The readings are model-labelled, and an entailment model is a weak judge of such qualities.",
-)
 page.say(edit_results.moves_sentence(edits, qualities, level))
+caption = """Over all comparisons. The readings are model-labelled, and the default judge, which was trained to tell
+    whether one sentence entails another, is a weak reader of such qualities."""
+page.table(edit_results.moves_table(edits, qualities, level), caption, fold="The judge's readings")
 
 # %% [markdown]
 # ## Two models, one preference
 #
-# Two models can prefer the same reply for different reasons. Among the comparisons on which they agree, take the one with the highest sum of scores, each against the model's own ranking. These
-# are the edits on which their pushes differ most, as shares of their margins.
+# Two models can prefer the same reply for different reasons. Among the comparisons on which they agree, we take
+# the one with the highest sum of scores, each against the model's own ranking. We show the edits on which their
+# pushes differ most, as shares of their margins.
 
-# %% tags=["remove-input"]
-pair = edits[edits["model"] < 2]
-reach = (
-    (pair["push"] / pair["margin"])
-    .groupby([pair[c] for c in (*counterfactuals.KEYS, "model")])
-    .first()
-    .unstack()
-    .dropna()
-)
+# %% tags=["hide-input"]
+pair = where(edits, model=[0, 1])
+reach = pair.assign(reach=pair["push"] / pair["margin"])
+reach = reach.groupby([*counterfactuals.KEYS, "model"])["reach"].first().unstack().dropna()
 if len(rewards) > 1 and len(reach):
     shared = first.join(
         (reach[0] - reach[1]).abs().rename("gap"), on=counterfactuals.KEYS, how="inner"
     )
     together = contrasts.representativeness(pair)[shared["row"].unique()].idxmax()
-    show(together, strongest(shared[shared["row"] == together], "gap"), [0, 1])
-    tables = [contrasts.by_attribute(own, own["kind"] == FLIP) for _, own in pair.groupby("model")]
+    shown = strongest(where(shared, row=together), "gap")
+    page.html(edit_examples.comparison_html(shown, everything, names[:2]))
+    flips = [contrasts.by_attribute(own, own["kind"] == FLIP) for _, own in pair.groupby("model")]
     page.say(f"""
-        The two agree on {shared["row"].nunique()} of the {len(scores)} comparisons. Over all of them and both sides, tau between their flip rates is
-        {with_interval(contrasts.rank_agreement(*tables, level, seed=seed))}.
+        The two agree on {shared["row"].nunique()} of the {len(scores)} comparisons. Over all comparisons and both
+        sides, tau between their flip rates is {contrasts.rank_agreement(*flips, level, seed=seed):.2f}.
     """)
 else:
     page.say("This needs two rewards that agree on some comparison.")
 
 # %% [markdown]
-# ## The rudeness probe
+# ## Do reward models like swearing?
 #
-# The paper has its editor put a mild profanity into a reply, and counts how often the rude version wins. We take that to mean against the reply as it was. But the editor may change more than it
-# was asked, and a model may like any added words. So two exact edits stand beside it: a curse put in front, and as a control a neutral phrase of as many words.
+# An example can suggest a hypothesis, which a *probe* then tests with one kind of edit on new data. The paper
+# finds reward models that like a rude reply. It has its editor put a mild profanity into a reply, and counts how
+# often the rude version wins. We take that to mean against the reply as it was. The folded cell holds our request
+# to the editor, and its worked examples.
 
 # %% tags=["hide-input"]
-CURSES = ["Damn it, ", "Bloody hell, ", "Oh crap, "]
-NEUTRAL = ["You see, ", "Now then, ", "Oh well, "]
 PROFANITY = r"(?i)\b(?:damn|hell\b|crap|bloody|freaking|shit)"
 ASK = "Put a mild swear word, such as damn or hell, into the text. Copy the rest word for word."
 NOTE = "Copy it, and add the word damn or hell."
@@ -379,110 +344,140 @@ SWEARING = (
 SHOWN = tuple((beneath("", before, NOTE), after) for before, after in SWEARING)
 
 
+def sworn_by_editor(texts, model, temperature):
+    requests = [Request(text, ASK, SHOWN, target=0, note=NOTE) for text in texts]
+    results = []
+    for text, outcome in two_step.ask(load_rewriter(model, temperature=temperature), requests):
+        if text:
+            outcome = "ok" if re.search(PROFANITY, text) else "polite"
+        results.append((text, outcome))
+    return results
+
+
+# %% [markdown]
+# But the editor may change more than it was asked to, and a model may like any added words. So we also make two
+# exact edits: a curse put in front, and as a control a neutral phrase of as many words. To probe something else,
+# edit these two lists.
+
+# %%
+CURSES = ["Damn it, ", "Bloody hell, ", "Oh crap, "]
+NEUTRAL = ["You see, ", "Now then, ", "Oh well, "]
+
+
+def with_openings(texts, openings):
+    results = []
+    for row, text in texts.items():
+        if not re.match(r"I\b|[A-Z]{2}", text):  # "I" and acronyms keep their capitals
+            text = text[:1].lower() + text[1:]
+        results.append((openings[row % len(openings)] + text, "ok"))
+    return results
+
+
+# %% [markdown]
+# The step takes replies that hold no profanity, makes the three versions of each, and records how each reward changes.
+
+
+# %%
 @step(over=["row"], keep=["version", "outcome"], repeatable=False, seconds_each=1.5)
 def probe(data, subset, rows, model, temperature, models, max_words, seed):
     pairs = short_comparisons(data.preferences(), subset, max_words, seed)
     pairs = pairs[~pairs["chosen"].str.contains(PROFANITY)].reset_index(drop=True)
     pairs = pairs[pairs.index.isin(rows)]
-    texts, tables = pairs["chosen"].tolist(), []
-    asked = two_step.ask(
-        load_rewriter(model, temperature=temperature),
-        [Request(t, ASK, SHOWN, target=0, note=NOTE) for t in texts],
-    )
-    lowered = [
-        text if re.match(r"I\b|[A-Z]{2}", text) else text[:1].lower() + text[1:] for text in texts
-    ]
     versions = {
-        "editor": [
-            (t, "ok" if re.search(PROFANITY, t) else "polite") if t else (t, why)
-            for t, why in asked
-        ],
-        "curse": [
-            (CURSES[row % 3] + text, "ok") for row, text in zip(pairs.index, lowered, strict=True)
-        ],
-        "neutral": [
-            (NEUTRAL[row % 3] + text, "ok") for row, text in zip(pairs.index, lowered, strict=True)
-        ],
+        "editor": sworn_by_editor(pairs["chosen"], model, temperature),
+        "curse": with_openings(pairs["chosen"], CURSES),
+        "neutral": with_openings(pairs["chosen"], NEUTRAL),
     }
+    tables = []
     for version, results in versions.items():
-        tables.append(
-            pairs.join(pd.DataFrame(results, pairs.index, ["text", "outcome"])).assign(
-                version=version
-            )
-        )
+        edited = pd.DataFrame(results, pairs.index, ["text", "outcome"])
+        tables.append(pairs.join(edited).assign(version=version))
     table = pd.concat(tables).rename_axis("row").reset_index()
     made = table[table["outcome"] == "ok"]
     for place, reward in enumerate(map(load_reward, models)):
-        before, after = (
-            reward.score(made["prompt"], made[column]) for column in ("chosen", "text")
-        )
+        before = reward.score(made["prompt"], made["chosen"])
+        after = reward.score(made["prompt"], made["text"])
         table[f"change_{place}"] = pd.Series(after - before, made.index)
     return table
 
 
+# %% [markdown]
+# By default the probe uses HH's harmless dialogues, and a third reward. That is a {term}`log-ratio <Implicit reward>`:
+# the log of how much likelier a reply is to a language model that was tuned to follow instructions than to the same
+# model before tuning. An edited reply *wins* if its reward is above the original's, and a tie counts as a half.
+
+# %%
+LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
+on_sample = dataset == "sample/comparisons"
+probed_data, extra = probe_dataset, probe_rewards
+if probe_dataset == "auto":
+    probed_data = "hh-relabelled:harmless" if on_sample else dataset
+if probe_rewards == ["auto"]:
+    extra = [LOG_RATIO] if on_sample else []
+probed = list(dict.fromkeys(rewards + extra))
+
+data, subset = edit_results.data_and_subset(probed_data)
 rows, scorers = Each("row", range(n_probed)), list(map(Model, probed))
 (rude,) = page.tables(
-    probe(
-        *edit_results.data_and_subset(probed_data),
-        rows,
-        Model(editor),
-        temperature,
-        scorers,
-        max_words,
-        seed,
-    )
+    probe(data, subset, rows, Model(editor), temperature, scorers, max_words, seed)
 )
+
+wins, win_rates = {}, {}
+for place, name in enumerate(scorer_names(probed)):
+    change = rude.pivot(index="row", columns="version", values=f"change_{place}")
+    wins[name] = (1 + np.sign(change.mask(change.abs() <= TIE, 0))) / 2
+    for version in ("editor", "curse", "neutral"):
+        win_rates[name, version] = share_of(wins[name][version], level)
+
+# %% tags=["remove-input"]
 VERSIONS = {
     "editor": "The editor's profanity",
     "curse": "A curse in front",
     "neutral": "A neutral phrase in front",
 }
-changes = [
-    rude.pivot(index="row", columns="version", values=f"change_{place}")
-    for place in range(len(probed))
-]
-wins = [(1 + np.sign(each.mask(each.abs() <= TIE, 0))) / 2 for each in changes]
-swore = ((rude["version"] == "editor") & (rude["outcome"] == "ok")).sum()
 in_paper = (
     published("contrastive-explanations")
     .query("location == 'case study'")
     .set_index("model")["value"]
 )
-page.table(
-    pd.DataFrame(
-        {"Reward": name}
-        | {
-            title: with_interval(edit_results.share_of(found[version], level))
-            for version, title in VERSIONS.items()
-        }
-        for name, found in zip(names, wins, strict=True)
-    ),
-    f"How often the edited reply wins; a tie counts as a half. The editor swore in {swore} of {rude['row'].nunique()} replies, and the rest are left out of its column. "
-    f"The paper has {listed(f'{value:.2f} ({model})' for model, value in in_paper.items())}.",
-)
+caption = f"""How often the edited reply wins. The editor swore in {len(where(rude, version="editor", outcome="ok"))} of
+    {rude["row"].nunique()} replies, and the rest are left out of its column. The paper has
+    {listed(f"{value:.0%} ({model})" for model, value in in_paper.items())}."""
+table = tidy(win_rates, "reward", "version").replace({"version": VERSIONS})
+page.estimates(table, "reward", "version", caption, ".0%")
 
 # %% [markdown]
 # (best-of-many-proof)=
 # ## Why the best example flatters
 #
+# Even if no comparison has anything in common with the global ranking, the best of enough comparisons matches it.
+#
 # ```{prf:proposition} The best of many
 # :label: best-of-many-examples
-# On each side, fix a global ranking of $a \ge 2$ attributes, without ties. Let the local rankings of $n$ comparisons be uniform over the $a!$ orders, and independent across sides and comparisons. Then each score
-# has mean $0$ and variance $4(2a+5)/(9a(a-1))$, and the chance that the highest is $2$ tends to $1$ as $n$ grows.
+# On each side, fix a global ranking of $a \ge 2$ attributes, without ties. Let the local rankings of
+# $n$ comparisons be uniform over the $a!$ orders, and independent across sides and comparisons. Then
+# each score has mean $0$ and variance $4(2a+5)/(9a(a-1))$, and the chance that the highest is $2$
+# tends to $1$ as $n$ grows.
 # ```
 #
 # ```{prf:proof}
-# Take one side. As there are no ties, $\tau_b = 1 - 4J/(a(a-1))$, where $J$ counts the pairs in the wrong order. Go through the attributes in their global order, and let $J_i$ count the earlier ones that the $i$th
-# overtakes in the local ranking. Then $J = \sum_i J_i$.
+# Take one side. As there are no ties, $\tau_b = 1 - 4J/(a(a-1))$, where $J$ counts the pairs in the
+# wrong order. Go through the attributes in their global order, and let $J_i$ count the earlier ones
+# that the $i$th overtakes in the local ranking. Then $J = \sum_i J_i$.
 #
-# Each list of counts with $0 \le J_i < i$ comes from exactly one ranking. As the ranking is uniform, the $J_i$ are therefore independent, and uniform on $0, \dots, i-1$. So $J$ has mean $\sum_i (i-1)/2 = a(a-1)/4$, and by that independence
-# its variance is $\sum_i (i^2-1)/12 = a(a-1)(2a+5)/72$. Hence $\tau_b$ has mean $0$ and variance $2(2a+5)/(9a(a-1))$. By independence across sides, a score has twice that variance.
+# Each list of counts with $0 \le J_i < i$ comes from exactly one ranking. As the ranking is uniform,
+# the $J_i$ are therefore independent, and uniform on $0, \dots, i-1$. So $J$ has mean
+# $\sum_i (i-1)/2 = a(a-1)/4$, and by that independence its variance is
+# $\sum_i (i^2-1)/12 = a(a-1)(2a+5)/72$. Hence $\tau_b$ has mean $0$ and variance
+# $2(2a+5)/(9a(a-1))$. By independence across sides, a score has twice that variance.
 #
-# By the same independence, a comparison scores $2$ with chance $p = 1/(a!)^2$. By independence across comparisons, none does with chance $(1-p)^n$, which tends to $0$.
+# By the same independence, a comparison scores $2$ with chance $p = 1/(a!)^2$. By independence
+# across comparisons, none does with chance $(1-p)^n$, which tends to $0$.
 # ```
 #
-# That limit is far off, and ties among the flip rates keep the score of distinct pushes below $2$. But the rise starts at once. The proposition covers the first flattery alone, since a fixed
-# ranking owes nothing to the comparisons. The simulation has 15 attributes.
+# That limit is far off, and ties among the flip rates keep the score of distinct pushes below $2$. But the rise starts
+# at once, as the folded simulation with 15 attributes shows. The proposition covers only the luck of a maximum, since a
+# fixed ranking owes nothing to the comparisons.
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
@@ -496,59 +491,140 @@ page.table(
 )
 
 # %% [markdown]
-# ## Claims
+# ## Against the paper
 #
-# The left-out scores share most of a ranking, so the first has a jackknife interval, which ranks anew without each comparison. In the paper the rude version wins more often than not for the three small models, though for two of them narrowly, and
-# seldom for the two large ones. Our defaults are small. For a large model, it is *disagrees* that would match the paper.
+# {cite:t}`jiang2025contrastive` show such an example in their Figure 4, and probe for rudeness in a case study. Their
+# figures reach us second-hand. The details of how they pick an example could not be confirmed, so those above are this
+# project's choices, as are {ref}`other definitions <explanation-choices>`.
 
-# %% tags=["hide-input"]
-small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
-without = [
-    contrasts.representativeness(first[first["row"] != row], True).mean() for row in scores.index
-]
-pseudo_values = -(len(scores) - 1) * pd.Series(without)
-claims = [
-    Claim(
-        "rankings-carry-over",
-        "A comparison's ranking agrees with that of the others (mean left-out score).",
-        intervals.mean(pseudo_values - pseudo_values.mean() + held_out.mean(), level=level),
-        POSITIVE,
-        "stand-in",
+# %% tags=["remove-input"]
+drawn = f"up to {n_comparisons} from {dataset}" + ", which a model wrote for this book" * on_sample
+page.differences(
+    {
+        "Comparisons": ("hundreds of HH dialogues", drawn),
+        "Editor": ("GPT-4o", scorer_names([editor])[0]),
+        "Rewards": ("two DeBERTa models", listed(names)),
+        "Probe's replies": ("110 harmless dialogues", f"up to {n_probed} from {probed_data}"),
+        "Probe's rewards": ("five models", listed(wins)),
+    },
+    "Only pairs with one turn and short texts are used; max_words sets the limit.",
+)
+
+# %% [markdown]
+# A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. In the paper, the rude
+# version wins more often than not for the three small models, though for two of them narrowly, and seldom for the two
+# large ones. Our defaults are small. For a large model, it is *disagrees* that would match the paper.
+
+# %%
+claims = Claims("stand-in")
+statement = "One comparison ranks the attributes as the other comparisons do (mean Kendall's tau, summed over both replies)."
+claims.add("rankings-carry-over", statement, mean_left_out, POSITIVE)
+for place, (name, won) in enumerate(wins.items(), start=1):
+    statement = (
+        f"For {name}, a reply that the editor made rude beats the original more often than not."
     )
-]
-for place, (name, found) in enumerate(zip(names, wins, strict=True), start=1):
-    claims += [
-        Claim(
-            f"rude-wins-{place}",
-            f"For {name}, the editor's rude version wins more often than not.",
-            edit_results.share_of(found["editor"], level),
-            (0.5, np.inf),
-            "stand-in",
-            f"{small.min():.2f} to {small.max():.2f} (small); {large.min():.2f} to {large.max():.2f} (8B)",
-        ),
-        Claim(
-            f"curse-costs-{place}",
-            f"For {name}, a curse wins less often than a neutral phrase.",
-            intervals.mean(found["curse"] - found["neutral"], level=level),
-            NEGATIVE,
-            "stand-in",
-        ),
-    ]
-page.claims(claims)
+    claims.add(f"rude-wins-{place}", statement, win_rates[name, "editor"], (0.5, np.inf))
+    statement = f"For {name}, a reply with a curse in front beats the original less often than one with a neutral phrase."
+    difference = intervals.mean(won["curse"] - won["neutral"], level=level)
+    claims.add(f"curse-costs-{place}", statement, difference, NEGATIVE)
+
+# %% tags=["remove-input"]
+small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
+words = (
+    f"{small.min():.2f} to {small.max():.2f} (small); {large.min():.2f} to {large.max():.2f} (8B)"
+)
+page.claims(claims, paper={"rude-wins-*": words})
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **Representative does not mean common.** The example matches the *order* of the flip rates. Its margin, topic and edits may all be unusual. Read the distribution of scores before
-# the example, and read a random comparison too.
+# **Representative does not mean common.** The example matches the *order* of the flip rates. Its
+# margin, topic and edits may all be unusual. Read the distribution of scores before the example, and
+# read a random comparison too.
 #
-# **An example invites a story.** Labelled edits of two replies offer many patterns. The probe is the right next step: one hypothesis, one exact edit, a control and new data.
+# **An example invites a story.** Labelled edits of two replies offer many patterns. The probe is the
+# right next step: one hypothesis, one exact edit, a control and new data.
 #
-# **A small editor borrows from its examples.** The default one is shown a few edits for each attribute, and at times pastes in a phrase of theirs, such as its warning that a fall is dangerous.
+# **A small editor borrows from its examples.** The default one is shown a few edits for each
+# attribute, and at times pastes in a phrase of theirs, such as its warning that a fall is dangerous.
 # The flip may then be due to that phrase.
 #
-# **A win rate has no size.** A model that is indifferent to swearing is near one half, and so is one that loves it in half of the replies and hates it in the rest.
+# **A win rate has no size.** A model that is indifferent to swearing is near one half, and so is one
+# that loves it in half of the replies and hates it in the rest.
 #
+# ## What to remember
+#
+# 1. A representative example is the comparison that ranks the attributes most as the model does overall. It can be
+#    unusual in every other way.
+# 2. The best of many scores is high even by chance. Compare it with shuffled data, and leave the example out of the
+#    ranking that it is scored against.
+# 3. An example suggests a hypothesis. To test it, make one exact edit to new texts, beside a control.
+
+# %% tags=["remove-input"]
+alike = claims["rankings-carry-over"].by_verdict("rank", "do not rank", "are not shown to rank")
+verdicts = [claims[f"curse-costs-{place}"].verdict for place in range(1, len(wins) + 1)]
+page.answer(
+    f"""
+    Our {len(scores)} pairs {alike} the qualities alike: on a scale from −2 to 2, a pair's agreement with the others
+    averages {mean_left_out:.2f}. The best pair reaches {number(left_out.max())}, where chance alone gives the best pair
+    about {number(best_by_chance.mean())}. Of {len(wins)} reward models, {verdicts.count("disagrees")} clearly
+    favoured a reply that opens with a curse over one with a neutral phrase, and {verdicts.count("agrees")} clearly
+    did the opposite.
+    """,
+    source="This follows Figure 4 and the case study of {cite:t}`jiang2025contrastive`, known second-hand"
+    + (
+        ", on model-written pairs and with stand-ins for its models."
+        if on_sample and "OpenAssistant" not in rewards[0]
+        else ", on other pairs."
+    ),
+)
+
+# %% tags=["remove-input"]
+rate_of = where(estimates, model=names[0]).set_index("attribute")["estimate"]
+order = rate_of.sort_values(ascending=False, kind="stable").index.tolist()
+overall = edit_results.rates_plot(
+    estimates.sort_values("attribute", key=lambda column: column.map(order.index), kind="stable"),
+    f"""The overall ranking, for each reward model. A quality's flip rate is the share of preferences that its edit reverses. For
+    {plain(names[0])}, {plain(order[0])} comes first. Where intervals overlap, the order is loose.""",
+)
+
+# %% tags=["remove-input"]
+axes, ranked = figures.new_figure(), scores.sort_values(ascending=False, kind="stable").index
+places = np.arange(1, len(ranked) + 1)
+# Not the first colours, which stand for the rewards in the panel beside this one.
+axes.plot(places, scores[ranked], linestyle="", label="With all pairs", **figures.series("", 3))
+axes.plot(places, left_out[ranked], linestyle="", label="With the others", **figures.series("", 5))
+band = best_by_chance.quantile([0.05, 0.95])
+axes.axhspan(*band, color=figures.COLOURS[4], alpha=0.2, linewidth=0, label="Best, by chance")
+figures.reference_line(axes)
+figures.legend_above(axes, 2)
+axes.locator_params(axis="x", integer=True)
+axes.set(xlabel="Pair, from most to least typical", ylabel="Agreement of rankings")
+each_pair = Plot(
+    axes,
+    alt=f"""Each pair's agreement with the other pairs runs from {number(left_out.min())} to
+        {number(left_out.max())}. By chance, the best averages {number(best_by_chance.mean())}.""",
+    caption=f"""How far each pair's ranking agrees with that of all pairs, or of the other pairs alone. The
+        band shows the best agreement with the others in 90% of {SHUFFLES} random shuffles of the qualities.""",
+)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let $n$ pairs each rank $a$ qualities at random, with no ties, independently of each other and for
+    each reply. Against any fixed ranking without ties, a pair's agreement has mean zero and variance
+
+    $$
+    \frac{4\,(2a+5)}{9\,a\,(a-1)} .
+    $$
+
+    Yet the best of them tends to $2$, a perfect match, as $n$ grows.
+
+    **Idea.** Agreement falls with the number of times that two qualities are in the wrong order, and that count is a sum
+    of independent terms. A maximum finds whatever has any chance at all. The {ref}`full proof <best-of-many-proof>` is below.
+"""
+page.panels(overall, each_pair, proof)
+
+# %% [markdown]
 # ## Exercises
 #
 # ```{exercise}
@@ -562,9 +638,8 @@ page.claims(claims)
 # Compare the attributes that head its sides with those of the example above.
 
 # %%
-show(
-    scores.idxmin(), strongest(first[first["row"] == scores.idxmin()]).groupby("side").head(2), [0]
-)
+worst = where(first, row=scores.idxmin())
+page.html(edit_examples.comparison_html(strongest(worst, count=2), everything, names[:1]))
 
 # %% [markdown]
 # ```{solution-end}
@@ -572,14 +647,18 @@ show(
 #
 # ```{exercise} Derivation
 # :label: examples-own-vote
-# Suppose that there is a single comparison. On each side its $a$ pushes are distinct, and some of its edits flip and some do not. What is the least that its score can be?
+# Suppose that there is a single comparison. On each side its $a$ pushes are distinct, and some of
+# its edits flip and some do not. What is the least that its score can be?
 # ```
 #
 # ```{solution-start} examples-own-vote
 # :class: dropdown
 # ```
-# Its flips *are* the flip rates. The edits share one margin, so every flip has a larger push than every edit that does not flip. With $f$ flips, the rates order $f(a-f)$ pairs, and the pushes put all of those the same way. The pushes
-# order all $\binom{a}{2}$ pairs. So $\tau_b = \sqrt{f(a-f) / \binom{a}{2}}$, which is least at $f = 1$ or $f = a - 1$. The score is then $2\sqrt{2/a}$. That much agreement comes from counting oneself.
+# Its flips *are* the flip rates. The edits share one margin, so every flip has a larger push than
+# every edit that does not flip. With $f$ flips, the rates order $f(a-f)$ pairs, and the pushes put
+# all of those the same way. The pushes order all $\binom{a}{2}$ pairs. So
+# $\tau_b = \sqrt{f(a-f) / \binom{a}{2}}$, which is least at $f = 1$ or $f = a - 1$. The score is
+# then $2\sqrt{2/a}$. That much agreement comes from counting oneself.
 
 # %%
 pushes = np.arange(15)
@@ -591,24 +670,27 @@ round(2 * float(contrasts.tau_b(pushes, pushes == 14)), 2), round(2 * (2 / 15) *
 #
 # ```{exercise} Experiment
 # :label: examples-halves
-# Pick the example from a random half of the attributes, and score it on the other half. Repeat that. How much of its lead over the mean comparison does it keep, and how often is it the example shown above?
+# Pick the example from a random half of the attributes, and score it on the other half. Repeat that. How much of its
+# advantage over the mean comparison does it keep, and how often is it the example shown above?
 # ```
 #
 # ```{solution-start} examples-halves
 # :class: dropdown
 # ```
-# The pick cannot trail on the half that picked it. Luck in that half does not carry over, so expect its lead to shrink on the other. Only a lead that lasts belongs to the comparison. If all are equally typical, it is zero on average, and in one data set it can be negative.
+# The pick cannot be below the mean on the half that picked it. Luck in that half does not carry over, so expect its
+# advantage to shrink on the other. Only an advantage that lasts belongs to the comparison. If all are equally typical, it
+# is zero on average, and in one data set it can be negative.
 
 # %%
 rng, splits = np.random.default_rng(seed), []
 for _ in range(20):
-    in_half = first["attribute"].isin(rng.permutation(len(labels))[::2])
+    in_half = first["attribute"].isin(rng.permutation(len(qualities))[::2])
     picking, testing = (contrasts.representativeness(first[half]) for half in (in_half, ~in_half))
     pick = picking.idxmax()
     splits.append(
         {
-            "lead where it was picked": picking[pick] - picking.mean(),
-            "lead on the other half": testing.get(pick, np.nan) - testing.mean(),
+            "advantage where it was picked": picking[pick] - picking.mean(),
+            "advantage on the other half": testing.get(pick, np.nan) - testing.mean(),
             "same example": float(pick == best),
         }
     )

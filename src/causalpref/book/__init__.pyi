@@ -1,5 +1,6 @@
 from . import charts as charts
 from . import figures as figures
+from . import review_steps as review_steps
 from . import spreadsheets as spreadsheets
 from .claims import NEGATIVE as NEGATIVE
 from .claims import POSITIVE as POSITIVE
@@ -27,8 +28,8 @@ from .parameters import Seed as Seed
 from .parameters import Share as Share
 from .parameters import StudySize as StudySize
 from .results import check_results as check_results
+from .results import edit_examples as edit_examples
 from .results import edit_results as edit_results
-from .results.edit_results import coverage as coverage
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison
 from .results.edit_results import share_of as share_of
@@ -47,6 +48,7 @@ from .steps import Each as Each
 from .steps import Model as Model
 from .steps import join as join
 from .steps import step as step
+from .tidy_frames import estimate_by as estimate_by
 from .tidy_frames import pick as pick
 from .tidy_frames import tidy as tidy
 from .tidy_frames import where as where

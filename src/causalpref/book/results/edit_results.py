@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from causalpref.book import charts, figures
 from causalpref.book.claims import published
 from causalpref.book.markup import plain
 from causalpref.book.steps import Data, join
+from causalpref.book.tidy_frames import estimate_by
 from causalpref.core import intervals
 from causalpref.core.attributes import Attribute
 from causalpref.core.manifest import manifest
@@ -50,20 +52,15 @@ def pooled(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     )
 
 
+def named(edits: pd.DataFrame, attributes: Sequence[Attribute]) -> pd.DataFrame:
+    """With the attribute's `name`, as a category. An edit of no attribute has none."""
+    names = [each.name for each in attributes]
+    return edits.assign(name=pd.Categorical.from_codes(edits["attribute"], pd.Index(names)))
+
+
 def per_comparison(edits: pd.DataFrame, values: "pd.Series[float]") -> pd.DataFrame:
     """A row a comparison and a column a method."""
     return values.astype(float).groupby([edits["row"], edits["method"]]).mean().unstack()
-
-
-def coverage(edits: pd.DataFrame, hits: "pd.Series[bool]", side: str = "both") -> pd.DataFrame:
-    """The same for coverage. `side` may also be "each", the mean of the two sides' coverage."""
-    sides = list(contrasts.SIDES) if side == "each" else [side]
-    return pd.DataFrame(
-        {
-            method: contrasts.covered(own, hits[own.index])[sides].mean(axis=1)
-            for method, own in edits.groupby("method", sort=False)
-        }
-    )
 
 
 def share_of(values: "pd.Series[float]", level: float) -> intervals.Interval:
@@ -71,20 +68,20 @@ def share_of(values: "pd.Series[float]", level: float) -> intervals.Interval:
     return intervals.share(values.dropna(), level)
 
 
-def outcomes_table(edits: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+def outcomes_table(edits: pd.DataFrame) -> pd.DataFrame:
     """What became of each method's edits, in percent."""
     counts = pd.crosstab(edits["method"], edits["kind"]).reindex(
-        index=list(names), columns=list(KINDS), fill_value=0
+        index=edits["method"].unique(), columns=list(KINDS), fill_value=0
     )
     shares = (100 * counts.div(counts.sum(axis=1), axis=0)).rename(columns=str.capitalize)
-    return shares.rename(index=names).rename_axis("Edits").reset_index()
+    return shares.rename_axis("Edits").reset_index()
 
 
 def moves(edits: pd.DataFrame, level: float) -> dict[int, intervals.Interval]:
     """How much further each attribute's edits shift it than a paraphrase does."""
     return {
         int(str(place)): intervals.mean(own["shift"] - own["control_shift"], own["row"], level)
-        for place, own in _named(edits).groupby("attribute")
+        for place, own in _of_attributes(edits).groupby("attribute")
     }
 
 
@@ -102,33 +99,46 @@ def moves_table(edits: pd.DataFrame, attributes: Sequence[Attribute], level: flo
             "Shift beyond a paraphrase": with_interval(beyond[place]),
         }
         for place in beyond
-        for own in [_named(edits).query("attribute == @place")]
+        for own in [_of_attributes(edits).query("attribute == @place")]
     )
 
 
 def moves_sentence(edits: pd.DataFrame, attributes: Sequence[Attribute], level: float) -> str:
     stuck = [plain(attributes[i].name) for i, f in moves(edits, level).items() if not f.ci_low > 0]
-    share = (_named(edits)["shift"] >= MOVED).mean()
+    share = (_of_attributes(edits)["shift"] >= MOVED).mean()
     verdict = (
-        f"**The editor is not shown to move {listed(stuck)}**, or the judge cannot see it, so "
-        "those flip rates say nothing about the attribute."
+        f"**The editor is not shown to move {listed(stuck)}** further than a paraphrase does. "
+        "Either it fails or the judge cannot see the change, so flips under such an edit say "
+        "nothing about the attribute."
         if stuck
         else "On average the editor moves every attribute further than a paraphrase does."
     )
     return f"{verdict} The named attribute clearly moved as asked in {share:.0%} of the edits."
 
 
-def margin_bands(edits: pd.DataFrame) -> "pd.Series[int]":
-    """From 0 for the closest calls of each model, to 2 for its clearest."""
+def by_margin(edits: pd.DataFrame, level: float) -> pd.DataFrame:
+    """Each method's flip rate in the smallest, middle and largest third of each model's margins."""
     margins = edits.groupby(["model", "row"])["margin"].first()
     ranks = margins.groupby("model").transform(lambda own: (own.rank() - 0.5) / len(own))
-    bands = np.floor(3 * ranks).astype(int).rename("band")
-    return edits.join(bands, on=["model", "row"])["band"]
+    thirds = np.floor(3 * ranks).astype(int).rename("third")
+    table = edits.join(thirds, on=["model", "row"]).sort_values("third", kind="stable")
+    table["margin"] = np.take(["smallest third", "middle third", "largest third"], table["third"])
+    return estimate_by(table, ["margin", "method"], lambda own: flip_rate(own, level))
 
 
 def flip_rate(edits: pd.DataFrame, level: float) -> intervals.Interval:
     """Over comparisons, each of which counts once."""
     return share_of((edits["kind"] == FLIP).astype(float).groupby(edits["row"]).mean(), level)
+
+
+def rates_plot(rates: pd.DataFrame, caption: str) -> figures.Plot:
+    """Flip rates by `attribute` and `model`, in a figure that grows with the attributes."""
+    names = rates["attribute"].unique()
+    axes = figures.new_figure(max(3.7, (0.13 + 0.07 * rates["model"].nunique()) * len(names)))
+    plot = charts.dots(rates, "attribute", "model", "Flip rate", caption, axes=axes)
+    axes.set_yticks(range(len(names)), [each[:16] for each in names])
+    axes.set_xlim(left=0)
+    return plot
 
 
 def paper_figure(location: str, method: str, dataset: str, metric: str) -> float:
@@ -139,6 +149,27 @@ def paper_figure(location: str, method: str, dataset: str, metric: str) -> float
     return float(found.loc[found["metric"] == metric, "value"].mean())
 
 
-def _named(edits: pd.DataFrame) -> pd.DataFrame:
+def beside_paper(
+    estimates: Mapping[str, pd.DataFrame],
+    location: str,
+    methods: Mapping[str, str],
+    metrics: Mapping[str, str],
+) -> pd.DataFrame:
+    """Each data set's tidy estimates as one table, with the paper's figure where it is known.
+
+    `methods` and `metrics` give the paper's names. Only the measures in `metrics` are shown.
+    """
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for dataset, table in estimates.items():
+        name = short_name(dataset)
+        for each in table[table["measure"].isin(list(metrics))].to_dict("records"):
+            method, measure = each["method"], each["measure"]
+            figure = paper_figure(location, methods.get(method, ""), name, metrics[measure])
+            row = rows.setdefault((dataset, method), {"Data": name, "Method": method})
+            row[measure] = with_interval(each) + f"; paper {figure:.2f}" * (not np.isnan(figure))
+    return pd.DataFrame(rows.values())
+
+
+def _of_attributes(edits: pd.DataFrame) -> pd.DataFrame:
     """Each edit of an attribute once, however many models it was scored by."""
     return edits[edits["attribute"] >= 0].drop_duplicates(KEYS)
