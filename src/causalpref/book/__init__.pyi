@@ -1,5 +1,6 @@
 from . import charts as charts
 from . import figures as figures
+from . import review_steps as review_steps
 from . import spreadsheets as spreadsheets
 from .claims import NEGATIVE as NEGATIVE
 from .claims import POSITIVE as POSITIVE
@@ -29,9 +30,9 @@ from .parameters import StudySize as StudySize
 from .results import attribute_results as attribute_results
 from .results import audit_results as audit_results
 from .results import check_results as check_results
+from .results import edit_examples as edit_examples
 from .results import edit_results as edit_results
 from .results import preference_results as preference_results
-from .results.edit_results import coverage as coverage
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison
 from .results.edit_results import share_of as share_of

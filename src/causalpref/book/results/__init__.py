@@ -2,7 +2,6 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    ["attribute_results", "audit_results", "check_results", "edit_results", "preference_results"],
-)
+_MODULES = ["attribute_results", "audit_results", "check_results", "edit_examples", "edit_results"]
+_MODULES += ["preference_results"]
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, _MODULES)
