@@ -28,6 +28,7 @@ from .parameters import Share as Share
 from .parameters import StudySize as StudySize
 from .results import check_results as check_results
 from .results import edit_results as edit_results
+from .results import objective_results as objective_results
 from .results.edit_results import coverage as coverage
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison

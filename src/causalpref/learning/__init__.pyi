@@ -1,3 +1,5 @@
+from . import objective_items as objective_items
+from . import objective_models as objective_models
 from . import overlap as overlap
 from . import pair_metrics as pair_metrics
 from .gaussian_overlap import disagreement as disagreement
