@@ -11,15 +11,13 @@
 
 # %% [markdown]
 # (collecting-preferences)=
-# # Spending a labelling budget
+# # Which pairs are worth a rater's time?
 #
-# The last two chapters found faults in the data that a better model can only partly mend. So collect better data.
-# **With a fixed number of labels, which pairs should raters see, and what else should they be asked?**
-#
-# {cite:t}`kobalczyk2025preference` close with three pieces of advice: intervene on the responses, query actively,
-# and record the rater's reason. The first is in their abstract; the other two were not checked against the paper's
-# text. They run no experiment on it, so there is no published figure to match. This one is the book's own. The texts and
-# their edits are real, and the raters are **simulated**.
+# A {term}`reward model <Reward model>` learns from pairs of reviews that raters have ranked. The
+# *passive* plan is to label whichever pairs turn up, although good food and good service mostly come
+# together in them. With the same number of labels, we could instead show two *edits* of one review, let
+# the model pick its pairs *actively*, or record each rater's *reason*. Which helps on *hard pairs*,
+# where one review has the better food and the other the better service?
 
 # %% tags=["hide-cell"]
 from itertools import product
@@ -27,7 +25,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
@@ -35,7 +32,7 @@ from threadpoolctl import threadpool_limits
 from causalpref import InputError, fit_btl
 from causalpref.book import (
     POSITIVE,
-    Claim,
+    Claims,
     Correlation,
     Count,
     Data,
@@ -43,35 +40,37 @@ from causalpref.book import (
     Level,
     Model,
     Page,
-    Plot,
     Positive,
     Seed,
-    figures,
+    charts,
+    marked,
     plain,
     step,
+    tidy,
+    where,
 )
-from causalpref.core import counted, hold_out, intervals, listed, model_names, number, with_interval
+from causalpref.core import counted, hold_out, intervals, listed, model_names
 from causalpref.data import rated_responses
 from causalpref.learning import (
     candidate_pairs,
     draw_by_shares,
     draw_differences,
+    principal_features,
     shares_for_correlation,
 )
-from causalpref.models import load_encoder, quick_dtype
 
 # %% tags=["parameters", "hide-cell"]
 # Rated responses: cebab, or your own file, whose original_id links each edit to its original. Cost: embedding and training.
 dataset: str = "cebab"
 # The two columns of ratings; most raters care about the first. Cost: training.
 latents: list[str] = ["food", "service"]
-# The frozen encoder. Cost: embedding and training.
+# The frozen encoder, which turns each text into an embedding. Cost: embedding and training.
 encoder: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-# Principal components of the embedding that the reward is linear in. Cost: training.
+# How many principal components of the embedding the reward uses. Cost: training.
 components: Count = 256
 # Numbers of labels, each also a round of active queries; 40 or more. Cost: training.
 budgets: list[Count] = [200, 400, 800, 1600, 3200]
-# Correlations among the pairs that turn up by themselves; the highest leads. Cost: seconds for a subset, else training.
+# Correlations among the pairs that turn up by themselves; the text is about the highest. Cost: seconds for a subset, else training.
 rhos: list[Correlation] = [0.0, 0.6, 0.9]
 # Unlabelled pairs that active queries choose from. Cost: training.
 n_candidates: Count = 20000
@@ -79,7 +78,7 @@ n_candidates: Count = 20000
 minority: Level = 0.25
 # The log-odds that one level of a rating is worth to a rater who cares about it. Cost: training.
 sharpness: Positive = 2.0
-# Collections simulated for each design. Cost: seconds if fewer, else training.
+# How many times each way of collecting labels is simulated. Cost: seconds if fewer, else training.
 n_seeds: Count = 8
 # Separate blocks of test texts, each with its own pairs. Cost: training.
 n_blocks: Count = 20
@@ -92,18 +91,64 @@ level: Level = 0.95
 
 # %% tags=["remove-input"]
 page = Page("collecting-preferences", globals())
+page.keep_place("opening")
 budgets, rhos = sorted(budgets), sorted(rhos)
 if not 40 <= budgets[0] <= budgets[-1] <= n_candidates:
     raise InputError("Every budget must be at least 40, and at most n_candidates.")
-lead, largest = rhos[-1], budgets[-1]
+
+# %% [markdown]
+# ## An example
+#
+# Our simulated raters care only about the food or, by default less often, only about the service. Here
+# are three pairs that we could show them, with the chance that each kind prefers the first review.
+
+# %% tags=["remove-input"]
+page.keep_place("example")
+
+# %% tags=["remove-input"]
+sample = Data("sample/rated-reviews").load()
+rows = []
+for kind, i, j in [("Passive", 0, 1), ("Edited", 0, 3), ("Hard", 2, 3)]:
+    one, other = sample.iloc[i], sample.iloc[j]
+    chances = [float(expit(sharpness * (one[z] - other[z]))) for z in ("food", "service")]
+    texts = one["response"], other["response"]
+    texts = map(marked, texts, texts[::-1]) if kind == "Edited" else texts
+    rows.append((kind, *texts, *chances))
+columns = ["Pair", "First review", "Second review", "Food rater", "Service rater"]
+page.example(
+    pd.DataFrame(rows, columns=columns),
+    "Model-written sample reviews, with model-labelled ratings. The marked words were edited.",
+    """
+    Both kinds of rater treat the passive pair alike, so its label cannot say whether the food or the
+    service won. In the edited pair only the food differs, so its label is about the food, but a rater
+    who cares about the service tosses a coin. On the hard pair the two kinds want opposite things, and
+    that is where we test the models.
+    """,
+    digits=".0%",
+)
 
 # %% [markdown]
 # ## The experiment
 #
-# The texts are CEBaB's restaurant reviews {cite:p}`abraham2022cebab`, with the food and service labels that its
-# crowdworkers gave them. Most of our raters care only about the food, and the rest only about the service. A rater
-# prefers the first review with probability $\sigma(s\,\Delta)$, where $\Delta$ is the difference in the rating they care
-# about and $s$ is their sharpness. Each label comes from a rater drawn at random.
+# The texts are CEBaB's restaurant reviews {cite:p}`abraham2022cebab`, with the edits and the food and
+# service ratings that its crowdworkers made. The raters are **simulated**, and each label comes from
+# one who is drawn at random. A rater prefers the first review with probability $\sigma(s\,\Delta)$. Here
+# $\sigma$ is the logistic function, $\Delta$ is the difference in the rating that they care about (`d1`
+# or `d2`), and $s$ is their `sharpness`. To try other raters, edit `gap` below. The models then have to
+# be fitted again, which is quicker with a low `n_seeds` and one value in `rhos`.
+
+
+# %%
+def ask_raters(pairs, plan, rng):
+    """For each pair, which rating its rater cares about (0 or 1), and whether the first wins."""
+    objective = (rng.random(len(pairs)) < plan["minority"]).astype(int)
+    gap = np.where(objective, pairs["d2"], pairs["d1"])
+    first_wins = rng.random(len(pairs)) < expit(plan["sharpness"] * gap)
+    return objective, first_wins
+
+
+# %% [markdown]
+# The *treatment*, the thing that we vary, is the *design*: the rule for which pairs get labelled.
 #
 # | Design | The pairs that get labelled |
 # |---|---|
@@ -112,23 +157,122 @@ lead, largest = rhos[-1], budgets[-1]
 # | Active | those from a large passive pool that the model so far would learn most from |
 # | Untied | passive pairs, less those that are alike in both ratings |
 #
-# Untied is a control. A passive pair can be a tie, whose label is a coin toss, and an edited pair never is. A design
-# that beats Passive and not Untied has only avoided ties.
+# Untied is a control. A passive pair can be a tie, whose label is a coin toss, and an edited pair never
+# is. A design that beats Passive and not Untied has only avoided ties.
+
+
+# %%
+def pairs_on_offer(name, unrelated, edited, shares, plan, rng):
+    """In random order. `shares` is the mix of differences that has the correlation asked for."""
+    if name == "edits":
+        return edited.iloc[rng.permutation(len(edited))]
+    picks = draw_by_shares(unrelated[["d1", "d2"]], shares, plan["n_candidates"], rng)
+    return unrelated.iloc[picks]
+
+
+# %% [markdown]
+# A frozen {term}`encoder <Encoder>` turns each review into a list of numbers, whose principal
+# components are its *features*. The reward is linear in them, with weights $\beta$. So fitting it is a
+# logistic regression on the difference $x$ between a pair's features, which is the
+# {term}`Bradley-Terry model`. A *ridge* penalty shrinks the weights. Its strength is chosen by
+# cross-validation on the labels in hand, so that no design gets a free label.
 #
-# Each set of labels is fitted twice. Without the **reason**, there is one reward for everyone. With it, the model knows
-# which rating each rater cared about, and fits a shared reward plus a part for each kind of rater. The reward is linear
-# in a frozen embedding. Its ridge penalty is chosen by cross-validation on the labels in hand, so no design gets a free
-# label.
+# Each set of labels is fitted twice. Without the **reason**, there is one reward for everyone. With it,
+# the model knows which rating each rater cared about, and fits a shared reward plus a part for each kind.
+
+
+# %%
+def fit(x, labels):
+    """The fitted weights, and the ridge penalty that cross-validation chose."""
+    model = LogisticRegression(fit_intercept=False, max_iter=1000)
+    search = GridSearchCV(model, {"C": [0.1, 0.3, 1, 3, 10, 30, 100]}, scoring="neg_log_loss")
+    with threadpool_limits(1):  # on fits this small, more threads only get in each other's way
+        search.fit(x, labels)
+    return search.best_estimator_.coef_[0], 1 / search.best_params_["C"]
+
+
+def with_reason(x, objective):
+    """Three copies of the features: one for all raters, and one for each kind."""
+    objective = np.reshape(objective, (-1, 1))
+    return np.hstack([x, x * (objective == 0), x * (objective == 1)])
+
+
+# %% [markdown]
+# The active design needs a measure of what a label would teach. A pair carries the *information*
+# $\sigma'(\beta^\top x)\,x x^\top$, and the covariance of the fitted weights is close to the inverse of
+# the total information, $I$. A label is worth most when the rater could go either way, and when $x$
+# points where the earlier pairs did not.
 #
-# The test is on reviews that share no original with any labelled one. *Hard* pairs have one review with the better food
-# and one with the better service. *Ordinary* pairs are drawn like the passive ones. They are the OOD and the ID pairs of
-# {ref}`the chapter on limited overlap <limited-overlap>`. A model is right when it ranks a pair
-# as a rater's own rating does, and raters count by their shares.
+# The information does not depend on the label, so we can compute it *before* asking. We take the pair
+# that most raises $\det I$, with the ridge penalty counted in $I$. By the matrix determinant lemma, that
+# is the pair with the largest
 #
-# The default encoder is a second choice. The first, `all-mpnet-base-v2` with 128 components and half these budgets, left
-# all three claims inconclusive, with every design close to chance on the hard pairs. The claims were kept. The encoder
-# and the components were then picked on training reviews, by how well a fit to the true ratings did there. Since
-# the design changed after its first results, all three claims are marked exploratory.
+# $$
+# \sigma'(\hat\beta^\top x)\;x^\top I^{-1} x.
+# $$
+#
+# We add its information to $I$ and repeat, until a whole batch is picked.
+
+
+# %%
+def most_informative(candidates, labelled, weights, ridge, count):
+    """Positions of `count` candidates, given feature differences and the weights fitted so far."""
+    if count > len(candidates):
+        raise InputError(f"Cannot pick {count:,} of {len(candidates):,} candidate pairs.")
+
+    def scaled(differences):
+        chance = expit(differences @ weights)
+        return np.asarray(differences * np.sqrt(chance * (1 - chance))[:, None])
+
+    known, rows = scaled(labelled), scaled(candidates)
+    covariance = np.linalg.inv(ridge * np.eye(len(weights)) + known.T @ known)
+    gains = ((rows @ covariance) * rows).sum(axis=1)
+    picks = []
+    for _ in range(count):
+        pick = int(gains.argmax())
+        picks.append(pick)
+        # Sherman and Morrison's formula updates the inverse, and so every pair's gain.
+        update = covariance @ rows[pick] / np.sqrt(1 + gains[pick])
+        covariance -= np.outer(update, update)
+        gains -= (rows @ update) ** 2
+        gains[pick] = -np.inf
+    return picks
+
+
+# %% [markdown]
+# Labels are collected in rounds, one for each *budget*, or total number of labels. The active design's
+# first round is passive, since nothing has been fitted yet. After each round we give every review its
+# reward for each kind of rater, without the reason and with it.
+
+
+# %%
+def collect(name, pairs, features, plan, rng):
+    x = features[pairs["first"]] - features[pairs["second"]]
+    objective, labels = ask_raters(pairs, plan, rng)
+    if name == "untied":
+        differs = pairs[["d1", "d2"]].any(axis=1).to_numpy()
+        x, objective, labels = x[differs], objective[differs], labels[differs]
+        if len(x) < plan["budgets"][-1]:
+            raise InputError("Too few passive pairs are untied. Raise n_candidates.")
+    taken, weights, ridge = np.arange(0), None, None
+    for budget in plan["budgets"]:
+        rest = np.setdiff1d(np.arange(len(x)), taken)
+        if name == "active" and weights is not None:
+            rest = rest[most_informative(x[rest], x[taken], weights, ridge, budget - len(taken))]
+        taken = np.concatenate([taken, rest])[:budget]
+        weights, ridge = fit(x[taken], labels[taken])
+        yield len(taken), False, [features @ weights] * 2
+        told, _ = fit(with_reason(x[taken], objective[taken]), labels[taken])
+        yield len(taken), True, [with_reason(features, kind) @ told for kind in (0, 1)]
+
+
+# %% [markdown]
+# We test on reviews that share no original with any labelled one, in separate *blocks*. Beside the hard
+# pairs, *ordinary* pairs are drawn like the passive ones, as in
+# {ref}`the chapter on limited overlap <limited-overlap>`. A model is right when it ranks a pair as a
+# rater's own rating does, and the two kinds of rater count by their shares. The folded cell splits the
+# reviews and measures that accuracy. It also counts the kinds of pair on offer, and fits a reward to the
+# true ratings for comparison.
 
 
 # %% tags=["hide-input"]
@@ -142,6 +286,26 @@ def prepare(data, design):
     edited = edited[(edited["d1"] == 0) != (edited["d2"] == 0)]
     tests = [candidate_pairs(rows, 50 * len(rows), rng) for _, rows in test.groupby("block")]
     return rated, candidate_pairs(training, 50 * len(training), rng), edited, tests
+
+
+def draw_tests(test_pools, shares, seed):
+    rng, tests = np.random.default_rng(seed), []
+    for block, pool in enumerate(test_pools):
+        ordinary = pool.iloc[draw_by_shares(pool[["d1", "d2"]], shares, 500, rng)]
+        tests.append(pool[pool["d1"] * pool["d2"] < 0].assign(test="hard", block=block))
+        tests.append(ordinary.assign(test="ordinary", block=block))
+    return pd.concat(tests).reset_index(drop=True)
+
+
+def accuracies(pairs, rewards, minority):
+    """`rewards` holds every text's reward, for each kind of rater."""
+    for c, own in enumerate(rewards):
+        truth = np.sign(pairs[f"d{c + 1}"])
+        agreement = np.sign(own[pairs["first"]] - own[pairs["second"]]) * truth
+        pairs = pairs.assign(**{f"right{c}": (50 + 50 * agreement).where(truth != 0)})
+    means = pairs.groupby(["test", "block"])[["right0", "right1"]].mean()
+    table = (means @ [1 - minority, minority]).unstack("test")
+    return table.assign(hard_minority=means.loc["hard", "right1"]).round(2).reset_index()
 
 
 @step(seconds_each=3)
@@ -163,91 +327,11 @@ def describe_pool(data, rhos, design):
     return pd.DataFrame(rows, columns=["rho", "hard", "tied"])
 
 
-def with_reason(x, objective):
-    return np.hstack([x, *(x * (np.reshape(objective, (-1, 1)) == c) for c in (0, 1))])
-
-
-def fit(x, labels):
-    """The weights of a linear Bradley-Terry model, and the ridge penalty that cross-validation chose."""
-    model = LogisticRegression(fit_intercept=False, max_iter=1000)
-    search = GridSearchCV(model, {"C": [0.1, 0.3, 1, 3, 10, 30, 100]}, scoring="neg_log_loss")
-    with threadpool_limits(1):  # on fits this small, more threads only get in each other's way
-        search.fit(x, labels)
-    return search.best_estimator_.coef_[0], 1 / search.best_params_["C"]
-
-
-def most_informative(candidates, labelled, weights, ridge, count):
-    """Positions of `count` candidates, given feature differences and the weights fitted so far.
-
-    Each pick is the one that most raises the determinant of the Fisher information. The
-    information does not depend on the label, so a whole batch is picked before any is labelled.
-    """
-    if count > len(candidates):
-        raise InputError(f"Cannot pick {count:,} of {len(candidates):,} candidate pairs.")
-
-    def scaled(differences):
-        chance = expit(differences @ weights)
-        return np.asarray(differences * np.sqrt(chance * (1 - chance))[:, None])
-
-    known, rows = scaled(labelled), scaled(candidates)
-    covariance = np.linalg.inv(ridge * np.eye(len(weights)) + known.T @ known)
-    gains = ((rows @ covariance) * rows).sum(axis=1)
-    picks = []
-    for _ in range(count):
-        picks.append(pick := int(gains.argmax()))
-        update = covariance @ rows[pick] / np.sqrt(1 + gains[pick])  # Sherman and Morrison
-        covariance -= np.outer(update, update)
-        gains -= (rows @ update) ** 2
-        gains[pick] = -np.inf
-    return picks
-
-
-def collect(x, labels, budgets, active):
-    """For each budget, the positions labelled so far, and the fit to them. `x` is in random order."""
-    taken, fitted = np.arange(0), None
-    for budget in budgets:
-        rest = np.setdiff1d(np.arange(len(x)), taken)
-        if active and fitted:
-            rest = rest[most_informative(x[rest], x[taken], *fitted, budget - len(taken))]
-        taken = np.concatenate([taken, rest])[:budget]
-        fitted = fit(x[taken], labels[taken])
-        yield taken, fitted[0]
-
-
-def accuracies(pairs, rewards, minority):
-    """`rewards` holds every text's reward, for each kind of rater."""
-    for c, own in enumerate(rewards):
-        truth = np.sign(pairs[f"d{c + 1}"])
-        agreement = np.sign(own[pairs["first"]] - own[pairs["second"]]) * truth
-        pairs = pairs.assign(**{f"right{c}": (50 + 50 * agreement).where(truth != 0)})
-    means = pairs.groupby(["test", "block"])[["right0", "right1"]].mean()
-    table = (means @ [1 - minority, minority]).unstack("test")
-    return table.assign(hard_minority=means.loc["hard", "right1"]).round(2).reset_index()
-
-
-def read(rated, model, components):
-    """Each text's principal components, with a total variance of 1, and the encoder's settings."""
-    reader = load_encoder(
-        model, input_format=None if rated["asked"].any() else "response", dtype=quick_dtype()
-    )
-    embeddings = reader.embed(rated["prompt"], rated["response"])
-    if too_long := np.isnan(embeddings[:, 0]).sum():
-        raise InputError(
-            f"{too_long} texts are too long for the encoder. Drop them, or choose another."
-        )
-    seen = embeddings[rated["block"] < 0]
-    reduced = PCA(min(components, *seen.shape), svd_solver="full").fit(seen)
-    features = reduced.transform(embeddings).astype(float) / np.sqrt(
-        reduced.explained_variance_.sum()
-    )
-    return features, reader.settings
-
-
 @step(repeatable=False, seconds_each=10)
 def fit_to_ratings(data, model, design, components, minority):
     """Accuracy on hard pairs for rewards that were shown every training rating."""
     rated, _, _, test_pools = prepare(data, design)
-    features, seen = read(rated, model, components)[0], rated["block"] < 0
+    features, seen = principal_features(rated, model, components)[0], rated["block"] < 0
     rewards = [
         RidgeCV([0.01, 0.1, 1, 10]).fit(features[seen], rated[z][seen]).predict(features)
         for z in ("z1", "z2")
@@ -259,146 +343,297 @@ def fit_to_ratings(data, model, design, components, minority):
     return accuracies(hard.reset_index(drop=True), rewards, minority)
 
 
+# %% [markdown]
+# The experiment tries every design, for each seed and each correlation. A function marked
+# {term}`@step <Step>` needs a model or a download, so its table of results ships with the book and is
+# used until you change the code or its arguments.
+
+
+# %%
 @step(over=["run", "rho"], keep=["design"], repeatable=False, seconds_each=30)
 def collect_and_test(data, model, runs, rhos, design, plan):
     rated, unrelated, edited, test_pools = prepare(data, design)
-    budgets = plan["budgets"]
-    if len(edited) < budgets[-1]:
+    if len(edited) < plan["budgets"][-1]:
         raise InputError(
             f"Only {len(edited):,} pairs of versions differ in just one rating. Lower the budgets."
         )
-    features, settings = read(rated, model, plan["components"])
+    features, settings = principal_features(rated, model, plan["components"])
     tables = []
     for run, rho in counted(list(product(runs, rhos)), "Collecting"):
-        shares, fixed = (
-            shares_for_correlation(unrelated[["d1", "d2"]], rho),
-            np.random.default_rng(design["seed"]),
-        )
-        tests = pd.concat(
-            pairs.assign(test=test, block=block)
-            for block, pool in enumerate(test_pools)
-            for test, pairs in (
-                ("hard", pool[pool["d1"] * pool["d2"] < 0]),
-                ("ordinary", pool.iloc[draw_by_shares(pool[["d1", "d2"]], shares, 500, fixed)]),
-            )
-        ).reset_index(drop=True)
+        shares = shares_for_correlation(unrelated[["d1", "d2"]], rho)
+        tests = draw_tests(test_pools, shares, design["seed"])
         for name in ("passive", "edits", "active", "untied"):
             # One stream for all, so that the designs on one pool start from the same labels.
             rng = np.random.default_rng([design["seed"], run])
-            if name == "edits":
-                pairs = edited.iloc[rng.permutation(len(edited))]
-            else:
-                pairs = unrelated.iloc[
-                    draw_by_shares(unrelated[["d1", "d2"]], shares, plan["n_candidates"], rng)
-                ]
-            x = features[pairs["first"]] - features[pairs["second"]]
-            objective = (rng.random(len(pairs)) < plan["minority"]).astype(int)
-            gap = np.where(objective, pairs["d2"], pairs["d1"])
-            labels = rng.random(len(pairs)) < expit(plan["sharpness"] * gap)
-            if name == "untied":
-                differs = pairs[["d1", "d2"]].any(axis=1).to_numpy()
-                x, objective, labels = x[differs], objective[differs], labels[differs]
-                if len(x) < budgets[-1]:
-                    raise InputError("Too few passive pairs are untied. Raise n_candidates.")
-            for taken, pooled in collect(x, labels, budgets, active=name == "active"):
-                own, _ = fit(with_reason(x[taken], objective[taken]), labels[taken])
-                told = [with_reason(features, c) @ own for c in (0, 1)]
-                for reason, rewards in ((False, [features @ pooled] * 2), (True, told)):
-                    table = accuracies(tests, rewards, plan["minority"])
-                    tables.append(
-                        table.assign(
-                            run=run, rho=rho, design=name, budget=len(taken), reason=reason
-                        )
-                    )
+            pairs = pairs_on_offer(name, unrelated, edited, shares, plan, rng)
+            for budget, reason, rewards in collect(name, pairs, features, plan, rng):
+                table = accuracies(tests, rewards, plan["minority"]).assign(run=run, rho=rho)
+                tables.append(table.assign(design=name, budget=budget, reason=reason))
     table = pd.concat(tables)
     table.attrs["settings"] = settings
     return table
 
 
-design = {"latents": latents, "n_blocks": n_blocks, "max_sources": max_sources, "seed": seed}
+# %% [markdown]
+# This cell runs the steps.
+
+# %%
+splits = {"latents": latents, "n_blocks": n_blocks, "max_sources": max_sources, "seed": seed}
 plan = {"budgets": budgets, "components": components, "n_candidates": n_candidates}
 plan |= {"minority": minority, "sharpness": sharpness}
-edits, pool, ceiling, results = page.tables(
-    count_edits(Data(dataset), design),
-    describe_pool(Data(dataset), Each("rho", rhos), design),
-    fit_to_ratings(Data(dataset), Model(encoder), design, components, minority),
-    collect_and_test(
-        Data(dataset), Model(encoder), Each("run", range(n_seeds)), Each("rho", rhos), design, plan
-    ),
+data, model, each_rho = Data(dataset), Model(encoder), Each("rho", rhos)
+edits, pool, from_ratings, results = page.tables(
+    count_edits(data, splits),
+    describe_pool(data, each_rho, splits),
+    fit_to_ratings(data, model, splits, components, minority),
+    collect_and_test(data, model, Each("run", range(n_seeds)), each_rho, splits, plan),
 )
 
-# %% tags=["remove-input"]
-ADVICE = {"Edits": ("edits", False), "Active": ("active", False), "Reason": ("passive", True)}
-WAYS = {"Passive": ("passive", False)} | ADVICE
-WAYS |= {"Edits and reason": ("edits", True), "Active and reason": ("active", True)}
-WAYS |= {"Untied": ("untied", False)}
+# %% [markdown]
+# ## The naive plan: label what turns up
+#
+# A *way* of collecting is a design, with or without the reason. `crossed_mean` averages its accuracy
+# over the seeds and the blocks, so that the interval covers another collection and other test reviews.
+
+# %%
+WAYS = {
+    "Passive": ("passive", False),
+    "Edits": ("edits", False),
+    "Active": ("active", False),
+    "Reason": ("passive", True),
+    "Edits and reason": ("edits", True),
+    "Active and reason": ("active", True),
+    "Untied": ("untied", False),
+}
+highest = max(rhos)
 
 
-def accuracy(way, rho=lead, test="hard"):
-    """A row for each seed and block, and a column for each budget."""
-    rows = results.groupby(["design", "reason", "rho"]).get_group((*WAYS[way], rho))
+def accuracy(way, rho=highest, test="hard"):
+    """Percent right, with a row for each seed and block, and a column for each budget."""
+    design, reason = WAYS[way]
+    rows = where(results, design=design, reason=reason, rho=rho)
     return rows.pivot(index=["run", "block"], columns="budget", values=test)
 
 
-def interval(values):
-    return intervals.crossed_mean(values.unstack(), level)
+found = {}
+for way, rho, test in product(WAYS, rhos, ["hard", "hard_minority", "ordinary"]):
+    for budget, values in accuracy(way, rho, test).items():
+        found[way, rho, test, budget] = intervals.crossed_mean(values.unstack(), level)
+estimates = tidy(found, "way", "rho", "test", "budget")
+ceiling = intervals.mean(from_ratings["hard"], level=level)
+
+# %% [markdown]
+# A team that collects passively would test on ordinary pairs. The table sets that test beside the hard
+# pairs, and beside the minority of raters, who are outvoted on them.
+
+# %% tags=["remove-input"]
+TESTS = {
+    "ordinary": "Ordinary pairs",
+    "hard": "Hard pairs",
+    "hard_minority": "Hard pairs, minority",
+}
+table = pd.concat(where(estimates, rho=highest, budget=budgets[-1], test=test) for test in TESTS)
+caption = f"""Accuracy in percent with {budgets[-1]:,} labels and a passive correlation of {highest:g}.
+    The edits are drawn from {edits["first"].iloc[0]:,} pairs that differ in {latents[0]} and
+    {edits["second"].iloc[0]:,} that differ in {latents[1]}."""
+page.estimates(table.replace({"test": TESTS}), "way", "test", caption, digits=1)
+page.say(f"""
+    On a hard pair the two kinds of rater want opposite things. One reward for everyone can at best side
+    with the larger group, which scores {max(minority, 1 - minority):.0%}. Only the reason lifts that
+    ceiling, and only if the model is also told, when it is used, whom it is serving.
+
+    The encoder sets a limit too. A reward for each kind of rater, fitted to the true ratings of *every*
+    training review, scores {ceiling:.1f} percent on the hard pairs. That is about the most that any design
+    could reach.
+""")
+
+# %% [markdown]
+# ## What each way gains
+#
+# All ways meet the same test pairs. So the *gain* of one over another is a difference within each seed
+# and block, which we average over the budgets.
 
 
-def gain(way, rho=lead, test="hard", over="Passive"):
-    return interval((accuracy(way, rho, test) - accuracy(over, rho, test)).mean(axis=1))
+# %%
+def gain(way, over="Passive", rho=highest, test="hard"):
+    difference = accuracy(way, rho, test) - accuracy(over, rho, test)
+    return intervals.crossed_mean(difference.mean(axis=1).unstack(), level)
 
 
-estimates = pd.DataFrame(
-    {"way": way, "rho": rho, "test": test, "budget": budget} | interval(column)._asdict()
-    for way, rho, test in product(WAYS, rhos, ["hard", "hard_minority", "ordinary"])
-    for budget, column in accuracy(way, rho, test).items()
+found = {(way, rho): gain(way, rho=rho) for way in list(WAYS)[1:] for rho in rhos}
+gains = tidy(found, "way", "rho")
+reason_on_edits = gain("Edits and reason", over="Edits")
+
+# %% tags=["remove-input"]
+gains["at"] = gains["rho"].map("Correlation {:g}".format)
+caption = "The gain over passive collection on hard pairs, in percentage points."
+page.estimates(gains, "way", "at", caption, digits=1)
+page.say(f"""
+    A reason says *whose* reward a label is about, but only pairs that part the two ratings can show how
+    the rewards differ. So its worth depends on the pairs. Added to edits, the reason gains
+    {reason_on_edits:.1f} points, for which no claim was fixed.
+""")
+
+# %% [markdown]
+# (design-proof)=
+# ## What a label is worth
+#
+# The information also says when edits should beat passive pairs. Suppose that the reward is
+# $\beta^\top Z$ for two known features $Z$, and write $\Delta$ for a pair's two differences in them.
+#
+# ```{prf:proposition} Passive pairs against edits
+# :label: design-variance
+# Let $\beta = 0$, and let the pairs be independent. Let passive differences have mean zero, unit
+# variances and correlation $\rho$, with $|\rho| < 1$. Let an edit change one of the two features by
+# $\pm 1$, each half the time. Then in large samples $n \operatorname{Var}(\hat\beta_1)$ is
+# $4/(1-\rho^2)$ for passive pairs and $8$ for edits.
+# ```
+#
+# ```{prf:proof}
+# The log-likelihood of a label $L$ is $L \log \sigma(u) + (1-L)\log \sigma(-u)$ with
+# $u = \beta^\top\Delta$. Its Hessian in $\beta$ is $-\sigma'(u)\,\Delta\Delta^\top$, whatever $L$ is.
+# As $\beta = 0$ and $\sigma'(0) = 1/4$, the information of $n$ independent pairs is
+# $(n/4)\,\mathbb{E}[\Delta\Delta^\top]$. Where that is invertible, the maximum-likelihood estimate is
+# asymptotically normal with its inverse as covariance. Passive differences have mean zero and unit
+# variances, so $\mathbb{E}[\Delta\Delta^\top]$ is their correlation matrix. As $|\rho| < 1$ it has an
+# inverse, with $1/(1-\rho^2)$ on the diagonal. An edit never moves both features, and moves each half
+# the time, so there it is half the identity.
+# ```
+#
+# The threshold depends on the scale. If passive differences have standard deviation $a$ and an edit has
+# size $b$, the same steps give $4/(a^2(1-\rho^2))$ and $8/b^2$. Take two yes-or-no features, each
+# present half the time, in unrelated responses. Then $a^2 = 1/2$ and $b = 1$, so edits never lose.
+#
+# We check the proposition on simulated studies, whose labels are coin tosses.
+
+
+# %%
+def fitted_variance(draw, n=400, studies=200):
+    """n times the variance of the first weight, whose true value is zero."""
+    rng = np.random.default_rng(seed)
+    fits = [fit_btl(draw(n, rng), rng.integers(2, size=n)) for _ in range(studies)]
+    return intervals.mean([n * each.summary["estimate"][0] ** 2 for each in fits], level=level)
+
+
+passive_variance = fitted_variance(lambda n, rng: draw_differences(highest, n, rng))
+edits_variance = fitted_variance(lambda n, rng: np.eye(2)[rng.integers(2, size=n)])
+
+# %% tags=["remove-input"]
+rows = [("Passive", 4 / (1 - highest**2), passive_variance), ("Edits", 8.0, edits_variance)]
+caption = (
+    f"The variance times the number of labels, at a correlation of {highest:g}. Lower is better."
 )
-curves = figures.new_figure()
-alone = estimates[estimates["way"].isin(["Passive", *ADVICE])].query(
-    "rho == @lead and test == 'hard'"
-)
-figures.plot_bands(curves, alone, x="budget", by="way", columns=4)
-figures.reference_line(curves, 50)
-curves.set(xscale="log", xlabel="Labels", ylabel="Accuracy on hard pairs (%)")
-curves.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
-curves.minorticks_off()
+page.table(pd.DataFrame(rows, columns=["Design", "Derived", "Simulated"]), caption, digits=1)
 
-gains = figures.new_figure()
-figures.plot_intervals(
-    gains,
-    pd.DataFrame(
-        {"way": figures.wrapped(way), "rho": f"ρ = {rho:g}"} | gain(way, rho)._asdict()
-        for rho in sorted({rhos[0], lead}, reverse=True)  # the earlier chapters' colours
-        for way in list(WAYS)[1:]
-    ),
+# %% [markdown]
+# ## Claims
+#
+# {cite:t}`kobalczyk2025preference` close with three pieces of advice: intervene on the responses, query
+# actively, and record the rater's reason. The first is in their abstract, and the other two were not
+# checked against the paper's text. They run no experiment on this advice, so there is no published
+# figure to match. Each {term}`claim <Claim>` here is that one piece of it gives a gain above zero.
+#
+# The default encoder is a second choice. The first, `all-mpnet-base-v2` with 128 components and half
+# these budgets, left all three claims inconclusive, with every design close to chance on the hard pairs.
+# The claims were kept. The encoder and the components were then picked on training reviews, by how well
+# a fit to the true ratings did there. Since the design changed after its first results, all three claims
+# are marked exploratory.
+
+# %%
+claims = Claims("stand-in")
+for way, advice in [
+    ("Edits", "Labelling two edits of one text"),
+    ("Active", "Letting the model pick its pairs"),
+    ("Reason", "Recording each rater's reason"),
+]:
+    statement = (
+        f"{advice} beats plain labels on as many passive pairs, whose two qualities have correlation "
+        f"{highest:g} (points of accuracy where the qualities disagree)."
+    )
+    claims.add(f"{way.lower()}-helps", statement, gain(way), POSITIVE, exploratory=True)
+
+# %% tags=["remove-input"]
+page.claims(claims, paper={"*": "advised, not tested"})
+
+# %% [markdown]
+# ## Where it breaks
+#
+# Two more comparisons test the gains: one on ordinary pairs, and one against the control.
+
+# %%
+on_ordinary = {way: gain(way, test="ordinary") for way in ["Edits", "Active", "Reason"]}
+over_untied = {way: gain(way, over="Untied") for way in ["Edits", "Active"]}
+
+# %% tags=["remove-input"]
+in_pool = pool.set_index("rho").loc[highest]
+page.say(f"""
+    **A design for the hard pairs may cost on the ordinary ones.** The gain on ordinary pairs is
+    {listed(f"{each:.1f} points for {way}" for way, each in on_ordinary.items())}.
+
+    **Active queries cannot invent pairs.** At a correlation of {highest:g}, about
+    {in_pool["hard"] * n_candidates:,.0f} of the {n_candidates:,} pairs in the pool are hard ones.
+
+    **Part of a gain can come from avoiding ties.** At that correlation, {in_pool["tied"]:.0%} of passive
+    pairs are tied. Against Untied, the gain on hard pairs is
+    {listed(f"{each:.1f} points for {way}" for way, each in over_untied.items())}.
+""")
+
+# %% [markdown]
+# **Only labels are counted.** Someone must write each edit, an active query must wait for the last
+# round, and giving a reason takes a rater's time.
+#
+# **The reasons here are perfect.** They are one of two known objectives, and always true. Real ones are
+# free text, and raters do not always know why they chose.
+#
+# **The proposition takes the features as known.** An embedding must also learn to ignore everything
+# else about a review. An edit holds all that fixed, which can help it by more than the formula says. An
+# edit can also carry the marks of its editor, a theme of {ref}`the next part <rate-theorem>`.
+
+# %% tags=["remove-input"]
+by_edits, by_active, by_reason = claims
+verbs = "help", "do harm", "make no clear difference"
+page.answer(
+    f"""
+    When food and service have a correlation of {highest:g} in the passive pairs, edited pairs
+    {by_edits.by_verdict(*verbs)}: they change accuracy on hard pairs by {by_edits.interval:.1f} percentage
+    points, from {accuracy("Passive").mean().mean():.0f}%. Actively picked pairs
+    {by_active.by_verdict(*verbs)} ({by_active.interval:.1f}), and recorded reasons alone
+    {by_reason.by_verdict(*verbs)} ({by_reason.interval:.1f}). With edits and reasons together, for which we
+    fixed no claim, the change is {found["Edits and reason", highest]:.1f}.
+    """,
+    source="This is our own exploratory test of the advice of {cite:t}`kobalczyk2025preference`, with "
+    "real texts and simulated raters.",
+)
+
+# %% tags=["remove-input"]
+curves = charts.lines(
+    where(estimates, way=["Passive", "Edits", "Active", "Reason"], rho=highest, test="hard"),
+    x="budget",
+    by="way",
+    xlabel="Labels",
+    ylabel="Accuracy on hard pairs (%)",
+    caption=f"""Each way of collecting labels, when passive pairs have correlation {highest:g}. Higher is
+        better, and the dashed line is chance. The text encoder is {plain(model_names([encoder])[0])}.""",
+    reference=50,
+    xscale="log",
+)
+curves.axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+curves.axes.minorticks_off()
+ablation = charts.dots(
+    where(gains, rho=[rhos[0], highest]).sort_values("rho", ascending=False, kind="stable"),
     y="way",
-    by="rho",
+    by="at",
+    xlabel="Gain over passive (points)",
+    caption="""The gain on hard pairs, averaged over the numbers of labels. Right of the dashed line, a
+        way beats passive collection. Untied is passive, but skips pairs that are rated alike.""",
+    reference=0,
 )
-figures.reference_line(gains, vertical=True)
-gains.set(xlabel="Gain over passive (points)")
-at_largest = listed(
-    f"{way.lower()} {number(accuracy(way)[largest].mean(), 1)}" for way in ["Passive", *ADVICE]
-)
-page.panels(
-    estimate=Plot(
-        curves,
-        alt=f"Accuracy on hard pairs against the number of labels, for four ways to collect. At the most labels: {at_largest}.",
-        caption=f"""
-        Each piece of advice alone, where passive pairs have correlation {lead:g}, on {plain(model_names([encoder])[0])}.
-        Accuracy at {largest:,} labels: {at_largest}.
-        """,
-    ),
-    ablation=Plot(
-        gains,
-        alt="The gain of each way to collect over passive collection, at the highest and the lowest correlation of the passive pairs.",
-        caption=f"""
-        The gain on hard pairs, averaged over the budgets, at the passive pairs' highest and lowest correlation. The {level:.0%}
-        intervals cover {n_seeds} collections and the test reviews.
-        """,
-    ),
-    proof=r"""
-    **Proposition.** Let a reward be linear in two known features, with both weights zero. Let passive differences
-    have variance $1$, and let an edit move one feature by $1$. From many labels, $n$, either fitted weight has variance
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let a reward be linear in two known features, with both weights zero. Let passive
+    pairs' differences in them have variance $1$ and correlation $\rho$, and let an edit move one feature
+    by $1$. From many labels, $n$, either fitted weight has variance
 
     $$
     \begin{aligned}
@@ -407,210 +642,42 @@ page.panels(
     \end{aligned}
     $$
 
-    So on this scale, only $\rho^2 > 1/2$ lets edits win.
+    So on this scale, edits win only if $\rho^2 > 1/2$.
 
-    **Idea.** An edit isolates one feature and says nothing of the other. A passive pair speaks of both, but repeats
-    itself as they become correlated.
-
-    The {ref}`full proof <design-proof>` is below.
-    """,
-)
+    **Idea.** An edit isolates one feature and says nothing of the other. A passive pair speaks of both,
+    but repeats itself as they become correlated. {ref}`The full proof <design-proof>` is below.
+"""
+page.panels(curves, ablation, proof)
 
 # %% [markdown]
-# ## The naive plan: label what turns up
+# ## What to remember
 #
-# Passive collection looks fine by its own test. The table sets that test beside the hard pairs, and beside the raters who
-# are outvoted on them.
-
-# %% tags=["remove-input"]
-TESTS = {
-    "ordinary": "Ordinary pairs",
-    "hard": "Hard pairs",
-    "hard_minority": "Hard pairs, minority",
-}
-page.table(
-    pd.DataFrame(
-        {"Collected": way}
-        | {
-            label: with_interval(interval(accuracy(way, test=test)[largest]), 1)
-            for test, label in TESTS.items()
-        }
-        for way in WAYS
-    ),
-    f"Accuracy in percent with {largest:,} labels and a passive correlation of {lead:g}. The edits are drawn from "
-    f"{edits['first'].iloc[0]:,} pairs that differ in {latents[0]} and {edits['second'].iloc[0]:,} that differ in {latents[1]}.",
-)
-page.say(f"""
-    On a hard pair the two kinds of rater want opposite things. One reward for everyone can at best side with the larger
-    group, which scores {max(minority, 1 - minority):.0%}. Only the reason lifts that ceiling, and only if the model is
-    also told, when it is used, whom it is serving.
-""")
-page.say(f"""
-    The embedding sets a limit too. A reward for each kind of rater, fitted to the true ratings of *every* training review,
-    scores {with_interval(intervals.mean(ceiling["hard"], level=level), 1)} on the hard pairs. That is about the most that any
-    design could reach.
-""")
-
-# %% [markdown]
-# (design-proof)=
-# ## What a label is worth
-#
-# Under Bradley-Terry with reward $\beta^\top Z$, a pair with difference $\Delta$ carries the *information*
-# $\sigma'(\beta^\top\Delta)\,\Delta\Delta^\top$. The covariance of the fitted $\beta$ is close to the inverse of the total
-# information, $I$. A label is worth most when the rater could go either way, and when $\Delta$ points where the earlier
-# pairs did not.
-#
-# ```{prf:proposition} Passive pairs against edits
-# :label: design-variance
-# Let $\beta = 0$, and let the pairs be independent. Let passive differences have mean zero, unit variances and correlation
-# $\rho$, with $|\rho| < 1$. Let an edit change one of
-# the two features by $\pm 1$, each half the time. Then in large samples $n \operatorname{Var}(\hat\beta_1)$ is
-# $4/(1-\rho^2)$ for passive pairs and $8$ for edits.
-# ```
-#
-# ```{prf:proof}
-# The log-likelihood of a label $L$ is $L \log \sigma(u) + (1-L)\log \sigma(-u)$ with $u = \beta^\top\Delta$. Its Hessian in
-# $\beta$ is $-\sigma'(u)\,\Delta\Delta^\top$, whatever $L$ is. As $\beta = 0$ and $\sigma'(0) = 1/4$, the information of $n$
-# independent pairs is $(n/4)\,\mathbb{E}[\Delta\Delta^\top]$. Where that is invertible, the maximum-likelihood estimate is
-# asymptotically normal with its inverse as covariance. Passive differences have mean zero and unit variances, so
-# $\mathbb{E}[\Delta\Delta^\top]$ is their correlation matrix. As $|\rho| < 1$ it has an inverse, with $1/(1-\rho^2)$ on the diagonal.
-# An edit never moves both features, and moves each half the time, so there it is half the identity.
-# ```
-#
-# The threshold depends on the scale. If passive differences have standard deviation $a$ and an edit has size $b$, the same steps
-# give $4/(a^2(1-\rho^2))$ and $8/b^2$. Take two yes-or-no features, each present half the time, in unrelated responses. Then
-# $a^2 = 1/2$ and $b = 1$, so edits never lose.
-
-
-# %%
-def fitted_variance(draw, n=400, studies=200):
-    """n times the variance of the first weight, over simulated studies with coin-flip labels."""
-    rng = np.random.default_rng(seed)
-    fits = [fit_btl(draw(n, rng), rng.integers(2, size=n)) for _ in range(studies)]
-    return intervals.mean([n * each.summary["estimate"][0] ** 2 for each in fits], level=level)
-
-
-simulated = {
-    "Passive": fitted_variance(lambda n, rng: draw_differences(lead, n, rng)),
-    "Edits": fitted_variance(lambda n, rng: np.eye(2)[rng.integers(2, size=n)]),
-}
-
-# %% tags=["remove-input"]
-page.table(
-    pd.DataFrame(
-        {"Design": name, "Derived": derived, "Simulated": with_interval(simulated[name], 1)}
-        for name, derived in (("Passive", 4 / (1 - lead**2)), ("Edits", 8.0))
-    ),
-    f"The proposition at a correlation of {lead:g}, checked by simulation.",
-    digits=1,
-)
-
-# %% [markdown]
-# The information does not depend on the label, so it can be computed *before* asking. That is the active design. It takes
-# the pair that most raises $\det I$, with the ridge penalty counted in $I$. By the matrix determinant lemma, that is the pair with
-# the largest
-#
-# $$
-# \sigma'(\hat\beta^\top\Delta)\;\Delta^\top I^{-1}\Delta,
-# $$
-#
-# adds its information to $I$, and repeats. Its first round is passive, since there is no $\hat\beta$ yet. The gain of any
-# design is a difference within each seed and block, averaged over the budgets.
-
-# %%
-difference = (accuracy("Active") - accuracy("Passive")).mean(axis=1)
-active_gain = intervals.crossed_mean(difference.unstack(), level)
-
-# %% tags=["remove-input"]
-page.say(
-    f"Choosing the pairs actively changes accuracy on hard pairs by {with_interval(active_gain, 1)} points."
-)
-page.table(
-    pd.DataFrame(
-        {"Collected": way} | {f"ρ = {rho:g}": with_interval(gain(way, rho), 1) for rho in rhos}
-        for way in list(WAYS)[1:]
-    ),
-    "The gain over passive collection on hard pairs, in points, at each correlation of the passive pairs.",
-)
-
-# %% [markdown]
-# ## Claims
-#
-# Gains are over passive collection with as many labels, on hard pairs, in points.
-
-# %% tags=["hide-input"]
-STATEMENTS = {
-    "Edits": "Edited pairs beat passive ones",
-    "Active": "Active queries beat passive ones",
-    "Reason": "Recording the reason beats leaving it out",
-}
-page.claims(
-    [
-        Claim(
-            f"{way.lower()}-helps",
-            f"{words}, at a correlation of {lead:g}.",
-            gain(way),
-            POSITIVE,
-            "stand-in",
-            "advised, not tested",
-            exploratory=True,
-        )
-        for way, words in STATEMENTS.items()
-    ]
-)
-page.say(f"""
-    A reason says *whose* reward a label is about, but only pairs that part the two ratings can show how the rewards differ. So
-    its worth depends on the pairs, and the table above gives it at each correlation. Added to edits it gains
-    {with_interval(gain("Edits and reason", over="Edits"), 1)}, for which no claim was fixed.
-""")
-
-# %% [markdown]
-# ## Where it breaks
-
-# %% tags=["remove-input"]
-page.say(f"""
-    **A design for the hard pairs may cost on the ordinary ones.** Averaged over the budgets, the change in accuracy on ordinary
-    pairs is {listed(f"{with_interval(gain(way, test='ordinary'), 1)} with {way.lower()}" for way in ADVICE)}.
-""")
-in_pool = pool.set_index("rho").loc[lead]
-page.say(f"""
-    **Active queries cannot invent pairs.** At a correlation of {lead:g}, about {in_pool["hard"] * n_candidates:,.0f} of the
-    {n_candidates:,} pairs in the pool are hard ones.
-""")
-page.say(f"""
-    **Part of a gain can come from avoiding ties.** At that correlation {in_pool["tied"]:.0%} of passive pairs are tied. Against
-    Untied, the gain on hard pairs is
-    {listed(f"{with_interval(gain(way, over='Untied'), 1)} with {way.lower()}" for way in ("Edits", "Active"))}.
-""")
-
-# %% [markdown]
-# **Only labels are counted.** Someone must write each edit, an active query must wait for the last round, and giving a reason
-# takes a rater's time.
-#
-# **The reasons here are perfect.** They are one of two known objectives, and always true. Real ones are free text, and raters do
-# not always know why they chose.
-#
-# **The proposition takes the features as known.** An embedding must also learn to ignore everything else about a review. An edit
-# holds all that fixed, which can help it by more than the formula says. An edit can also carry the marks of its editor, a theme
-# of {ref}`the next part <rate-theorem>`.
+# 1. A label is worth most when the rater could go either way, and when the pair differs in a way that
+#    earlier pairs did not.
+# 2. An edit isolates one quality and says nothing of the other, so its advantage grows with the
+#    correlation among passive pairs. An active design can only choose among the pairs that exist.
+# 3. When raters want opposite things, one reward can at best side with the majority. Serving both takes
+#    their reasons, and pairs on which those reasons matter.
 #
 # ## Exercises
 #
 # ```{exercise} Derivation
 # :label: collecting-factorial
-# Suppose that an editor could change both features at once, each by $\pm 1$ at the toss of its own coin. Derive
-# $n\operatorname{Var}(\hat\beta_1)$, and check it.
+# Suppose that an editor could change both features at once, each by $\pm 1$ at the toss of its own
+# coin. Derive $n\operatorname{Var}(\hat\beta_1)$, and check it.
 # ```
 #
 # ```{solution-start} collecting-factorial
 # :class: dropdown
 # ```
-# Each $\Delta_i^2 = 1$, and the coins are independent, so $\mathbb{E}[\Delta_1\Delta_2] = 0$. Thus $\mathbb{E}[\Delta\Delta^\top]$ is the
-# identity, and the steps of {prf:ref}`design-variance` give $4$: half that of one edit at a time. This is the classical case for
-# a factorial experiment. It relies on the reward adding its two parts.
+# Each $\Delta_i^2 = 1$, and the coins are independent, so $\mathbb{E}[\Delta_1\Delta_2] = 0$. Thus
+# $\mathbb{E}[\Delta\Delta^\top]$ is the identity, and the steps of {prf:ref}`design-variance` give $4$:
+# half that of one edit at a time. This is the classical case for a factorial experiment. It relies on
+# the reward adding its two parts.
 
 # %%
-print(with_interval(fitted_variance(lambda n, rng: rng.choice([-1, 1], size=(n, 2))), 1))
+factorial = fitted_variance(lambda n, rng: rng.choice([-1, 1], size=(n, 2)))
+print(f"{factorial:.1f}")
 
 # %% [markdown]
 # ```{solution-end}
@@ -618,14 +685,15 @@ print(with_interval(fitted_variance(lambda n, rng: rng.choice([-1, 1], size=(n, 
 #
 # ```{exercise} Experiment
 # :label: collecting-price
-# How many passive labels is an edited pair worth? For each budget of edits, find the smallest recorded budget of
-# passive labels that does as well on hard pairs.
+# How many passive labels is an edited pair worth? For each budget of edits, find the smallest recorded
+# budget of passive labels that does as well on hard pairs.
 # ```
 #
 # ```{solution-start} collecting-price
 # :class: dropdown
 # ```
-# Their ratio is the most that an edit should cost. A blank means that no recorded passive budget is enough.
+# Their ratio is the most that an edit should cost. A blank means that no recorded passive budget is
+# enough.
 
 # %%
 passive, edited = accuracy("Passive").mean(), accuracy("Edits").mean()
@@ -638,16 +706,18 @@ pd.DataFrame({"accuracy with edits": edited.round(1), "passive labels to match":
 #
 # ```{exercise} Experiment
 # :label: collecting-sharp
-# {prf:ref}`design-variance` has raters who do not care. Let them care: $\beta = (s, s)$. Simulate many pairs of each design, and
-# get the variance of $\hat\beta_1$ from their mean information. How does the case for edits change with $s$ and with $\rho$?
+# {prf:ref}`design-variance` has raters who do not care. Let them care: $\beta = (s, s)$. Simulate many
+# pairs of each design, and get the variance of $\hat\beta_1$ from their mean information. How does the
+# case for edits change with $s$ and with $\rho$?
 # ```
 #
 # ```{solution-start} collecting-sharp
 # :class: dropdown
 # ```
-# The table gives the passive variance over that of edits, so edits win above $1$. At $s = 0$ it is the proposition's
-# $1/(2(1-\rho^2))$. Both designs lose information as $s$ grows. But an edit always leads by $s$, so its information ends up
-# falling like $e^{-s}$, while Gaussian pairs always include some close contests. A very sharp rater calls for smaller edits.
+# The table gives the passive variance over that of edits, so edits win above $1$. At $s = 0$ it is the
+# proposition's $1/(2(1-\rho^2))$. Both designs lose information as $s$ grows. But an edit's reward gap
+# is always $s$, so its information ends up falling like $e^{-s}$, while Gaussian pairs always include
+# some close contests. A very sharp rater calls for smaller edits.
 
 
 # %%

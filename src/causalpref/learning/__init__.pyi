@@ -19,3 +19,4 @@ from .pair_sampling import ranked as ranked
 from .pair_sampling import shares_for_correlation as shares_for_correlation
 from .simulated_raters import LatentWorld as LatentWorld
 from .simulated_raters import RaterWorld as RaterWorld
+from .text_features import principal_features as principal_features
