@@ -32,6 +32,8 @@ from .results import audit_results as audit_results
 from .results import check_results as check_results
 from .results import edit_examples as edit_examples
 from .results import edit_results as edit_results
+from .results import loop_tables as loop_tables
+from .results import objective_results as objective_results
 from .results import preference_results as preference_results
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison
