@@ -39,7 +39,8 @@ def dialogue_pairs(preferences: pd.DataFrame, design: Mapping[str, Any]) -> pd.D
     kept = np.random.default_rng(design["seed"]).permutation(table["cluster"].unique())
     table = table[table["cluster"].isin(kept[: design["max_sources"]])].reset_index(drop=True)
     if not design["whole_dialogue"]:
-        table["prompt"] = [as_messages(prompt)[-1:] for prompt in table["prompt"]]
+        last_turns: list[Any] = [as_messages(prompt)[-1:] for prompt in table["prompt"]]
+        table["prompt"] = last_turns
     return table
 
 
