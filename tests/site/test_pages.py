@@ -79,6 +79,8 @@ def test_every_formula_is_rendered_once(visit, book, name):
     assert page.locator(".cp-panel .katex").count() > 0
     assert page.locator(".math").count() == page.locator(".math .katex").count()
     assert page.locator(".katex-error").count() == 0
+    # Such as the value of a cell's last line, which nobody meant to show.
+    assert page.locator(".output.text_plain:not(.solution *)").all_inner_texts() == []
     assert "$" not in "".join(page.locator("article :is(p, li, td, th)").all_inner_texts())
     # Without its stylesheet, KaTeX shows the copy meant for screen readers too.
     assert max(box["width"] for box in page.locator(".katex-mathml").evaluate_all(BOXES)) <= 1

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
@@ -115,10 +115,6 @@ def unmet(*premises: Claim) -> str:
     """For a claim that rests on these. It is empty if they all agree."""
     failed = [each.statement for each in premises if each.verdict != "agrees"]
     return f"A check that it rests on did not pass: “{failed[0]}”" if failed else ""
-
-
-def simulated(claims: Iterable[Claim]) -> list[Claim]:
-    return [replace(each, kind="simulation") for each in claims]
 
 
 def published(paper: str) -> pd.DataFrame:

@@ -9,7 +9,6 @@ from inspect import cleandoc
 from typing import Any
 
 import matplotlib as mpl
-import pandas as pd
 import seaborn as sns
 from matplotlib import ticker
 from matplotlib.axes import Axes
@@ -100,39 +99,6 @@ def legend_above(axes: Axes, columns: int = 3) -> None:
         handlelength=1.3,
         handletextpad=0.4,
     )
-
-
-def plot_bands(axes: Axes, table: pd.DataFrame, x: str, by: str, columns: int = 3) -> None:
-    """A line with its interval for each value of `by`, from estimate, ci_low and ci_high."""
-    for index, (name, rows) in enumerate(table.groupby(by, sort=False)):
-        style = series(name, index)
-        axes.plot(rows[x], rows["estimate"], label=ESTIMATORS.get(str(name), name), **style)
-        axes.fill_between(
-            rows[x], rows["ci_low"], rows["ci_high"], color=style["color"], alpha=0.2, linewidth=0
-        )
-    legend_above(axes, columns)
-
-
-def plot_intervals(
-    axes: Axes,
-    table: pd.DataFrame,
-    y: str,
-    by: str,
-    columns: int = 3,
-    labels: list[str] | None = None,
-) -> None:
-    """A row of dots and whiskers for each value of `y`, one for each value of `by`."""
-    labels = labels or list(table[y].unique())
-    groups = table.groupby(by, sort=False)
-    for index, (name, rows) in enumerate(groups):
-        heights = rows[y].map(labels.index) + 0.7 * ((index + 0.5) / len(groups) - 0.5)
-        style = series(name, index)
-        axes.hlines(heights, rows["ci_low"], rows["ci_high"], color=style["color"])
-        label = ESTIMATORS.get(str(name), name)
-        axes.plot(rows["estimate"], heights, linestyle="", markersize=5, label=label, **style)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    legend_above(axes, columns)
 
 
 def as_html(axes: Axes, alt: str) -> str:

@@ -1,19 +1,15 @@
 """Intervals, tables and figures from a chapter's comparison of repairs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from causalpref.book import charts, figures
-from causalpref.book.claims import NEGATIVE, POSITIVE, Claim, unmet
 from causalpref.book.figures import Plot
 from causalpref.core import intervals
 from causalpref.core.intervals import Interval
 from causalpref.core.splits import FOLDS
-from causalpref.core.wording import with_interval
 from causalpref.repairing.methods import FORMS, UNREPAIRED
 
 
@@ -72,17 +68,6 @@ class RepairResults:
 
         return self.interval(size(method) - size(UNREPAIRED))
 
-    def table(self, columns: Mapping[str, tuple[str, int]]) -> pd.DataFrame:
-        """`columns` gives each metric's heading and digits."""
-        return pd.DataFrame(
-            {"Repair": method + self._weights(method)}
-            | {
-                heading: with_interval(self.mean(method, metric), digits)
-                for metric, (heading, digits) in columns.items()
-            }
-            for method in self.methods
-        )
-
     def by_repair(self, headings: Mapping[str, str]) -> pd.DataFrame:
         """A row for each repair, with its weights, and a column for each metric in `headings`."""
         return pd.DataFrame(
@@ -97,23 +82,6 @@ class RepairResults:
             for metric in metrics
             for method in self.methods
         )
-
-    def plot_effects(self, label: str) -> Axes:
-        """Each repair's effect on edited pairs, with its accuracy beside it."""
-        figure = figures.new_figure().figure
-        figure.clear()
-        left, right = figure.subplots(1, 2, sharey=True)
-        heights = range(len(self.methods))
-        for axes, metric in ((left, "effect"), (right, "accuracy")):
-            axes.tick_params(axis="x", labelsize="small")
-            for height, method in enumerate(self.methods):
-                plot_dots(axes, method, [self.mean(method, metric)], [height])
-        figures.reference_line(left, vertical=True)
-        figures.reference_line(right, 50, vertical=True)
-        left.set_yticks(heights, map(figures.wrapped, self.methods), fontsize="small")
-        left.set(xlabel=label, ylim=(len(heights) - 0.5, -0.5))
-        right.set(xlabel="Accuracy\n(%)")
-        return left
 
     def chart(self, label: str, caption: str) -> Plot:
         """Each repair's effect on edited pairs, with its accuracy beside it."""
@@ -142,90 +110,8 @@ class RepairResults:
             table, "weight", "method", xlabel, label, caption, reference=0, xscale="ordinal"
         )
 
-    def plot_weights(self, metric: str, label: str) -> Axes:
-        table = self.by_weight(metric)
-        return plot_paths(pd.concat(table[table["method"] == form] for form in FORMS), label)
-
-    def premises(self, name: str, bias: str, where: str = "") -> list[Claim]:
-        """Without these two, there is nothing to repair."""
-        return [
-            Claim(
-                f"learnt-{name}",
-                f"{where}The unrepaired model has learnt the task (accuracy, %).",
-                self.mean(UNREPAIRED, "accuracy"),
-                (50, np.inf),
-                "stand-in",
-                kind="premise",
-            ),
-            Claim(
-                f"biased-{name}",
-                f"{where}It {bias} (effect on edited pairs).",
-                self.mean(UNREPAIRED, "effect"),
-                POSITIVE,
-                "stand-in",
-                kind="premise",
-            ),
-        ]
-
-    def repair_claims(
-        self, name: str, method: str, margin: float, premises: Sequence[Claim], where: str = ""
-    ) -> list[Claim]:
-        """That `method` shrinks the effect on edited pairs, and does not pay for it in accuracy."""
-        return [
-            Claim(
-                f"repaired-{name}",
-                f"{where}The {method.lower()} penalty shrinks that effect (change in its size).",
-                self.change_in_size(method, "effect"),
-                NEGATIVE,
-                "stand-in",
-                unmet=unmet(*premises),
-            ),
-            Claim(
-                f"accurate-{name}",
-                f"{where}It keeps the accuracy (change, in points).",
-                self.change(method, "accuracy"),
-                (-margin, np.inf),
-                "stand-in",
-                unmet=unmet(*premises),
-            ),
-        ]
-
     def _weights(self, method: str) -> str:
         low, high = self.of(method, "weight").agg(["min", "max"])
         if method not in FORMS or np.isnan(low):
             return ""
         return f", λ = {low:g}" + f" to {high:g}" * int(high > low)
-
-
-def style_of(method: str) -> dict[str, Any]:
-    """A form of the penalty keeps its colour and marker in every figure. Its rivals share one."""
-    if method == UNREPAIRED:
-        style = {"color": figures.INK, "marker": "X"}
-    else:
-        style = figures.series("", list(FORMS).index(method) if method in FORMS else -1)
-    return style | {"label": method.replace("Relative", "Rel.")}
-
-
-def plot_dots(axes: Axes, method: str, found: Sequence[Interval], heights: Sequence[float]) -> None:
-    """One method's intervals, each at its own height."""
-    style = style_of(method)
-    lows, highs = [each.ci_low for each in found], [each.ci_high for each in found]
-    axes.hlines(heights, lows, highs, color=style["color"])
-    axes.plot([each.estimate for each in found], heights, linestyle="", markersize=5, **style)
-
-
-def plot_paths(table: pd.DataFrame, label: str) -> Axes:
-    """Each `method` against its `weight`, with the band from `ci_low` to `ci_high`."""
-    axes, weights = figures.new_figure(), sorted(table["weight"].unique())
-    for method in table["method"].unique():
-        rows, style = table[table["method"] == method].sort_values("weight"), style_of(method)
-        places = rows["weight"].map(weights.index)
-        axes.plot(places, rows["estimate"], **style)
-        axes.fill_between(
-            places, rows["ci_low"], rows["ci_high"], color=style["color"], alpha=0.2, linewidth=0
-        )
-    figures.legend_above(axes, columns=2)
-    figures.reference_line(axes)
-    axes.set_xticks(range(len(weights)), [f"{weight:g}" for weight in weights])
-    axes.set(xlabel="The penalty's weight", ylabel=label)
-    return axes
