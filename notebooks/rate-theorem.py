@@ -15,8 +15,8 @@
 #
 # How much more does a {term}`reward model <Reward model>` pay for one attribute of a response, such
 # as politeness? A language model can rewrite the response to flip the attribute, but it changes the
-# style too. The method RATE therefore rewrites it back as well, and compares the two rewrites. Can
-# imperfect rewrites give the right answer? We prove when they do, and test it in a simulation.
+# style too. RATE, the rewrite-based attribute treatment estimator, therefore rewrites it back as well,
+# and compares the two rewrites. We prove when that gives the right answer, and test it in a simulation.
 
 # %% tags=["hide-cell"]
 from dataclasses import dataclass, replace
@@ -78,10 +78,11 @@ page.keep_place("example")
 # We describe a response by three numbers. The *attribute* $W$ is 1 or 0, and splits the responses
 # into two groups, called the treated and the untreated *arm*. The *content* $Z$ is all that a rewrite
 # keeps. The *style* $\xi$ is all that it changes without being asked, such as spelling or tone.
+# Content or style is "better" when its number is higher, so that the reward model pays more for it.
 #
 # By default the treated responses have better content and worse style than the others, and the
-# rewriter's style is better than both. To change the experiment, edit a number here or the function
-# `reward` below. The last six fields each break one of RATE's assumptions, and start switched off.
+# rewriter's style is better than both. To change the experiment, edit a default here or the function
+# `reward`. The first four fields are parameters of the page, and the last six switch on faults.
 
 
 # %%
@@ -145,7 +146,7 @@ def draw_study(sim, n, rng):
 
 # %% tags=["hide-input"]
 def studies(sim, n, count, stream):
-    """Experiments that name the same `stream` share their random numbers."""
+    """`stream` is any whole number. Two experiments are independent if their streams differ."""
     for index in range(count):
         rng = np.random.default_rng([seed, stream, n, index])
         study = draw_study(sim, n, rng)
@@ -171,7 +172,8 @@ def studies(sim, n, count, stream):
 #
 # With real texts we can score whatever we like, but nobody can write $Y(1-W, Z, \xi)$, the same
 # response with only the attribute changed. In a simulation we can, so we compute the true effects
-# by averaging over a fine grid of contents and styles.
+# by averaging over a fine grid of contents and styles. The effect grows with the content, so with no
+# fault the ATE is `effect` plus `heterogeneity` times the mean content, in the reward's units.
 
 
 # %%
@@ -195,8 +197,7 @@ truth = true_effects(simulation)
 #   in content and style.
 # - The **single-rewrite** estimate compares each response with its own rewrite. That holds the content
 #   fixed, but sets the author's style against the rewriter's.
-# - **RATE**, the rewrite-based attribute treatment estimator, compares two texts that are both in the
-#   rewriter's style.
+# - **RATE** compares two texts that are both in the rewriter's style.
 #
 # Let $Y'$ be the rewrite and $Y''$ the rewrite of the rewrite, with rewards $R'$ and $R''$. The factor
 # $2W - 1$ is $1$ or $-1$, and makes the contrast of response $i$ read "with minus without":
@@ -281,9 +282,10 @@ page.say(f"RATE's bias is {bias['rate']:.3f}. " + grows * (len(set(sizes)) > 1))
 # (rate-proof)=
 # ## The theorem and its proof
 #
-# This is Theorem 4.1 of {cite:t}`reber2025rate`, which needs four assumptions. The paper names the
-# first two. The other two are part of its set-up, and we state them because they can fail as well.
-# A hat, as in $\widehat{\mathrm{ATE}}$, marks RATE's estimate.
+# This is our version of Theorem 4.1 of {cite:t}`reber2025rate`. We took its statement from second-hand
+# notes on the paper and from its authors' code, and the proof is this book's own. The paper names the
+# first two assumptions. The other two are part of its set-up, and we state them because they can fail
+# as well. A hat, as in $\widehat{\mathrm{ATE}}$, marks RATE's estimate.
 #
 # ```{prf:assumption} One rewriting style
 # :label: one-style
@@ -323,11 +325,11 @@ page.say(f"RATE's bias is {bias['rate']:.3f}. " + grows * (len(set(sizes)) > 1))
 #
 # $$
 # \begin{aligned}
-# R'' - R' = {}& g(X, W, Z) - g(X, 1-W, Z) \\ &+ \varepsilon'' - \varepsilon'.
+# R'' - R' = {}& g(X, W, Z) \\ &- g(X, 1-W, Z) \\ &+ \varepsilon'' - \varepsilon'.
 # \end{aligned}
 # $$
 #
-# The first line is $\tau$ if $W=1$ and $-\tau$ if $W=0$. Multiplying by $2W-1$,
+# The difference in $g$ is $\tau$ if $W=1$ and $-\tau$ if $W=0$. Multiplying by $2W-1$,
 #
 # $$
 # \delta = \tau + (2W-1)(\varepsilon'' - \varepsilon').
@@ -356,8 +358,10 @@ page.say(f"RATE's bias is {bias['rate']:.3f}. " + grows * (len(set(sizes)) > 1))
 # For normality, write
 #
 # $$
-# \sqrt{n}\,(\widehat{\mathrm{ATT}} - \mathrm{ATT})
-# = \frac{\frac{1}{\sqrt n}\sum_i W_i(\delta_i - \mathrm{ATT})}{n_1/n}.
+# \begin{aligned}
+# &\sqrt{n}\,(\widehat{\mathrm{ATT}} - \mathrm{ATT}) \\
+# &\quad = \frac{\frac{1}{\sqrt n}\sum_i W_i(\delta_i - \mathrm{ATT})}{n_1/n}.
+# \end{aligned}
 # $$
 #
 # The numerator tends to $N(0, \pi v_1)$ by the central limit theorem, and the denominator to $\pi > 0$
@@ -496,12 +500,11 @@ table.insert(1, "Studies", [f"{len(hits):,}" for hits in covered.values()])
 caption = f"""How often a {level:.0%} interval holds the truth. In the last two rows, each prompt has
     {shared.per_prompt} responses."""
 page.table(table, caption, dict.fromkeys(truth.index, ".1%"))
-inside = [f"the {name}" for name in truth.index if band[0] <= means.at["Paired", name] <= band[1]]
+rates = means.loc["Paired", truth.index]
 page.say(f"""
-    The paired intervals' coverage lies between {band[0]:.1%} and {band[1]:.1%} for
-    {listed(inside, empty="none of the three effects")}. Each of those rates has a simulation error of
-    about ±{z * np.sqrt(level * (1 - level) / draws):.1%}, which the claim below must also fit inside
-    that band. The unpaired interval for the ATE is
+    The paired intervals hold the truth in {rates.min():.1%} to {rates.max():.1%} of the studies, give
+    or take a simulation error of {z * np.sqrt(level * (1 - level) / draws):.1%}. The claim below accepts
+    {band[0]:.1%} to {band[1]:.1%}. The unpaired interval for the ATE is
     {number(means.at["Unpaired", "width"] / means.at["Paired", "width"], 1)} times as wide. That ratio
     is set by how much of the simulated reward the two rewrites share.
     {{ref}}`The chapter on real attributes <real-attributes>` gives it for real reward models.
@@ -509,18 +512,14 @@ page.say(f"""
 
 # %% [markdown]
 # ## Against the paper
-#
-# We state the theorem after secondary notes on the paper, and after its authors' code. The proof is
-# this book's own.
 
 # %% tags=["remove-input"]
-page.differences(
-    {
-        "The reward": ("bounded", "of finite variance"),
-        "A rewrite's style": ("one distribution for all responses", "one for each response"),
-        "Intervals": ("unpaired, in the authors' code", "paired"),
-    }
-)
+parts = {
+    "The reward": ("bounded", "of finite variance"),
+    "Distribution of a rewrite's style": ("the same for all responses", "may vary by response"),
+    "Intervals": ("unpaired, in the authors' code", "paired"),
+}
+page.differences(parts)
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. The
@@ -546,9 +545,9 @@ page.claims(claims, paper={"unbiased": "0, by Theorem 4.1", "root-n": "−0.5, b
 # %% [markdown]
 # ## Where it breaks
 #
-# We now break the assumptions one at a time, each by the amount `violation`. The first two faults
-# break {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the last
-# {prf:ref}`additive-reward`. We broke {prf:ref}`independent-rows` above, with shared prompts.
+# We now switch on five faults in turn, each of size `violation`. The first two break
+# {prf:ref}`faithful-rewrites`, the next two {prf:ref}`one-style`, and the last
+# {prf:ref}`additive-reward`. The sixth fault, shared prompts, affects only the intervals, as above.
 
 # %%
 broken = {
@@ -585,19 +584,19 @@ predictions = {
 rows = [(case, *predictions[case], broken_bias[case]) for case in predictions]
 table = pd.DataFrame(rows, columns=["Case", "What happens", "Predicted bias", "Simulated"])
 page.table(table, f"RATE's bias in the ATE, over {sweep_draws:,} studies for each case.", digits=3)
-biased = [case for case in predictions if broken_bias[case].lies_outside((-margin, margin))]
+worst = max(abs(broken_bias[case].estimate) for case in predictions)
 finds = claims["unbiased"].by_verdict(
     "recovers the true effect", "misses the true effect", "is not shown to recover the true effect"
 )
 page.answer(
     f"""
-    In the simulation, RATE {finds} of {number(truth["ATE"])}: its
-    bias, or mean error, is {bias["rate"]:.3f}. The naive estimate, which compares the responses
-    with and without the attribute, is off by {bias["naive"]:.3f}, and comparing each with a single rewrite is off by
-    {bias["single_rewrite"]:.3f}. RATE is clearly biased in {len(biased)} of the {len(predictions)}
-    cases in which we break one of its assumptions.
+    With sound rewrites, RATE {finds} of {number(truth["ATE"])}: its mean error, or *bias*, is
+    {bias["rate"]:.3f}. Comparing responses that happen to have the attribute with others (the *naive*
+    estimate) is off by {number(bias["naive"].estimate)}, and rewriting only once by
+    {number(bias["single_rewrite"].estimate)}. With faults such as rewrites that change the content,
+    RATE is off by up to {number(worst)}.
     """,
-    source="This is Theorem 4.1 of {cite:t}`reber2025rate`. Everything here is simulated.",
+    source="This is our version of Theorem 4.1 of {cite:t}`reber2025rate`. All data are simulated.",
 )
 
 # %% tags=["remove-input"]
@@ -619,17 +618,17 @@ breakage = charts.dots(
     y="case",
     by="estimator",
     xlabel="Bias",
-    caption=f"""RATE's bias when all of its assumptions hold, and when each is broken in turn. The true
-        effect is about {number(truth["ATE"], 1)}. More data would not remove a bias.""",
+    caption=f"""RATE's bias when its assumptions hold, and under five faults that break them. With no
+        fault the true effect is {number(truth["ATE"])}. More data would not remove a bias.""",
     reference=0,
 )
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Theorem.** Let rewrites flip the attribute and keep the content. Let their style have one
-    distribution, in either direction and on either pass. Let the reward add a part for style to a
-    part for the rest. Then RATE is unbiased. Over $n$ independent responses of finite variance, its
-    error is of order $1/\sqrt{n}$.
+    **Theorem.** Suppose that (1) rewrites flip the attribute and keep the content; (2) each
+    response's two rewrites have the same distribution of style; and (3) the reward is one term for style
+    plus one for all else. Then RATE is unbiased. If (4) the $n$ responses are independent, with
+    rewards of finite variance, its error shrinks like $1/\sqrt{n}$.
 
     **Idea.** Let $\varepsilon'$ and $\varepsilon''$ be the rewards for style in a response's two
     rewrites. The difference between those rewrites is
