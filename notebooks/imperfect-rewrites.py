@@ -18,8 +18,9 @@
 #
 # RATE measures how much a {term}`reward model <Reward model>` pays for one attribute of a text. A
 # language model rewrites the text to flip the attribute, and then back, and RATE compares the two
-# rewrites. But a rewrite can fail. We flip one opinion in real reviews, such as that of the food, and
-# ask how close RATE comes to edits made by people, and whether we can tell when it is wrong.
+# rewrites. But a rewrite can fail. We flip one opinion in real reviews, such as that of the food. Does
+# RATE come closer to people's edits of those reviews than the *naive* estimate, which compares positive
+# reviews with negative ones? And can automatic checks of the rewrites tell when it is wrong?
 
 # %% tags=["hide-cell"]
 from typing import Literal
@@ -27,7 +28,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from causalpref import InputError, load_reward
+from causalpref import InputError, load_reward, measuring
 from causalpref.book import (
     POSITIVE,
     Claims,
@@ -54,18 +55,8 @@ from causalpref.book import (
     where,
 )
 from causalpref.core import ASPECTS, SENTIMENT, by_sign, described, intervals, listed, number
-from causalpref.measuring import (
-    FROZEN,
-    all_estimates,
-    check_rewrites,
-    failed_flips,
-    pseudo_values,
-    reliable,
-    reward_scale,
-    simulated_audit,
-    simulated_flips,
-    usable,
-)
+from causalpref.measuring import check_rewrites, failed_flips, reliable, simulated_audit, usable
+from causalpref.measuring.pseudo_values import of_ratio, of_regression
 from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
@@ -137,7 +128,7 @@ page.keep_place("example")
 # %%
 @step(over=["row"])
 def draw_pairs(data, rows, aspect, max_words, seed, purpose):
-    # `purpose` only keeps the weaker rewriters' table apart. Its rows are the main one's first.
+    # The weaker rewriters get the first rows of the same draw. `purpose` stores their table apart.
     table = data.load()
     table = table[(table["split"] != "train") & table[aspect].isin(["Positive", "Negative"])]
     edits = table[~table["is_original"]]
@@ -202,8 +193,9 @@ def run_task(task, purpose, n, model, by_clause=True, n_placebo=0):
 
 
 # %% [markdown]
-# Food and service are the main tasks. They get more reviews, and all four rewriters. The folded cell
-# runs each task, keeps a table of scores for each task and rewriter, and scores the example above.
+# Food and service are the main tasks, with more reviews and all four rewriters. The others get the last
+# two. The folded cell scores the example, and keeps each run's scores in `tables[task, rewriter]`.
+# `BEST` names the last rewriter, which we use unless we say otherwise, and `best[task]` has its rows.
 
 # %% tags=["hide-input"]
 MAIN = [task for task in tasks if task in ("food", "service")]
@@ -255,21 +247,20 @@ page.example(
 #   Markdown. It cannot remove what it was not given, such as the other opinions in a review.
 # - A **single rewrite** compares each review with its rewrite.
 # - **RATE** averages the *contrast* $\delta$ between the rewards $R'$ and $R''$ of the first and second
-#   rewrite. The *net flip* $F$ is the same contrast in the judge's readings $\hat W'$ and $\hat W''$,
+#   rewrite. The *net flip* $\hat F$ is the same contrast in the judge's readings $\hat W'$ and $\hat W''$,
 #   so it is 1 if the round trip worked and 0 if both rewrites hold the same opinion:
 #
 # $$
 # \begin{aligned}
-# \delta_i &= (2W_i - 1)(R''_i - R'_i), \\ F_i &= (2W_i - 1)(\hat W''_i - \hat W'_i).
+# \delta_i &= (2W_i - 1)(R''_i - R'_i), \\ \hat F_i &= (2W_i - 1)(\hat W''_i - \hat W'_i).
 # \end{aligned}
 # $$
 #
-# - **RATE per flip** divides the mean of $\delta$ by that of $F$, to make up for the failures.
-# - **Flipped rows only** is the mean of $\delta$ over the reviews with $F = 1$.
+# - **RATE per flip** divides the mean of $\delta$ by that of $\hat F$, to make up for the failures.
+# - **Flipped rows only** is the mean of $\delta$ over the reviews with $\hat F = 1$.
 #
-# Each estimator is a ratio of two means. Such a ratio has a *pseudo-value* for each review, whose mean
-# is the estimate and whose variance gives its standard error. So we can subtract the human difference
-# review by review. We call the result the estimator's *error*.
+# We write each estimate as a mean of one number for each review, using a linear approximation for a
+# ratio or a regression. Subtracting the human difference, review by review, gives its *error*.
 
 
 # %%
@@ -282,12 +273,12 @@ def errors(rows):
     delta = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
     flip = sign * (rows["rewrite_of_rewrite_w"] - rows["rewrite_w"])
     values = {
-        "naive": pseudo_values.of_regression(rows, controls=[]),
-        "regression": pseudo_values.of_regression(rows, controls=rows.filter(like="style_")),
+        "naive": of_regression(rows, controls=[]),
+        "regression": of_regression(rows, controls=rows.filter(like="style_")),
         "single_rewrite": sign * (rows["original"] - rows["rewrite"]),
         "rate": delta,
-        "per_flip": pseudo_values.of_ratio(delta, flip),
-        "flipped_only": pseudo_values.of_ratio(delta * (flip == 1), 1.0 * (flip == 1)),
+        "per_flip": of_ratio(delta, flip),
+        "flipped_only": of_ratio(delta * (flip == 1), 1.0 * (flip == 1)),
     }
     return pd.DataFrame(values).sub(human_contrasts(rows), axis=0)
 
@@ -306,20 +297,24 @@ page.say(f"""
     {number(delta.mean())}. The judge sees a net flip in {flip.mean():.0%} of the reviews, so RATE per
     flip is {number(error[first, "per_flip"].estimate + humans[first].estimate)}. That is
     {by_sign(error[first, "per_flip"], "clearly above", "clearly below", "not clearly different from")}
-    the human estimate. Failed flips and overlarge edits err in opposite ways, and can cancel in RATE.
+    the human estimate.
 """)
 table = [["Reviews", *(each.n for each in humans.values())], ["Human estimate", *humans.values()]]
 table += [[name, *(error[t, key] for t in tasks)] for key, name in figures.ALL_ESTIMATORS.items()]
 caption = """The human estimate, and then each estimator's error, on the same originals. Tasks other
     than food and service have too few reviews to judge an estimator by."""
 page.table(pd.DataFrame(table, columns=["", *tasks]), caption, digits=1)
-reached = {t: abs(error[t, "rate"].estimate / error[t, "naive"].estimate) for t in MAIN}
-met = [f"{v:.0%} for {t} (**{'met' if v <= goal else 'missed'}**)" for t, v in reached.items()]
-if MAIN:
-    page.say(f"""
-        Our goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is {listed(met)}.
-        That compares two noisy estimates, and the claims below ask whether the intervals establish it.
-    """)
+miss = {key: abs(each.estimate) for key, each in error.items()}
+reached = [f"{miss[t, 'rate'] / miss[t, 'naive']:.0%} for {t}" for t in MAIN]
+aim = f"""Our goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is {listed(reached)},
+    before allowing for noise. The claims below allow for it, and give the verdict."""
+page.say(f"""
+    {aim * bool(MAIN)} Dropping the failed flips comes closer to people than dividing by the share of
+    flips in {sum(miss[t, "flipped_only"] < miss[t, "per_flip"] for t in tasks)} of {len(tasks)} tasks.
+    The proposition below favours dividing, but only with an accurate judge, whose errors otherwise
+    inflate the ratio. The rewriter may also move an opinion further than people do, which would raise
+    both estimates and offset the failed flips in RATE. We have not tested either explanation.
+""")
 
 # %% [markdown]
 # The folded cell compares the four rewriters on the same reviews, for the second figure at the top.
@@ -345,9 +340,10 @@ for kind in [*WEAKER, "First attempts", "Verified retries"]:
 # so too few rows can never pass. The result is *reliable* if every check passes.
 
 # %%
-checks = {run: check_rewrites(table) for run, table in tables.items()}
+ranges = measuring.FROZEN  # a dataclass; to try other ranges, use dataclasses.replace on it
+checks = {run: check_rewrites(table, ranges) for run, table in tables.items()}
 estimates = pd.concat(
-    all_estimates(table, level).assign(
+    measuring.all_estimates(table, level).assign(
         task=task, rewriter=kind, reliable=reliable(checks[task, kind])
     )
     for (task, kind), table in tables.items()
@@ -367,10 +363,16 @@ runs = [
 ]
 caption = "Retries select among rewrites, so the first attempts are shown beside them."
 page.table(pd.DataFrame(runs), caption, {"Requests a row": 1}, "The verdict on every rewriter")
+names = {(task, kind): f"{task} ({kind.lower()})" for task, kind in checks}
+passed = [names[run] for run in checks if reliable(checks[run])]
+failed = [names[run] for run in checks if any(each.verdict == "fails" for each in checks[run])]
 page.say(f"""
-    Of the {len(runs)} runs of a rewriter on a task, {sum(map(reliable, checks.values()))} are reliable.
-    We can also ask how badly RATE's assumptions would have to fail to overturn its sign. For {first},
-    {check_results.sensitivity(tables[first, BEST], level)}
+    Of the {len(runs)} runs, these pass every check: {listed(passed)}. These clearly fail one:
+    {listed(failed)}. Any others have intervals too wide to decide.
+
+    How badly would RATE's assumptions have to fail to overturn its result for {first}?
+    {check_results.sensitivity(tables[first, BEST], level)} Another attribute counts as moved only if it
+    clearly exceeds a quarter of the range that its check allows.
 """)
 
 # %% [markdown]
@@ -380,7 +382,7 @@ page.say(f"""
 # attribute, a second attribute, its content and its style. Each audit has 100 rows and 30 placebos,
 # and goes through the same code as a real one, with no retries. The judge misreads one text in twenty.
 # Even the valid rewriter leaves one text in twenty unflipped, and fails on one request in a hundred.
-# Each broken rewriter adds one fault to a share of its requests.
+# A broken one has a fault, defined in `measuring/simulated_faults.py`, in a share of its requests.
 
 
 # %%
@@ -404,7 +406,7 @@ FAULTS = {
 }
 cases = [["none", 0.0], *([fault, share] for share in (0.5, 0.2) for fault in FAULTS)]
 attributes = described("It is good."), described("It is calm.")
-(audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, *attributes, FROZEN))
+(audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, *attributes, ranges))
 by_case = audits.groupby(["fault", "share"], sort=False)
 accepted = {case: intervals.share(rows["accepted"], level) for case, rows in by_case}
 
@@ -421,18 +423,18 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 #
 # A failed flip adds nothing to RATE, so failures pull it towards zero. To say this exactly, we use the
 # notation of {ref}`RATE's theorem <rate-proof>`. The reward is a part $g(X, W, Z)$ for the prompt, the
-# attribute and the content, plus a part $h(X, \xi)$ for the style. A row's true effect is $\tau$, and
-# its mean is the average treatment effect (ATE).
+# attribute and the content, plus a part $h(X, \xi)$ for the style $\xi$. A row's true effect is $\tau$,
+# and its mean is the average treatment effect (ATE).
 #
-# The two rewrites now have values $W'$ and $W''$ that may depend on anything, their styles included.
-# The net flip $F = (2W-1)(W''-W')$ is $-1$ if both legs of the trip went wrong. Write
+# The two rewrites have styles $\xi'$ and $\xi''$, and true values $W'$ and $W''$ that may depend on
+# anything. The true net flip $F = (2W-1)(W''-W')$ is $-1$ if both legs of the trip went wrong. Write
 # $\phi = \mathbb{E}[F]$, and $\eta = (2W-1)\,(h(X, \xi'') - h(X, \xi'))$ for the contrast in style.
 #
 # ```{prf:proposition} Failed flips
 # :label: per-flip
-# Suppose that rewrites keep the content $Z$, that {prf:ref}`additive-reward` holds, and that
-# {prf:ref}`one-style` holds of successes and failures taken together. Let $g$ and $h$ have finite
-# means, and let $\phi > 0$.
+# Suppose that rewrites keep the content $Z$, and that the reward is $g + h$ ({prf:ref}`additive-reward`).
+# Given $(X, W, Z)$, let $\xi'$ and $\xi''$ have one distribution, over successes and failures together
+# ({prf:ref}`one-style`). Let $g$ and $h$ have finite means, and let $\phi > 0$.
 #
 # 1. **RATE misses the failures.** $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$, which is at most the ATE if
 #    $\tau \ge 0$.
@@ -440,16 +442,16 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 #    If $F$ and $\tau$ are uncorrelated, it is the ATE, whether or not $F \ge 0$.
 # 3. **Bounds need neither condition.** If $a \le \tau \le b$, the ATE lies between
 #    $\mathbb{E}[\delta] + (1-\phi)\,a$ and $\mathbb{E}[\delta] + (1-\phi)\,b$.
-# 4. **Dropping does not repair it.**
+# 4. **Dropping the failures can leave a bias.**
 #    $\mathbb{E}[\delta \mid F=1] = \mathbb{E}[\tau \mid F=1] + \mathbb{E}[\eta \mid F=1]$.
 # 5. **An imperfect judge.** Given $W$ and a rewrite's true value $v$, let the judge read 1 with
-#    probability $p_0 + Jv$, where $0 < J \le 1$. With its readings in $F$, the ratio in part 2 is $1/J$
-#    times too large. So $\mathbb{E}[\delta]/\phi$ lies between RATE and that ratio, and part 3 still
-#    holds if $a \le 0 \le b$.
+#    probability $p_0 + Jv$, where $0 < J \le 1$, and write $\hat\phi = \mathbb{E}[\hat F]$. Then
+#    $\mathbb{E}[\delta]/\hat\phi$ is $1/J$ times $\mathbb{E}[\delta]/\phi$, which therefore lies between
+#    it and RATE. Part 3 still holds with $\hat\phi$ if $a \le 0 \le b$.
 # ```
 #
 # ```{prf:proof}
-# As $Z$ is kept, {prf:ref}`additive-reward` gives
+# As $Z$ is kept and the reward is $g + h$,
 # $R'' - R' = g(X, W'', Z) - g(X, W', Z) + h(X, \xi'') - h(X, \xi')$. As $W'$ and $W''$ are 0 or 1, the
 # first difference is $(W''-W')\,\tau$. Multiplying by $2W-1$,
 #
@@ -457,7 +459,7 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 # \delta = F\tau + \eta .
 # $$
 #
-# For 1, {prf:ref}`one-style` gives $\mathbb{E}[\eta \mid X, W, Z] = 0$, so
+# For 1, the styles' common distribution gives $\mathbb{E}[\eta \mid X, W, Z] = 0$, so
 # $\mathbb{E}[\delta] = \mathbb{E}[F\tau]$. Since $F \le 1$, we have $F\tau \le \tau$ wherever
 # $\tau \ge 0$.
 #
@@ -468,11 +470,11 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 # For 3, part 1 gives $\mathbb{E}[\tau] = \mathbb{E}[\delta] + \mathbb{E}[(1-F)\,\tau]$. Since
 # $1-F \ge 0$, the last term lies between $(1-\phi)\,a$ and $(1-\phi)\,b$.
 #
-# For 4, take the mean of the display given $F=1$. {prf:ref}`one-style` says nothing of $\eta$ in those
+# For 4, take the mean of the display given $F=1$. The styles need not have one distribution in those
 # rows alone. If a rewrite is bolder when it succeeds, conditioning on success conditions on style.
 #
-# For 5, the two rewrites share $W$, so $p_0$ cancels from the difference of their readings, and the
-# judge's $F$ has mean $J\phi$. RATE is $\phi \le 1$ times $\mathbb{E}[\delta]/\phi$, and the judge's
+# For 5, the two rewrites share $W$, so $p_0$ cancels from the difference of their readings, and
+# $\hat\phi = J\phi$. RATE is $\phi \le 1$ times $\mathbb{E}[\delta]/\phi$, and the judge's
 # ratio is $1/J \ge 1$ times it. And $1 - J\phi \ge 1-\phi$, which can only widen bounds with
 # $a \le 0 \le b$.
 # ```
@@ -488,22 +490,21 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 # a rewrite succeeds more often when its style leans the way that it was asked to go.
 
 # %% tags=["hide-input"]
-exact = simulated_flips(200_000, np.random.default_rng(0))
-misread = simulated_flips(200_000, np.random.default_rng(0), misread=0.1)
+exact = measuring.simulated_flips(200_000, np.random.default_rng(0))
+misread = measuring.simulated_flips(200_000, np.random.default_rng(0), misread=0.1)
 phi, (local, eta) = exact["flipped"].mean(), exact.loc[exact["flipped"], ["effect", "eta"]].mean()
 low, high = failed_flips.bounds(exact, 0, 2, level)
+per_flip = failed_flips.per_flip(exact, level)
 tested = [
     ("RATE", intervals.mean(failed_flips.contrasts(exact)[0], level=level), phi * local),
-    ("RATE per flip", failed_flips.per_flip(exact, level), local),
+    ("RATE per flip", per_flip, local),
     ("Lower bound, for effects from 0 to 2", low, phi * local),
     ("Upper bound", high, phi * local + 2 * (1 - phi)),
     ("Flipped rows only", failed_flips.flipped_only(exact, level), local + eta),
     ("RATE per flip, with 10% misread", failed_flips.per_flip(misread, level), local / 0.8),
 ]
-_, per_flip, _ = tested[1]
-per_flip_error = intervals.Interval(
-    *(np.array(per_flip[:4]) - [local, 0, local, local]), per_flip.n
-)
+less_local = np.array(per_flip[:4]) - [local, 0, local, local]
+per_flip_error = intervals.Interval(*less_local, per_flip.n)
 
 # %% tags=["remove-input"]
 caption = f"""Simulated, with an exact judge in all but the last row. The ATE is 1, {phi:.0%} of the rows
@@ -520,7 +521,8 @@ page.table(pd.DataFrame(tested, columns=["Estimator", "Simulated", "Predicted"])
 # %%
 drifts, drift = [], {}
 for task, rows in best.items():
-    moved = (rows["rewrite_of_rewrite"] - rows["original"]) / reward_scale(tables[task, BEST])
+    moved = rows["rewrite_of_rewrite"] - rows["original"]
+    moved /= measuring.reward_scale(tables[task, BEST])
     drift[task, "Positive originals"] = intervals.mean(moved[rows["w"] == 1], level=level)
     drift[task, "Negative originals"] = intervals.mean(moved[rows["w"] == 0], level=level)
     drift[task, "Mean size"] = intervals.mean(moved.abs(), level=level)
@@ -529,15 +531,13 @@ for task, rows in best.items():
 # %% tags=["remove-input"]
 caption = "The drift in SD, and its size whatever its sign. It includes failed return trips."
 page.estimates(tidy(drift, "task", "rows"), "task", "rows", caption)
-page.differences(
-    {
-        "Rewriter": ("GPT-4o, on the whole text", f"{rewriter.rpartition('/')[2]}, by clause"),
-        "Reward": ("reward models of 8B parameters", reward.rpartition("/")[2]),
-        "Human reference": ("none", "crowdworkers' edits"),
-        "Checks that a rewrite worked": ("none in its code", "those above"),
-    },
-    "By default a small local model and a sentiment classifier stand in for the paper's models.",
-)
+parts = {
+    "Rewriter": ("GPT-4o, on the whole text", f"{rewriter.rpartition('/')[2]}, by clause"),
+    "Reward": ("reward models of 8B parameters", reward.rpartition("/")[2]),
+    "Human reference": ("none", "crowdworkers' edits"),
+    "Checks that a rewrite worked": ("none in its code", "those above"),
+}
+page.differences(parts, "By default, small models stand in for the paper's.")
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Only the
@@ -564,29 +564,35 @@ statement = "An audit's checks accept a valid rewriter (share of simulated audit
 claims.add("accepts-valid", statement, accepted["none", 0], (0.8, np.inf), kind="simulation")
 for fault, words in FAULTS.items():
     statement = f"An audit rejects a rewriter that {words} half of the time (share accepted)."
-    claims.add(
-        f"rejects-{fault}", statement, accepted[fault, 0.5], (-np.inf, 0.05), kind="simulation"
-    )
+    share = accepted[fault, 0.5]
+    claims.add(f"rejects-{fault}", statement, share, (-np.inf, 0.05), kind="simulation")
 
 # %% tags=["remove-input"]
 paper = published("rate").query("method == 'round trip'")["value"]
 page.claims(claims, paper={"drift": f"{number(paper.min())} to {number(paper.max())}"})
-closer = [t for t in compared if abs(error[t, "rate"].estimate) < abs(error[t, "naive"].estimate)]
+closer = [t for t in compared if miss[t, "rate"] < miss[t, "naive"]]
+once_too = closer and all(miss[t, "single_rewrite"] < miss[t, "naive"] for t in closer)
+verdicts = {claims[f"goal-{t}"].verdict for t in MAIN}
+match = "is ruled out" if "disagrees" in verdicts else "is not established"
 sizes = [
-    f"""For {t}, their edits move the reward by {number(humans[t].estimate, 1)}, RATE is off by
-    {error[t, "rate"]:.2f}, and the naive estimate by {number(error[t, "naive"].estimate)}."""
+    f"{error[t, 'rate']:.2f} on an effect of {number(humans[t].estimate, 1)} for {t}"
     for t in compared
 ]
-broken = np.mean([accepted[fault, 0.5].estimate for fault in FAULTS])
+whole = ""
+if ("Whole text", "rate") in by_rewriter:
+    caught = [names[t, "Whole text"] in failed for t in MAIN]
+    whole = f"""If our model rewrites the whole text, which is the paper's method, RATE is off by
+    {number(by_rewriter["Whole text", "rate"].estimate, 1)}, and the checks
+    {"reject" if all(caught) else "do not always reject"} those rewrites."""
 page.answer(
     f"""
-    For {listed(closer, "no main task")}, RATE comes closer to people's edits than the naive estimate,
-    which compares positive reviews with negative ones. {" ".join(sizes)}
-    In a simulation, checks that need no human edits accept a valid rewriter
-    {accepted["none", 0]:.0%} of the time, and one that errs in half of its requests {broken:.0%} of the time.
+    If the model edits only the relevant clauses, RATE comes closer than the naive estimate for
+    {listed(closer, "no main task")}{", as does a single rewrite" if once_too else ""}. A close match
+    {"is established" if verdicts == {"agrees"} else match}: RATE is off by
+    {listed(sizes)}. {whole}
     """,
     source="""This extends Figure 2 of {cite:t}`reber2025rate`, which has no human edits. By default a
-        small rewriter and a sentiment classifier stand in for its models.""",
+        small rewriter and a sentiment classifier, scoring in log-odds, stand in for its models.""",
 )
 
 # %% tags=["remove-input"]
@@ -612,9 +618,9 @@ by_quality = charts.dots(
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Proposition.** Keep RATE's assumptions, but let flips fail. Let $F = 1$ if a review flips out
-    and back, and $F = 0$ if its two rewrites hold the same opinion. Let $\tau$ be its true effect, and
-    $\delta$ the difference between its rewrites' rewards, which RATE averages. Then
+    **Proposition.** Let rewrites keep the content and share one style, which adds separately to the
+    reward. Let $F = 1$ if a review flips out and back, and $F = 0$ if both rewrites hold one opinion.
+    Let $\tau$ be its true effect, and $\delta$ the gap in its rewrites' rewards, which RATE averages. Then
 
     $$
     \mathbb{E}[\delta] = \mathbb{E}[F\,\tau].
@@ -623,9 +629,8 @@ proof = r"""
     So RATE counts a failed flip as no effect, and $\mathbb{E}[\delta] / \mathbb{E}[F]$ is the mean
     effect in the reviews that flip.
 
-    **Idea.** The rewriter's style cancels over all the reviews, but not over those that happened to
-    flip. So we divide by the share of flips, and do not drop the failures. The
-    {ref}`full proof <failed-flips>` is below.
+    **Idea.** The rewriter's style cancels over all the reviews, but need not over those that flip.
+    Dividing allows for that, if the flips are counted accurately. The {ref}`full proof <failed-flips>` is below.
 """
 page.panels(by_task, by_quality, proof)
 
@@ -637,11 +642,9 @@ page.panels(by_task, by_quality, proof)
 # them apart. A rewriter that flips one clause where a person changes three will pass the checks, and
 # find a smaller effect. A reliable audit measures the effect of *these* edits, so read some of them.
 #
-# **The checks see only what they watch.** Here that is length, Markdown and one other aspect.
-#
-# **The placebo tests only the second pass.** It shows nothing if the rewriter copies when asked to
-# paraphrase. Nor can it test whether rewrites that add the attribute have a style of their own, which
-# is why we said above how large that would have to be.
+# **The checks see only what they watch.** Here that is length, Markdown and one other aspect. The
+# placebo tests only the second pass, and shows nothing if the rewriter copies when asked to paraphrase.
+# Nor can it test whether rewrites that add the attribute have a style of their own.
 #
 # **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as
 # any other text. But failed rewrites are the ambiguous ones, and entailment models share blind spots.
@@ -657,9 +660,8 @@ page.panels(by_task, by_quality, proof)
 #
 # 1. RATE counts a failed flip as no effect, so a weak rewriter can hide what a reward model pays for.
 # 2. Dividing by the net share of flips gives the effect in the texts that flip, if the judge is
-#    accurate. Dropping the failures does not, because it selects on the rewriter's style.
-# 3. Check the rewrites before you believe an estimate. The checks can catch gross faults, but they may
-#    let small ones through.
+#    accurate. Dropping the failures need not, because it can select on the rewriter's style.
+# 3. Check the rewrites before you believe an estimate. The checks may still let small faults through.
 #
 # ## Exercises
 #
