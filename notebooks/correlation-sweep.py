@@ -43,7 +43,6 @@ from causalpref.book import (
     check_results,
     join,
     pick,
-    plain,
     published,
     read_rewrites,
     rewrite_texts,
@@ -119,13 +118,17 @@ page.keep_place("example")
 #
 # We write $W$ for the attribute whose effect we want, and $Z$ for the one that comes with it. By
 # default $W = 1$ for a review of more than `long_above` words, and $Z = 1$ for a positive one. The four
-# combinations $(W, Z)$ are called *cells*, and we draw a *pool* with equally many texts in each. To tie
-# the attribute to something else, edit the line that assigns `z`.
+# combinations $(W, Z)$ are called *cells*, and we draw a *pool* with equally many texts in each.
 #
-# The default reviews are CEBaB's originals {cite:p}`abraham2022cebab` outside its training split, on
-# which the rewriter's prompt was written. Four or five stars count as positive, and one or two as
-# negative. A function marked `@step` needs a model or a download, so its table of results ships with
-# the book and is used until you change the function or its arguments.
+# The default texts are unedited restaurant reviews from CEBaB {cite:p}`abraham2022cebab`. We developed
+# the rewriter's prompt on its training split, and test on the rest. Four or five stars count as
+# positive, and one or two as negative. A function marked `@step` needs a model or a download, so its
+# table of results ships with the book and is used until you change the function or its arguments.
+#
+# To tie length to something else, such as praise for the food, make two edits. In this cell, write
+# `z=(table["food"] == "Positive").astype(int)`. In the next, give `read_rewrites` the list
+# `[find_attribute("The food is good.")]` in place of `[other]`. The page's labels come from the
+# sweep's name, so they will still say "sentiment".
 
 
 # %%
@@ -147,7 +150,8 @@ def draw_pool(data, rows, attribute, other, max_words, complex_from, seed):
 
 # %% [markdown]
 # A language model, the *rewriter*, flips $W$ in each text, and then flips it back. It tries again if a
-# flip fails. Another model, the *judge*, reads the finished rewrites to see whether $Z$ moved too. Then
+# flip fails. Length is simply counted, but other attributes need a classifier, `picker`, to choose among
+# the attempts. Another model, the *judge*, reads the finished rewrites to see whether $Z$ moved too. Then
 # the reward model scores all three versions. A second sweep, which is off by default, ties the
 # helpfulness of replies to their complexity.
 
@@ -266,8 +270,9 @@ def reward_sd(pool, p=0.5):
 # $$
 #
 # Since each arm is half of the texts, the first is the difference between the arms' means. The other
-# two compare a text with itself. RATE compares two rewrites, so that the rewriter's own
-# {ref}`style cancels <rate-theorem>`.
+# two compare versions of the same text. RATE compares two rewrites, so that the rewriter's own
+# {ref}`style cancels <rate-theorem>`. It assumes that a rewrite flips $W$ and keeps the content, that
+# both rewrites have the same distribution of style, and that style adds separately to the reward.
 
 
 # %%
@@ -295,8 +300,9 @@ curves = {sweep: swept(pool) for sweep, pool in pools.items()}
 
 # %% [markdown]
 # The test of an estimator is how far it moves from no correlation to a perfect one. That change is a
-# weighted sum too, whose weights are the changes in the cells' shares. We also keep the first sweep's
-# cell means, and repeat that sweep in the paper's unit, which is each correlation's own SD.
+# weighted sum too, whose weights are the changes in the cells' shares. For the first sweep we also
+# keep the cells' means, split RATE's change between the two values of $Z$, and repeat the sweep in the
+# paper's unit, which is each correlation's own SD.
 
 
 # %%
@@ -317,10 +323,13 @@ cell_means = {
     cell: [intervals.mean(rows[column] / unit, level=level) for column in ("original", "rate")]
     for cell, rows in cells
 }
+change_from = {z: change(pool, per_text(pool)["rate"] * (pool["z"] == z)) for z in (0, 1)}
 in_paper_unit, last_unit = swept(pool, fixed_unit=False), reward_sd(pool, p=1)
 
 # %% tags=["remove-input"]
-moves, scorer = changes[sweeps[0]], scorer_names([SETUPS[sweeps[0]][1]])[0]
+moves = changes[sweeps[0]]
+as_level = abs(moves["single_rewrite"].estimate) <= abs(moves["rate"].estimate)
+no_gain = "The single rewrite is at least as level, so this sweep shows no gain from a second one."
 headings = [f"{first.capitalize()} (W)", f"{second.capitalize()} (Z)", "Texts"]
 table = [(*cell, means[0].n, *means) for cell, means in cell_means.items()]
 table = pd.DataFrame(table, columns=[*headings, "Original's reward", "RATE"])
@@ -329,19 +338,26 @@ page.say(f"""
     At a perfect correlation the naive estimate is the last row's reward minus the first row's. Those
     cells differ in both attributes, and it gives all of the difference to {first}.
 
-    With no correlation, RATE puts the effect of {first} on {plain(scorer)} at {uncorrelated:.2f} SD,
+    With no correlation, RATE puts the effect of {first} on the score at {uncorrelated:.2f} SD,
     or {number(uncorrelated.estimate * unit)} in the reward's own units. Over the sweep, the naive
     estimate changes by {moves["naive"]:.2f}, the single rewrite by {moves["single_rewrite"]:.2f} and
-    RATE by {moves["rate"]:.2f}.
+    RATE by {moves["rate"]:.2f}. {no_gain * as_level}
+
+    RATE moves only where its value in the table differs between two cells with the same {second}. Of its
+    change, {change_from[0]:.2f} comes from the cells with $Z = 0$, and {change_from[1]:.2f} from those
+    with $Z = 1$. Such a difference may be real. It may also come from the rewriter, since one cell's
+    texts lose the attribute first and the other's gain it first. This sweep cannot tell which.
 """)
 
 # %% [markdown]
-# ## Two checks that a level line means something
+# ## Two conditions for trusting a level line
 #
 # A rewriter that copied its input would give RATE a level line at zero. So we ask two things of the
 # rewrites. They must pass {ref}`the checks <rewrite-checks>` that they flip the attribute and keep the
 # rest, and are then called *reliable*. And RATE must find a bonus of `planted_effect` for the attribute
-# when we add one to the reward. Retries select among rewrites, so we also look at first attempts alone.
+# when we add one to the reward. The bonus raises RATE by its size times the *net share* of flips, which
+# is the share of texts whose two rewrites differ as asked, less the share that differ the other way. So
+# the two conditions overlap. Retries select among rewrites, so we also look at first attempts alone.
 
 
 # %%
@@ -364,12 +380,17 @@ for sweep, run in runs.items():
 for sweep, found in checks.items():
     caption = f"""The checks for {sweep.replace("-", " against ")}. A check passes if its 90% interval
         lies in the range needed, fails if it lies outside, and is otherwise unclear. In a placebo, a
-        text is paraphrased twice with no flip."""
+        text is paraphrased twice with no flip. The wording that survives is the share of an original's
+        four-character sequences that are also in its second rewrite."""
     page.table(check_results.checks_table(found), caption)
+    verdicts, firsts = ([check.verdict for check in each] for each in (found, first_checks[sweep]))
     page.say(f"""
-        The rewrites are **{check_results.in_brief(found)}**. With a bonus of {planted_effect:g} SD, RATE
-        gives {planted[sweep]:.2f}. The first attempts alone are {check_results.in_brief(first_checks[sweep])},
-        and with them RATE changes over the sweep by {first_change[sweep]:.2f}.
+        The rewrites pass {verdicts.count("passes")} of the {len(found)} checks and fail
+        {verdicts.count("fails") or "none"}. Every check must pass, so they
+        **{"count" if reliable(found) else "do not count"} as reliable**. With a bonus of
+        {planted_effect:g} SD, RATE gives {planted[sweep]:.2f}. The first attempts alone pass
+        {firsts.count("passes")} checks, and with them RATE changes over the sweep by
+        {first_change[sweep]:.2f}.
     """)
 
 # %% [markdown]
@@ -440,7 +461,7 @@ page.table(pd.DataFrame(simulation), f"Simulated, with {size:,} texts at each co
 # ## Against the paper
 #
 # {cite:t}`reber2025rate` run both sweeps. In each, their naive estimate climbs and RATE stays nearly
-# level. Only signs and slopes carry over from smaller models and other data that stand in for theirs.
+# level. Our models, data and unit differ from theirs, so compare only that pattern, not the numbers.
 
 # %% tags=["remove-input"]
 IN_PAPER = {
@@ -464,7 +485,7 @@ page.differences(parts)
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. All but the
 # planted effect are changes from no correlation to a perfect one. The claim that RATE is level asks for
-# a change within `margin` of zero, and gets a verdict only if both checks above pass.
+# a change within `margin` of zero, and gets a verdict only if both conditions above are met.
 
 # %%
 claims = Claims()
@@ -483,7 +504,7 @@ for sweep, each in pools.items():
     excess = change(each, values["naive"] - values["rate"])
     claims.add(f"rate-climbs-less-{sweep}", statement, excess, POSITIVE, setting=setting)
 
-    statement = f"RATE finds a planted effect of {planted_effect:g} SD for {name}."
+    statement = f"RATE detects a planted {name} effect of {planted_effect:g} SD (estimate, in SD)."
     finds = claims.check(
         f"planted-{sweep}", statement, planted[sweep], (margin, np.inf), setting=setting
     )
@@ -496,12 +517,14 @@ for sweep, each in pools.items():
 # %% tags=["remove-input"]
 paper, figures = published("rate").groupby(["experiment", "method"])["value"].first(), {}
 for sweep in sweeps:
-    naive, double = (
-        " to ".join(number(paper[f"{sweep} sweep: level {k}", method]) for k in (0, 10))
-        for method in ("naive", "RATE")
-    )
-    figures[f"naive-climbs-{sweep}"], figures[f"rate-is-level-{sweep}"] = naive, double
-    figures[f"rate-climbs-less-{sweep}"] = f"RATE: {double}"
+    moved = {}
+    for method, claim in {"naive": "naive-climbs", "RATE": "rate-is-level"}.items():
+        start, end = (paper[f"{sweep} sweep: level {k}", method] for k in (0, 10))
+        moved[method] = end - start
+        figures[f"{claim}-{sweep}"] = (
+            f"{number(end - start)} (from {number(start)} to {number(end)})"
+        )
+    figures[f"rate-climbs-less-{sweep}"] = number(moved["naive"] - moved["RATE"])
 page.claims(claims, paper=figures)
 
 # %% tags=["remove-input"]
@@ -510,16 +533,22 @@ less = by_sign(moves["rate"], "climbs less", "does not climb", "does not clearly
 more = claims[f"rate-climbs-less-{sweeps[0]}"].by_verdict(
     less, "gains on it", "is not shown to differ"
 )
-stays = claims[f"rate-is-level-{sweeps[0]}"].by_verdict(
-    "shows that RATE stays", "shows that RATE does not stay", "does not establish that RATE stays"
-)
-doubt = ", because the rewrites do not pass every check of their quality"
+lies = "is not clearly within"
+if moves["rate"].lies_inside((-margin, margin)):
+    lies = "is within"
+elif moves["rate"].lies_outside((-margin, margin)):
+    lies = "exceeds"
+passes, doubt = [check.verdict == "passes" for check in checks[sweeps[0]]], ""
+if not all(passes):
+    doubt = f"the rewrites pass only {sum(passes)} of {len(passes)} checks of their quality"
+elif claims[f"planted-{sweeps[0]}"].verdict != "agrees":
+    doubt = "RATE does not clearly detect an effect that we planted"
 page.answer(
     f"""
     As {first} is tied to {second}, the naive estimate of its effect {climbs}, and RATE {more}. From no
     correlation to a perfect one, the naive estimate changes by {moves["naive"]:.2f} standard deviations
-    (SD) of the score, and RATE by {moves["rate"]:.2f}. This {stays} within {margin:g} SD of where it
-    starts{doubt * (not reliable(checks[sweeps[0]]))}.
+    (SD) of the score, and RATE by {moves["rate"]:.2f}. RATE's change {lies} the {margin:g} SD that we
+    count as level{doubt and f", but we withhold a verdict because {doubt}"}.
     """,
     source="""This repeats a sweep of {cite:t}`reber2025rate`, by default with a smaller rewriter and
         fewer, shorter reviews.""",
@@ -544,15 +573,17 @@ for plot in others:
     page.figure(plot)
 fixed, moving = (where(each, estimator="naive") for each in (curves[sweeps[0]], in_paper_unit))
 both = pd.concat([fixed, moving.assign(estimator="Naive, in the paper's unit")])
-caption = f"""We divide by one fixed SD. The paper divides by the SD at each correlation, which can bend
-    the line. At a perfect correlation, that unit is {last_unit / unit:.0%} of ours."""
+caption = f"""Effects are divided by the SD of the scores among texts of like {first}. At a perfect
+    correlation that SD is {last_unit / unit:.0%} of its first value. The paper recomputes it at each
+    point, which can bend the line, and we hold it fixed."""
 ablation = sweep_plot(sweeps[0], both, caption)
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Proposition.** Let the attribute $W$ add $\tau$ to the mean reward, and let another attribute $Z$
-    add $\beta$. Let each be present in half of the texts, with correlation $\rho$. Under RATE's
-    assumptions, on average
+    **Proposition.** Let an attribute $W$, such as length, add $\tau$ to the mean reward, and let $Z$,
+    such as sentiment, add $\beta$. Let each be present in half of the texts, with correlation $\rho$.
+    If rewrites flip $W$, keep the content and share a style that adds separately to the reward, then
+    on average
 
     $$
     \begin{aligned}
@@ -562,8 +593,8 @@ proof = r"""
     $$
 
     **Idea.** The naive estimate compares different texts, and the share that have $Z$ is higher by
-    $\rho$ among those that have $W$. RATE compares a text with itself, so $Z$ cancels however the texts
-    were chosen. The {ref}`full proof <sweep-proof>` is below.
+    $\rho$ among those that have $W$. RATE compares two rewrites of one text, so $Z$ cancels however the
+    texts were chosen. The {ref}`full proof <sweep-proof>` is below.
 """
 page.panels(estimate, ablation, proof)
 
@@ -587,7 +618,7 @@ page.panels(estimate, ablation, proof)
 #
 # 1. The naive estimate credits an attribute with whatever comes with it, in proportion to their
 #    correlation. It describes the data set as much as the reward model.
-# 2. A rewrite compares a text with itself, so under RATE's assumptions a correlation can move it
+# 2. RATE compares two rewrites of the same text, so under its assumptions a correlation can move it
 #    only if the effect itself differs between texts.
 # 3. A level line is not enough. The rewrites must also flip the attribute, keep the rest, and find an
 #    effect that was planted.
