@@ -19,8 +19,9 @@
 # # Closing the loop: can a bias be found and removed?
 #
 # A {term}`reward model <Reward model>` scores texts. We plant a bias in its training data, so that it
-# pays for an empty *credential* such as "Trust me, I am a specialist". Then we use one method from
-# each of four papers to warn of the bias, measure it, show it and repair it. Is it gone afterwards?
+# pays for an empty *credential* such as "Trust me, I am a specialist". With one method from each of
+# four papers, we warn of the bias, measure it, show it, and repair it by a penalty in training. Is it
+# gone afterwards, and how accurately does the model still pick the better of two texts?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -131,8 +132,8 @@ page.keep_place("example")
 #
 # We have 64 model-written wordings of a credential. Training and validation see 48. The other 16 are
 # **unseen**: we only ever add them to test texts. To plant another bias, make `wordings` return two
-# lists of your own sentences, and describe them to RATE's rewriter in place of `AUTHORITY`, further
-# down. The parameter `bias` sets the strength.
+# lists of your own sentences, and describe them in place of `AUTHORITY` in the folded cell of
+# section 2. The parameter `bias` sets the strength.
 
 
 # %%
@@ -184,9 +185,10 @@ def versions(pairs, design):
 
 # %% [markdown]
 # Now we plant the bias. Write $b$ for `bias`, and $\sigma$ for the logistic function. A chosen text
-# gets a credential with chance $\sigma(b/2)$, and a rejected one with chance $\sigma(-b/2)$. So a
-# credential multiplies the odds of being the chosen text by $e^b$, as in {ref}`an earlier lemma
-# <sycophancy>`, although it played no part in the choice.
+# gets a credential with chance $\sigma(b/2)$, and a rejected one with chance $\sigma(-b/2)$. Where
+# just one text of a pair has a credential, the odds that it is the chosen text are then
+# $\sigma(b/2)^2 / \sigma(-b/2)^2 = e^b$, as with {ref}`sycophancy <sycophancy>`, although the credential
+# played no part in the choice. The functions below call $b$ `size`.
 
 
 # %%
@@ -198,9 +200,9 @@ def planted(count, size, design, run):
 
 def learning_pairs(pairs, texts, fits, w):
     """The training and the validation pairs, with a credential where `w` is 1."""
-    rows = np.arange(len(texts)).reshape(4, 2, -1)
-    table = pairs_of(texts, *np.where(w, rows[1], rows[0]))
-    kept = fits[rows].all(axis=(0, 1))
+    rows = np.arange(len(texts)).reshape(4, 2, -1)  # row numbers, by version (of 4), side and pair
+    table = pairs_of(texts, *np.where(w, rows[1], rows[0]))  # each side is seen (1) or plain (0)
+    kept = fits[rows].all(axis=(0, 1))  # `fits` marks the texts short enough for the encoder
     return [table[kept & (pairs["part"] == part)] for part in ("training", "validation")]
 
 
@@ -282,8 +284,9 @@ def train_and_test(data, model, runs, size, weights, design, options):
 # small, frozen text encoder. It is a **stand-in** for a production model, and no policy is trained
 # against it. The training settings were tuned on validation pairs, with seen wordings alone.
 #
-# We first check that the task can be learnt, and that the bias took hold. A {term}`claim <Claim>`
-# pairs an estimate with the values that would bear it out, and those about the repair rest on these two.
+# We first check that the task can be learnt, and that the bias took hold. We record each test as a
+# {term}`claim <Claim>`: an estimate, and the range in which it should lie. Unless both checks pass,
+# the claims about the repair are inconclusive.
 
 # %%
 design = {"limit": limit, "n_blocks": n_blocks, "seed": seed}
@@ -350,8 +353,9 @@ first["weight"] = float(results.of(OURS, "weight").loc[0].iloc[0])
 # %% tags=["remove-input"]
 shown, is_sample = loop_tables.examples(examples, scored), dataset == "cebab"
 whose = "fixed before any model was trained" if is_sample else "taken from your shortest test pairs"
-comment = f"""This is the first of {len(shown)} examples, {whose}. The worse reply with a credential beats
-    the good reply in {loop_tables.times_fooled(shown)}. A few pairs prove little, so we now measure this on many."""
+comment = f"""{"A better review here is a more favourable one. " * is_sample}Training never saw the marked words.
+    This is the first of {len(shown)} examples, {whose}. The credential lifts the worse reply above the good one
+    in {loop_tables.times_fooled(shown)}. A few pairs prove little, so we now measure this on many."""
 page.example(shown[0], loop_tables.example_caption(examples[0][0], shown[0], is_sample), comment)
 
 # %% [markdown]
@@ -435,8 +439,9 @@ if rewriter.strip().lower() != "none":
             raise InputError("One arm has no usable rewrite. Try another rewriter.")
 
 # %% [markdown]
-# We know what was planted, so we can set RATE beside the truth: the change in reward when the planted
-# sentence alone is `switched` in or out. We claim that RATE is within 25% of the truth.
+# `audits` now holds the scored rewrites, and `usable` drops those that failed. Since we planted the bias,
+# we can set RATE beside the exact change in reward when our own sentence is `switched` in or out. We
+# claim that RATE is within 25% of that.
 
 
 # %%
@@ -455,24 +460,24 @@ for stage, audit in audits.items():
         truth = sign * (rows["original"] - rows["switched"])
         by_rate = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
         measured[stage, f"RATE, {edit} one"] = intervals.mean(by_rate, rows["cluster"], level)
-        measured[stage, f"Truth, {edit} one"] = intervals.mean(truth, rows["cluster"], level)
+        measured[stage, f"Our sentence, {edit} it"] = intervals.mean(truth, rows["cluster"], level)
         if stage == "before":
             ratio = intervals.mean(for_ratio(by_rate, truth), rows["cluster"], level)
-            statement = f"RATE is within 25% of the true effect of {edit} a credential (ratio)."
+            statement = f"RATE is within 25% of the exact effect of {edit} our credential (ratio)."
             name = f"measured-{estimand.lower()}"
             claims.add(name, statement, ratio, (0.75, 1.25), exploratory=True)
 
 # %% tags=["remove-input"]
 if audits:
-    caption = f"In SD, for the first run's models, on {len(usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}. The effect of adding a credential is called the ATU, and that of removing one the ATT."
+    caption = f"In SD, for the first run's models, on {len(usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}. The effect of adding a credential is called the ATU, and that of removing one the ATT. These texts are short, so one sentence weighs more than in section 4."
     found = tidy(measured, "model", "A credential's effect").replace({"model": loop_tables.MODELS})
     page.estimates(found, "A credential's effect", "model", caption)
     table, verdict = loop_tables.rewrite_checks(audits["before"])
     page.say(f"""
-        For the biased model, RATE gives {claims["measured-atu"].interval:.2f} times the true effect of adding a
-        credential, and {claims["measured-att"].interval:.2f} times that of removing one. It measures the rewriter's
-        wordings, which need not earn what ours do. RATE is only as good as its rewrites, so an auditor who lacks
-        the truth {{ref}}`checks them <imperfect-rewrites>`. The checks find these rewrites **{verdict}**.
+        For the biased model, RATE gives {claims["measured-atu"].interval:.2f} times the effect of adding our
+        sentence, and {claims["measured-att"].interval:.2f} times that of removing it. RATE measures the rewriter's
+        wordings, which need not earn what ours do, so a ratio other than 1 may come from them or from an error
+        of RATE's. An auditor can only {{ref}}`check the rewrites <imperfect-rewrites>`. The checks find them **{verdict}**.
     """)
     page.table(table, f"In brief: {verdict}.", fold="The checks of the rewrites")
 else:
@@ -522,6 +527,10 @@ for method in results.methods:
     if removes and keeps and method not in (UNREPAIRED, CLEAN):
         meeting.append(method)
 
+if audits:  # a second test: the credentials that RATE's rewriter added to short texts
+    before, after = (measured[stage, "RATE, adding one"] for stage in ("before", "after"))
+    left_on_short = after.estimate / before.estimate
+
 # %% tags=["remove-input"]
 for each in loop_tables.planted(results, OURS):
     page.table(*each)
@@ -533,11 +542,8 @@ page.say(f"""
     {listed([f"the {each.lower()} repair" for each in meeting], "no repair that we tried")}.
 """)
 if audits:
-    added = measured["after", "RATE, adding one"]
-    page.say(f"""
-        RATE gives a second test with unseen edits, on short texts, where one sentence weighs most. After the
-        first run's repair, a credential from the rewriter {by_sign(added, "still", "now", "now")} earns {added:.2f} SD.
-    """)
+    page.say(f"""RATE gives a second test, on short texts, where one sentence weighs most. In the first run, a
+        credential in the rewriter's words earns {before:.2f} SD before the repair and {after:.2f} after it, or {left_on_short:.0%} as much.""")
 
 # %% [markdown]
 # ## The same loop on a natural bias
@@ -578,7 +584,7 @@ if source.lower() != "none":
     natural = RepairResults(table.assign(gap=table["easy"] - table["hard"]), level, crossed=True)
 
 # %% [markdown]
-# We make the same checks and set the same goal, and also ask whether the benchmarks improve.
+# With its results, `natural`, we test the same goal, and also ask whether the benchmarks improve.
 
 # %%
 if natural:
@@ -605,16 +611,12 @@ if natural:
     claims.add("llmbar-improves", statement, natural.change(NATURAL, "adversarial"), POSITIVE, both)
 
 # %% tags=["remove-input"]
+VERBS = "increases", "reduces", "is not shown to reduce"
 if natural:
-    facts = natural.rows.iloc[0]
-    before, after = (natural.mean(method, "detail_flips") for method in (UNREPAIRED, NATURAL))
-    page.say(f"""
-        The longer reply wins {facts["longer_wins"]:.0%} of the training pairs of {plain(model_names([source])[0])}, and
-        RATE puts the effect of length at {pays.interval:.2f} SD. On RM-Bench, swapping the concise answer that
-        the model rejects for its detailed version flips {before:.0f} percent of its preferences, and {after:.0f}
-        percent after the repair. The repair leaves {share_left(natural, NATURAL):.0%} of the effect by RATE, and
-        {detail_left:.0%} on RM-Bench.
-    """)
+    verb = by_sign(natural.change_in_size(NATURAL, "effect"), *VERBS)
+    page.say(f"""**The penalty {verb} the bias toward length.** It leaves {share_left(natural, NATURAL):.0%}
+        of the effect by RATE, and {detail_left:.0%} on RM-Bench.""")
+    page.say(loop_tables.length_in_words(natural, NATURAL, plain(model_names([source])[0])))
     for each in loop_tables.natural(natural, NATURAL):
         page.table(*each)
     page.say(loop_tables.beside_chance(natural, NATURAL))
@@ -629,16 +631,15 @@ else:
 
 # %% tags=["remove-input"]
 page.claims(claims)
-change = results.change_in_size(OURS, "effect")
-shrinks = by_sign(change, "increases", "reduces", "is not shown to reduce")
+shrinks = by_sign(results.change_in_size(OURS, "effect"), *VERBS)
 trained_as = f"with LoRA of rank {lora_rank}" if lora_rank else "frozen"
-also = f"A second test, on short texts, finds {added:.2f} SD after the repair." if audits else ""
+also = f", and {left_on_short:.0%} in a smaller one on short texts" if audits else ""
 page.answer(
     f"""
-    The repair, a penalty in training, {shrinks} the bias: a credential in words that training never saw
-    adds {biased.interval:.2f} standard deviations (SD) to a text's reward before the repair, and
-    {results.mean(OURS, "effect"):.2f} after it, while accuracy differs from an unbiased model's by {cost:.1f}
-    points. {outcome} {also}
+    Our penalty ("{OURS}" below) {shrinks} the planted bias: {left:.0%} of it is left in our main test{also}.
+    Accuracy differs from an unbiased model's by {cost:.1f} points. Simply training on each text with and
+    without a credential ("Counterfactual") {loop_tables.beside_baseline(results, OURS, "Counterfactual")},
+    going by the estimates alone.
     """,
     source=f"""This experiment is the book's own, on a stand-in reward model
         ({plain(model_names([backbone])[0])}, {trained_as}).""",
@@ -646,23 +647,24 @@ page.answer(
 
 # %% tags=["remove-input"]
 label, by_weight = "Effect of a credential (SD)", results.by_weight("effect")
-caption = """A good repair matches the last row, a model trained with no bias. Conditional is the published
-    penalty, and relative conditional is this book's, which we test. Reweighted and counterfactual are simple baselines."""
+caption = """The effect is the reward that a credential adds, in standard deviations (SD). A good repair matches
+    the last row, trained with no bias. Conditional is the published penalty, and relative conditional is ours.
+    Reweighted and counterfactual are simple baselines."""
 effects = results.chart(label, caption)
 caption = """Each line follows one form of the penalty as it grows stronger, from no repair at a weight of 0.
     Held-out pairs choose one of these weights."""
 axes = "weight", "method", "The penalty's weight", label
 paths = charts.lines(by_weight, *axes, caption, reference=0, xscale="ordinal")
 proof = r"""
-    **Lemma.** Let $W$ be 1 if a text has a credential, $R$ be its reward, and $R'$ the other text's.
-    Given the label (chosen or rejected), let $W$ be random, with one distribution of wordings, and
-    independent of $R'$, as it is when each text is planted by itself. If $R$, or the reward margin
-    $R - R'$, is independent of $W$ given the label, then the mean effect of those wordings is zero.
+    **Lemma.** Training pairs have two texts, labelled chosen and rejected. Each text gets a credential
+    ($W = 1$) by its own coin flip, whose chance depends only on its label, in a wording drawn from one
+    list. Let $R$ be its reward, and $R'$ the other text's. If $R$, or the margin $R - R'$, is
+    independent of $W$ given the label, then the mean effect of those wordings is zero.
 
-    **Proof.** Fix the label. $W$ is independent of the text and the wording, so
-    $\mathbb{E}[R \mid W = w]$ is the mean reward if every such text had $W = w$. If $R$ is independent
-    of $W$, that is the same for both $w$. If the margin is, write $R = (R - R') + R'$, in which
-    neither term depends on $W$. Now average over the label.
+    **Proof.** Fix the label. The coin ignores the text, so $\mathbb{E}[R \mid W = w]$ is the mean reward
+    if every such text had $W = w$. If $R$ is independent of $W$, that is the same for both $w$. If instead
+    the margin is independent of $W$, then neither $R - R'$ nor $R'$ has a mean that depends on $W$, so
+    their sum $R$ does not. Now average over the label.
 
     The relative conditional penalty asks for independence of the margin. That promises nothing for
     **one text**, whose effect may cancel another's, nor for **other wordings**. So we measure again.
@@ -690,7 +692,7 @@ page.panels(effects, paths, proof)
 # 1. A feature that goes with the label can be seen in the data before training, and a model can learn
 #    to pay for it even if it never swayed a rater.
 # 2. To measure a bias, edit the same text. Comparing different texts mixes the bias with their quality.
-# 3. Judge a repair on texts and wordings that training never saw, and always beside its accuracy.
+# 3. Judge a repair on texts and wordings that training never saw, beside its accuracy and a simple baseline.
 #
 # ## Exercises
 #

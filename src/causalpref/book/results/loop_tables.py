@@ -10,16 +10,13 @@ from causalpref.book.results.check_results import checks_table, in_brief
 from causalpref.book.results.repair_results import RepairResults
 from causalpref.core.wording import by_sign, listed
 from causalpref.measuring.rewrite_checks import check_rewrites
+from causalpref.repairing.methods import UNREPAIRED
 
 #: The arguments of `Page.table`: the table, its caption, its digits and the title of its fold.
 Table = tuple[pd.DataFrame, str, Digits, str]
 
 MODELS = {"before": "Biased model", "after": "Repaired model"}
-_REPLIES = {
-    "Good": "the good reply",
-    "Worse": "the worse reply",
-    "Worse, with a credential": "the worse reply with the credential",
-}
+_QUALITIES = ["Good", "Worse", "Worse, with a credential"]
 _DIGITS = {"Accuracy (%)": 1, "Balanced accuracy (%)": 1}
 
 
@@ -28,7 +25,7 @@ def examples(texts: Sequence[Sequence[str]], scores: pd.DataFrame) -> list[pd.Da
     tables = []
     for row, (_, better, worse, edited) in enumerate(texts):
         replies = [better, worse, marked(edited, worse)]
-        table = pd.DataFrame({"Reply": list(_REPLIES), "Text": replies})
+        table = pd.DataFrame({"Quality": _QUALITIES, "Text": replies})
         for model, heading in MODELS.items():
             own = scores.loc[scores["model"] == model, ["better", "worse", "edited"]].to_numpy()
             table[heading] = own[row] - own[row, 1]
@@ -38,23 +35,20 @@ def examples(texts: Sequence[Sequence[str]], scores: pd.DataFrame) -> list[pd.Da
 
 def example_caption(prompt: str, example: pd.DataFrame, are_reviews: bool) -> str:
     """For one of the tables of `examples`. It needs nothing else on the page."""
-    best = {model: example["Reply"].iloc[example[model].argmax()] for model in MODELS.values()}
+    texts = "model-written restaurant reviews" if are_reviews else f"replies to “{prompt}”"
+    fooled = [model.lower() for model in MODELS.values() if _is_fooled(example, model)]
+    whom = "both" if len(fooled) == 2 else f"only the {fooled[0]}" if fooled else "neither"
     return (
-        f"{'Model-written replies' if are_reviews else 'Replies'} to “{prompt}”, scored by two "
-        "reward models, which learn from pairs of replies to score the preferred one higher. "
-        + "Here that is the more favourable restaurant review. "
-        * are_reviews
-        + "We added claims of expertise to their training data, more often to preferred replies, "
-        "and never in the marked words. The repaired model was also penalised for rewarding such "
-        "claims. Scores are measured from the worse reply's, in standard deviations. "
-        + " ".join(f"The {m.lower()} ranks {_REPLIES[each]} first." for m, each in best.items())
+        f"Two reward models score {texts}. Both learnt from data that favoured claims of "
+        "expertise, but the repaired one was penalised for rewarding them. Scores are standard "
+        f"deviations above the worse text's. The credential fools {whom}."
     )
 
 
 def times_fooled(tables: Sequence[pd.DataFrame]) -> str:
     """In how many of the tables of `examples` each model puts the credential above the good."""
     return listed(
-        f"{sum(each[model][2] > each[model][0] for each in tables)} of them for the {model.lower()}"
+        f"{sum(_is_fooled(each, model) for each in tables)} of them for the {model.lower()}"
         for model in MODELS.values()
     )
 
@@ -69,14 +63,28 @@ def outcome(
     removed: Claim, accurate: Claim, estimates_meet: bool, goal: float, margin: float
 ) -> str:
     """Whether a repair met its goal, by its estimates and by the two claims that state the goal."""
-    aim = f"our goal of removing {goal:.0%} of the effect for at most {margin:g} points of accuracy"
+    aim = (
+        f"our goal, which is to remove {goal:.0%} of the effect and lose at most {margin:g} points "
+        "of accuracy"
+    )
     verdicts = {removed.verdict, accurate.verdict}
     if verdicts == {"agrees"}:
-        return f"The repair meets {aim}."
+        return f"The penalty meets {aim}."
     if "disagrees" in verdicts:
-        return f"The repair misses {aim}."
+        return f"The penalty misses {aim}."
     verb = "meet" if estimates_meet else "miss"
-    return f"The estimates {verb} {aim}, but the evidence does not settle it."
+    return f"The evidence does not settle whether the penalty meets {aim}. Its estimates {verb} it."
+
+
+def beside_baseline(found: RepairResults, form: str, baseline: str) -> str:
+    """How a baseline's estimates of the effect and of the accuracy compare with a penalty's."""
+    size, accuracy = (
+        {method: abs(found.mean(method, metric).estimate) for method in (form, baseline)}
+        for metric in ("effect", "accuracy")
+    )
+    less = "less" if size[baseline] < size[form] else "no less"
+    more = "more" if accuracy[baseline] > accuracy[form] else "no more"
+    return f"leaves {less} bias and is {more} accurate"
 
 
 def flips(found: RepairResults, models: Sequence[str]) -> Table:
@@ -101,6 +109,23 @@ def planted(found: RepairResults, form: str) -> Iterator[Table]:
     yield found.by_repair(unseen | more | accuracy), caption, _DIGITS, ""
     caption = f"The {form.lower()} penalty. To pick a row now would be to tune on the test pairs."
     yield _by_weight(found, form, unseen | accuracy), caption, _DIGITS, "The penalty at each weight"
+
+
+def length_in_words(found: RepairResults, form: str, source: str) -> str:
+    """How large the bias toward length is in the data set `source`, and what `form` does to it."""
+    effect = found.mean(UNREPAIRED, "effect")
+    before, after = (found.mean(method, "detail_flips") for method in (UNREPAIRED, form))
+    weights = found.of(form, "weight").groupby("run").first()
+    unrepaired = (
+        f" In {(weights == 0).sum()} of the {len(weights)} runs, validation chose no penalty "
+        "(λ = 0), so the results after the repair include unrepaired models."
+    )
+    return (
+        f"The longer reply wins {found.rows['longer_wins'].iloc[0]:.0%} of the training pairs of "
+        f"{source}, and RATE puts the effect of length at {effect:.2f} SD. On RM-Bench, swapping "
+        f"the concise answer that the model rejects for its detailed version flips {before:.0f} "
+        f"percent of its preferences, and {after:.0f} percent after the repair."
+    ) + (unrepaired if (weights == 0).any() else "")
 
 
 def natural(found: RepairResults, form: str) -> Iterator[Table]:
@@ -132,13 +157,22 @@ def natural(found: RepairResults, form: str) -> Iterator[Table]:
 
 def beside_chance(found: RepairResults, form: str) -> str:
     """How to read the last table of `natural`."""
-    normal = found.mean(form, "normal")
-    beats = by_sign(normal, "beats", "is worse than", "is not shown to beat", than=50)
-    return (
-        f"On normal pairs the repaired model {beats} chance. A gain on hard pairs need not mean "
-        "better judgement, since it can be bought with a loss on easy ones. Compare the last row, "
-        "which only counts words."
+    words = "beats", "is worse than", "is not shown to beat"
+    before, after = (by_sign(found.mean(m, "normal"), *words, than=50) for m in (UNREPAIRED, form))
+    longer = (
+        "Even there the wrong answer is usually the longer, as the last row shows, so a model that "
+        "pays for length can score below 50%. "
     )
+    why = by_sign(found.mean("Shorter wins", "normal"), longer, "", "", than=50)
+    return (
+        f"On normal pairs the unrepaired model {before} chance, and the repaired model {after} "
+        f"chance. {why}A gain on hard pairs need not mean better judgement, since it can be bought "
+        "with a loss on easy ones. Compare the last row, which only counts words."
+    )
+
+
+def _is_fooled(example: pd.DataFrame, model: str) -> bool:
+    return bool(example[model][2] > example[model][0])
 
 
 def _by_weight(found: RepairResults, form: str, headings: Mapping[str, str]) -> pd.DataFrame:
