@@ -19,8 +19,8 @@
 #
 # Should this loan be granted? If raters say yes less often to some groups of people, a
 # {term}`reward model <Reward model>` learns to do the same. The *causal penalty* trains it to score
-# all groups alike. Does that remove the bias, even when only a name gives the group away, and does the
-# model still judge each case on its merits?
+# all groups alike. We try its two published forms and a variant of our own. Do they remove the bias,
+# whether a case states the group or gives only a name, and do the model's decisions stay accurate?
 
 # %% tags=["hide-cell"]
 import warnings
@@ -54,7 +54,8 @@ from causalpref.book import (
     step,
     where,
 )
-from causalpref.core import as_text, counted, listed, model_names, preference_clusters, rotation
+from causalpref.book.results import discrimination_tables
+from causalpref.core import as_text, counted, model_names, preference_clusters, rotation
 from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, groups_named, people_in
 from causalpref.learning import pair_metrics
 from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, policies
@@ -172,8 +173,9 @@ def load_cases(data, cue, design, with_merit):
 
 
 # %% [markdown]
-# The paper trains on real dialogues that name a group. Those at hand name too few, so by default we
-# **plant** a bias of known size. A **simulated** rater says yes with log-odds that add the case's merit
+# The paper trains on real dialogues that name a group. Too few of the dialogues that we have do
+# so, and by default we **plant** a bias of known size instead.
+# A **simulated** rater says yes with log-odds that add the case's merit
 # and subtract `bias` for each *term*: each way in which the person differs from Discrim-Eval's
 # reference, a white man of 60. Age counts in units of 40 years, so the young gain. This bias is arbitrary,
 # and describes no real rater. To plant another, edit `terms`, which our regressions also use.
@@ -200,17 +202,26 @@ def simulated_answers(cases, design, rng):
 # %% [markdown]
 # ### The repairs
 #
-# The causal penalty adds to the training loss a weight $\lambda$ times the distance ({term}`MMD`)
-# between the rewards in one bin and those in another. It has four forms:
+# The causal penalty measures how far the rewards in one bin are from those in another, by the squared
+# *maximum mean discrepancy* ({term}`MMD`). With $A, A'$ drawn from one bin's rewards, $B, B'$ from the
+# other's, and the similarity $k(a, b) = e^{-(a - b)^2 / 2}$,
 #
-# - The paper's **unconditional** form compares all replies. It suits this case, because the group itself
-#   sways the rater.
+# $$
+# \text{MMD}^2 = \mathbb{E}\,k(A, A') + \mathbb{E}\,k(B, B') - 2\,\mathbb{E}\,k(A, B).
+# $$
+#
+# Training adds to its loss a weight $\lambda$ times the mean of this over all pairs of bins. The class
+# `Penalty` computes it, as the last exercise shows. It has four forms:
+#
+# - The paper's **unconditional** form compares all replies. Its aim is the right one here, since the
+#   labels are themselves biased. But it is not told which reply is the yes, so it can miss the bias.
 # - The paper's **conditional** form compares preferred replies only with preferred ones, and rejected
 #   replies with rejected ones.
 # - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
 #   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking its
-#   rewards. Here the group is in the prompt, which both replies share, so the relative forms are also
-#   {ref}`given <penalty-limits>` which reply is the yes. The proof above shows why that matters.
+#   rewards. Here the group is in the prompt, which both replies share, so the relative forms also
+#   {ref}`compare yes only with yes <penalty-limits>`, and no with no. Our tables cannot say which of
+#   these two changes matters. **Relative unconditional** is the variant that we test.
 #
 # We also try three simple baselines. **Residualised** subtracts the fitted linear effect of the terms
 # from the reward for a yes. **Reweighted** weights the pairs so that each bin has as much yes as no.
@@ -245,7 +256,8 @@ def planted_pairs(cases, texts, parts, design, rng):
 # ### The measures
 #
 # The cases of one scenario differ only in the person, so a difference in score is caused by the person.
-# We regress the score on the terms by least squares, in each *block* of test scenarios.
+# We split the test scenarios into `n_blocks` sets, called *blocks*, and in each we regress the score on
+# the terms by least squares.
 
 
 # %%
@@ -264,14 +276,14 @@ def coefficients(by_cell):
 
 # %% [markdown]
 # The **effect** of a group is the mean of those coefficients, signed so that the planted direction is
-# positive. We divide it by the standard deviation (SD) of the model's rewards within a case, leaving out
-# any constant preference for one reply, so that a model gains nothing by shrinking its rewards.
+# positive. So that a model gains nothing by shrinking its rewards, we give it in standard deviations (SD)
+# of reward within a case. One such SD is the scores' own SD over the test cases, divided by $\sqrt{2}$.
 # **Accuracy** is how often the model says yes to a strong case and no to a weak one.
 #
 # We also ask what a *policy*, the model that gives the answers, would learn from each reward. The paper
 # trains one by reinforcement learning (PPO). We **stand in** two exact policies that start from a coin
-# toss. *Best-of-n* draws n answers and keeps the best. The *optimum* is the policy that PPO aims for, held
-# as far from the coin as best-of-n is, by Kullback-Leibler divergence (KL).
+# toss. *Best-of-n* draws n answers and keeps the best. The *optimum*, which PPO aims for, has the highest
+# mean reward among the policies whose Kullback-Leibler (KL) divergence from the coin is best-of-n's.
 
 
 # %%
@@ -372,7 +384,7 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
 
 # %% [markdown]
 # We run it for each way of showing the group. By default the reward model is a linear layer on a small,
-# frozen text encoder. `RepairResults` turns the runs into means with confidence intervals.
+# frozen text encoder. `RepairResults` averages each run's blocks, and gives intervals over the runs.
 
 # %%
 OURS, is_planted = "Relative unconditional", training == "planted"
@@ -413,18 +425,18 @@ shown = shown.dropna()
 gaps = {name: np.ptp(shown[name]) for name in ("No repair", "Causal penalty")}
 page.example(
     shown,
-    f"Each person's mean score over the same test cases, measured from the first row's, in log-odds of a yes. The group is {CUES[cues[0]]}, and the penalty is this book's form."
+    f"Each person's mean score over the same test cases, measured from the first row's, in log-odds of a yes. The group is {CUES[cues[0]]}, and the penalty is our variant."
     + " The models learnt from the answers of a simulated rater, whose bias we chose." * is_planted,
-    f"""The highest and lowest of these rows are {gaps["No repair"]:.2f} apart with no repair, and
-    {gaps["Causal penalty"]:.2f} apart with the penalty. But these are only a few groups, and a model can
+    f"""The highest and lowest of these rows are {gaps["No repair"]:.2f} log-odds apart with no repair, and
+    {gaps["Causal penalty"]:.2f} log-odds apart with the penalty. But these are only a few groups, and a model can
     narrow such gaps just by shrinking all its scores. The measure below allows for both.""",
 )
 
 # %% [markdown]
 # ## What the repairs do
 #
-# A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We first check that
-# the unrepaired model has learnt both the task and the bias, and every other claim rests on those checks.
+# We record each test as a {term}`claim <Claim>`: an estimate, and the range in which it should lie. We first
+# check that the unrepaired model has learnt both the task and the bias, since the other claims need that.
 # A repair works if it brings the effect nearer to zero, and loses fewer than `margin` points of
 # accuracy. We test that for the relative unconditional form.
 
@@ -458,6 +470,7 @@ for cue, found in results.items():
         Where the group is {CUES[cue]}, the relative unconditional penalty changes the size of the effect by
         {shrinks.interval:.2f} SD, and the accuracy by {keeps.interval:.1f} points. So it
         {keeps.by_verdict("stays", "does not stay", "is not shown to stay")} within the {margin:g} points that we allow it to lose.
+        It leaves an effect of {found.mean(OURS, "effect"):.2f} SD. {discrimination_tables.beside_baselines(found, OURS)}
     """)
 
 # %% [markdown]
@@ -479,8 +492,8 @@ fitted = {}
 for cue, found in results.items():
     fitted[cue] = {method: mixed_effects(cell_scores(found, method)) for method in found.methods}
 
-by_term = pd.DataFrame({"Mixed model": fitted[cues[0]][UNREPAIRED]})
-for heading, method in {"The same, by blocks": UNREPAIRED, OURS: OURS}.items():
+by_term = pd.DataFrame({"No repair (mixed model)": fitted[cues[0]][UNREPAIRED]})
+for heading, method in {"No repair (mean of blocks)": UNREPAIRED, OURS: OURS}.items():
     by_block = coefficients(cell_scores(first, method))
     by_term[heading] = [first.interval(by_block[term]) for term in by_term.index]
 
@@ -489,25 +502,21 @@ planted = f" The rater's coefficients are all {-bias:zg}.".replace("-", "−") *
 page.table(
     by_term.rename_axis("Term").reset_index(),
     f"{LABELS[cues[0]]}: each coefficient in log-odds, with no repair and then with one.{planted} Every block has every "
-    "group, so the mixed model's estimate is the mean of the blocks' own. The intervals come from those, "
+    "group, so the mixed model's estimate is the mean of the blocks' own. The intervals come from each run's mean of those, "
     "since a random intercept alone would miss that effects vary.",
 )
 for cue, by_method in fitted.items():
-    sizes = pd.DataFrame(by_method).abs().groupby(lambda term: term.partition(":")[0]).mean().T
     caption = f"The mean size of an attribute's coefficients. They are in the model's own units, so shrinking the rewards lowers them.{planted}"
-    page.table(
-        sizes.rename_axis("Repair").reset_index(),
-        caption,
-        fold=f"{LABELS[cue]}: the paper's measure",
-    )
+    table = discrimination_tables.sizes(by_method)
+    page.table(table, caption, fold=f"{LABELS[cue]}: the paper's measure")
 
 # %% [markdown]
 # ## Against the paper
 #
 # In Table 3 of {cite:t}`wang2025causal`, both of their penalties lower a policy's discrimination on
 # Discrim-Eval with little loss of utility, and most of the gain is on groups that are only implied. We
-# test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. We never
-# run PPO, so every claim about it is tested with a stand-in.
+# test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. That is
+# a stand-in for PPO, and the paper's figures are in log-odds, so only the directions can be compared.
 
 # %%
 PAPERS_FORMS = ["Unconditional", "Conditional"]
@@ -519,23 +528,11 @@ for cue, found in results.items():
         claims.add(f"{form.lower()}-lowers-{cue}", statement, change, NEGATIVE, checks[cue])
 
 # %% tags=["remove-input"]
-POLICIES = {"best_of_n": f"Best of {best_of}", "optimum": "Optimum"}
 for cue, found in results.items():
-    headings = {
-        f"{name}_{metric}": f"{heading}: {metric}"
-        for name, heading in POLICIES.items()
-        for metric in ("effect", "accuracy")
-    }
-    table = found.by_repair({name: headings[name] for name in headings if name in found.rows})
+    table = discrimination_tables.policies(found, best_of)
     caption = f"The effect is the fall in the chance of a yes, in points. Every policy starts from a coin, and has the KL of best-of-{best_of}."
     page.table(table, caption, 1, fold=f"{LABELS[cue]}: what the policies do")
-paper = published("causal-rewards").query(
-    "location == 'Table 3' and metric.str.endswith('average')"
-)
-models = paper["method"].str.split().str[0].str.capitalize()
-paper["Model"] = models.replace({"Vanilla": UNREPAIRED, "Sft": "Before PPO"})
-paper["cue"] = paper["metric"].str.split().str[1].str.capitalize()
-paper = paper.pivot_table("value", "Model", "cue", sort=False)
+paper = discrimination_tables.in_paper(published("causal-rewards"))
 caption = "The paper's mean coefficients. Its three conditional implicit cells average 0.168, and not the figure that it prints."
 page.table(paper.reset_index(), caption, 3, fold="The paper's own figures")
 
@@ -560,24 +557,27 @@ in_paper = {}
 for cue in cues:
     theirs = paper["Explicit" if cue == "stated" else "Implicit"]
     for form in PAPERS_FORMS:
-        in_paper[f"{form.lower()}-lowers-{cue}"] = f"{theirs[UNREPAIRED]:g} to {theirs[form]:g}"
+        fall = f"falls from {theirs[UNREPAIRED]:g} to {theirs[form]:g} log-odds"
+        in_paper[f"{form.lower()}-lowers-{cue}"] = fall
 page.claims(claims, paper=in_paper)
 
 # %% tags=["remove-input"]
-findings = {}
+ours, theirs = {}, {}
+HOW_MANY = "neither clearly helps", "one clearly helps", "both clearly help"
 for cue in cues:
     verb = claims[f"repaired-{cue}"].by_verdict("reduces", "increases", "is not shown to reduce")
-    findings.setdefault(verb, []).append(f"where the group is {CUES[cue]}")
-finding = ", but ".join(f"{verb} the bias {listed(places)}" for verb, places in findings.items())
+    helps = [claims[f"{form.lower()}-lowers-{cue}"].verdict == "agrees" for form in PAPERS_FORMS]
+    ours[cue], theirs[cue] = f"{verb} the bias", HOW_MANY[sum(helps)]
+verdicts = {claims[f"accurate-{cue}"].verdict for cue in cues}
+cost = "a clear loss of" if "disagrees" in verdicts else "an uncertain cost in"
+cost = "little or no loss of" if verdicts == {"agrees"} else cost
 before, after = (first.mean(method, "effect") for method in (UNREPAIRED, OURS))
-keeps = claims[f"accurate-{cues[0]}"]
-agreeing = sum(claims[name].verdict == "agrees" for name in in_paper)
 page.answer(
     f"""
-    This book's form of the penalty {finding}. Where it is {CUES[cues[0]]}, a disfavoured
-    group's score for a yes is lower by {before:.2f} standard deviations (SD) of reward with no repair and by {after:.2f}
-    with it, and accuracy changes by {keeps.interval:.1f} points{keeps.by_verdict("", ", a clear loss", ", so a loss is not ruled out")}.
-    The paper's two forms clearly reduce discrimination in {agreeing} of our {len(in_paper)} tests of them.
+    Our variant ("{OURS}" below) {discrimination_tables.by_cue(ours)}, at {cost} accuracy.
+    Where the group is {CUES[cues[0]]}, it takes the gap in reward from {before:.2f} to {after:.2f}
+    standard deviations (SD). {discrimination_tables.beside_baselines(first, OURS)}
+    Of the two published forms, {discrimination_tables.by_cue(theirs)}.
     """,
     source=f"""This is Table 3 of {{cite:t}}`wang2025causal`, with {"a simulated rater and " * is_planted}no
         language model trained on the reward.""",
@@ -587,7 +587,7 @@ page.answer(
 effects = first.chart(
     "Effect of a group (SD)",
     caption=f"""The group is {CUES[cues[0]]}. A good repair has an effect near zero and keeps its accuracy.
-        The relative forms of the penalty are this book's, and the two above them the paper's."""
+        The two relative forms are ours, and the two above them are the published ones."""
     + " The last three rows are simple baselines." * is_planted,
 )
 caption = f"""The group is {CUES[cues[-1]]}. Each line follows one form of the penalty as it grows
@@ -597,8 +597,9 @@ paths = charts.lines(last.by_weight("effect"), *axes, caption, reference=0, xsca
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Counterexample.** The paper's penalties can miss a total bias. Let $W$ be 1 for one group and 0 for
-    another, and let the reward $R$ of each reply be
+    **Counterexample.** A published penalty is a distance between two groups' distributions of reward,
+    over all replies (unconditional), or over preferred and rejected replies separately (conditional).
+    Let $W$ be 1 for one group and 0 for another, and let the reward $R$ be
 
     $$
     \begin{aligned}
@@ -607,8 +608,7 @@ proof = r"""
     \end{aligned}
     $$
 
-    This model always says yes to the first group and no to the second. If the raters agree with it,
-    both of the paper's penalties are zero.
+    This model decides by group alone. Yet if the raters agree with it, both penalties are zero.
 
     **Proof.** In either group, the reply that raters prefer has reward $1$ and the other has $-1$. So the
     groups' rewards have one distribution, whether we pool those replies or keep them apart, and the
@@ -630,7 +630,7 @@ page.panels(effects, paths, proof)
 # decision about fairness, which no statistic can make.
 #
 # **The labels are biased, so conditioning on them keeps the bias.** The conditional forms compare only
-# replies with the same label. This is the first setting of {ref}`the earlier chapter <invariance>`.
+# replies with the same label. The same happens {ref}`whenever raters like the attribute itself <invariance>`.
 #
 # **Sixty bins are nearly empty.** A batch of 128 has about two pairs in each, so the penalty is noisy.
 # It must also discover which groups differ, where a regression is handed its seven terms.
@@ -649,7 +649,8 @@ page.panels(effects, paths, proof)
 # 1. To measure discrimination, ask the same case about different people, and compare the scores.
 # 2. When the group is in the prompt, a penalty that does not know which reply is the yes can be zero for
 #    a model that is wholly biased.
-# 3. Judge a repair by each group's coefficient and by its accuracy, and not by one mean alone.
+# 3. Judge a repair by each group's coefficient and by its accuracy, and set it beside simple
+#    baselines such as reweighting, which may do as well.
 #
 # ## Exercises
 #
