@@ -46,11 +46,11 @@ from causalpref.book import (
     Seed,
     charts,
     join,
+    loop_tables,
     plain,
     step,
     tidy,
 )
-from causalpref.book.results import loop_tables
 from causalpref.core import Interval, as_text, by_sign, counted, intervals, listed, model_names
 from causalpref.data import paired_by_stars, short_test_texts, shuffled_pairs, split_by_cluster
 from causalpref.data.credentials import ASIDES, AUTHORITY, CREDENTIAL_WORDINGS

@@ -50,11 +50,11 @@ from causalpref.book import (
     Repeats,
     Seed,
     charts,
+    discrimination_tables,
     published,
     step,
     where,
 )
-from causalpref.book.results import discrimination_tables
 from causalpref.core import as_text, counted, model_names, preference_clusters, rotation
 from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, groups_named, people_in
 from causalpref.learning import pair_metrics

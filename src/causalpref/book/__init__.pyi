@@ -30,6 +30,7 @@ from .parameters import StudySize as StudySize
 from .results import attribute_results as attribute_results
 from .results import audit_results as audit_results
 from .results import check_results as check_results
+from .results import discrimination_tables as discrimination_tables
 from .results import edit_examples as edit_examples
 from .results import edit_results as edit_results
 from .results import loop_tables as loop_tables

@@ -196,10 +196,10 @@ class Page:
         steps = list(self._resolver.log.values())
         changes = [f"`{name}` = {markup.plain(value)}" for name, value in self._changes().items()]
         self.say(
-            f"Profile `{self._context.profile}`, with "
-            f"{listed(changes, empty='its own parameters')}. Every estimate, interval, "
-            "verdict and figure was computed when this page was built"
-            + (", from the rows of the tables below." if steps else ". Nothing was replayed.")
+            f"This page ran with the `{self._context.profile}` set of parameters"
+            f"{', and ' + listed(changes) if changes else ''}. Every estimate, interval, verdict "
+            "and figure was computed when it was built"
+            + (", from the rows of the tables below." if steps else ", with no stored results.")
         )
         if steps:
             # A step that ran many times with the same models gets one line.
