@@ -30,9 +30,10 @@ sphinx:
     napoleon_use_param: false # else arguments that share a description each repeat it
     bibtex_default_style: plain
     bibtex_reference_style: author_year
+    exercise_style: solution_follow_exercise # no link in a solution's bar, which is a button
     html_static_path: [book/_static]
-    html_css_files: [causalpref.css, deck.css, movable.css]
-    html_js_files: [deck.js, movable.js]
+    html_css_files: [causalpref.css, deck.css, folds.css, movable.css]
+    html_js_files: [deck.js, folds.js, movable.js]
     html_title: causalpref
     html_math_renderer: katex
     katex_css_path: katex/katex.min.css # the default is a CDN
