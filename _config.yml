@@ -11,6 +11,7 @@ parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 sphinx:
   extra_extensions:
+    - causalpref.book.site.search
     - causalpref.book.site.sphinx_extension
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
@@ -31,6 +32,7 @@ sphinx:
     bibtex_default_style: plain
     bibtex_reference_style: author_year
     exercise_style: solution_follow_exercise # no link in a solution's bar, which is a button
+    html_show_search_summary: false # search.js writes the snippets
     html_static_path: [book/_static]
     html_css_files: [causalpref.css, deck.css, folds.css, movable.css]
     html_js_files: [deck.js, folds.js, movable.js]
