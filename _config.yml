@@ -35,7 +35,7 @@ sphinx:
     html_show_search_summary: false # search.js writes the snippets
     html_static_path: [book/_static]
     html_css_files: [causalpref.css, deck.css, folds.css, movable.css]
-    html_js_files: [deck.js, folds.js, movable.js]
+    html_js_files: [deck.js, folds.js, movable.js, print.js]
     html_title: causalpref
     html_math_renderer: katex
     katex_css_path: katex/katex.min.css # the default is a CDN
