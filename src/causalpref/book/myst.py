@@ -41,6 +41,12 @@ def directives(text: str) -> list[Directive]:
     return found
 
 
+def ends_in_solution(text: str, starts_in_one: bool) -> bool:
+    """A solution with code opens in one Markdown cell and ends in a later one."""
+    marks = [each.kind for each in directives(text) if each.kind.startswith("solution-")]
+    return marks[-1] == "solution-start" if marks else starts_in_one
+
+
 def labelled_headings(text: str) -> list[Heading]:
     tokens = [each for each in _BLOCKS.parse(text) if each.type != "heading_open"]
     return [

@@ -13,6 +13,9 @@ from pybtex.richtext import Text
 from causalpref.book import myst
 from causalpref.core.paths import ROOT
 
+#: Markdown is read as HTML until a blank line, so each of these ends in one.
+FOLD, END_OF_FOLD = "<details><summary>{}</summary>\n", "\n</details>\n"
+
 
 def plain_markdown(text: str, page: str) -> str:
     """`page` is the name of the chapter or page that holds the text."""
@@ -52,9 +55,9 @@ def without_outside_proofs(text: str, page: str) -> str:
 def _as_paragraph(directive: myst.Directive) -> str:
     kind, title, label, body, _ = directive
     if kind.startswith("solution"):
-        return "**Solution.**\n" if kind == "solution-start" else "---"
+        return FOLD.format("Solution") if kind == "solution-start" else END_OF_FOLD
     if kind == "dropdown":
-        return f"**{title}**\n\n{body}"
+        return f"{FOLD.format(title)}\n{body}\n{END_OF_FOLD}"
     if kind == "prf:proof":
         return f"**Proof.** {body}\n\n∎"
     name = _named()[label][1] if label in _named() else _kind_name(directive)
@@ -89,9 +92,10 @@ def _named() -> dict[str, tuple[str, str]]:
         if path.suffix == ".py":  # a chapter's prose is in its comments
             text = "\n".join(line[2:] * line.startswith("#") for line in text.split("\n"))
         names |= {each.label: (path.stem, each.title) for each in myst.labelled_headings(text)}
-        for directive in (each for each in myst.directives(text) if each.label):
+        for directive in myst.directives(text):
             counts[kind := _kind_name(directive)] += 1
-            names[directive.label] = path.stem, f"{kind} {counts[kind]}"
+            if directive.label:
+                names[directive.label] = path.stem, f"{kind} {counts[kind]}"
     return names
 
 
