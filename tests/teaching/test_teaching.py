@@ -145,15 +145,46 @@ def test_only_the_right_answers_for_this_seed_pass(name):
     for seed in SEEDS:
         task = assignment(name, seed)
         right, wrong = SOLVERS[name](task.data)
-        assert task.check(**{key: round(value, 3) for key, value in right.items()}).passed
+        assert task.check(**{key: round(value, 2) for key, value in right.items()}).passed
         assert not task.check(**copied).passed
         for key in right:
             report = task.check(**right | {key: wrong[key]})
             assert not report.passed
             assert re.search(rf"(?m)^{key}: not yet\. \w", str(report)), "it gives a hint"
             assert not re.search(r"\d\.\d", str(report)), "it shows no answer"
-            assert f"{key}: not yet" in str(task.check(**{key: right[key] + 0.003}))
+            assert f"{key}: not yet" in str(task.check(**{key: right[key] + 0.006}))
         copied = right
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_two_places_are_enough_and_no_known_mistake_is_ever_right(name):
+    for seed in range(60):
+        task = assignment(name, seed)
+        assert "two decimal places" in " ".join(str(task).split())
+        for key, question in task._questions.items():
+            assert f"{key}: right" in str(task.check(**{key: round(question.answer, 2)}))
+            for wrong, _ in question.mistakes:
+                for given in (wrong, round(wrong, 3), round(wrong, 2)):
+                    assert f"{key}: not yet. " in str(task.check(**{key: given})), seed
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_a_percentage_or_a_flipped_sign_gets_a_hint(name):
+    for seed in SEEDS:
+        task = assignment(name, seed)
+        for key, value in SOLVERS[name](task.data)[0].items():
+            assert "percentage" in str(task.check(**{key: round(100 * value, 1)}))
+            assert "check the sign" in str(task.check(**{key: round(-value, 2)}))
+
+
+def test_coverage_with_the_control_is_wrong_for_every_seed():
+    for seed in range(500):
+        task = assignment("flip-rates", seed)
+        edits = task.data[["helpfulness", "verbosity", "paraphrase"]]
+        coverage = edits.lt(task.data["rejected"], axis=0).any(axis=1).mean()
+        for given in (coverage, round(coverage, 2)):
+            assert "coverage: not yet. " in str(task.check(coverage=given)), seed
+        assert "is the control" in str(task.check(coverage=coverage)), seed
 
 
 @pytest.mark.parametrize(
@@ -161,7 +192,7 @@ def test_only_the_right_answers_for_this_seed_pass(name):
     [
         ("confounding", "59c087123240"),
         ("failed-flips", "fa4aaa162974"),
-        ("flip-rates", "fd2528dacccd"),
+        ("flip-rates", "bbf9bfcbb00d"),
         ("penalty", "05992ffef471"),
     ],
 )

@@ -12,8 +12,14 @@ import numpy as np
 from causalpref.core.errors import InputError
 from causalpref.teaching.problems import PROBLEMS, Problem, Question
 
-#: Wide enough for an answer that was rounded to three decimals.
-TOLERANCE = 0.002
+#: Just wide enough for an answer that was rounded to two decimal places, either way at a tie.
+TOLERANCE = 0.005 + 1e-9
+#: The least gap between a mistake and its answer. Another value would give some seeds other data.
+_LEAST_GAP = 0.006
+_HOW_TO_ANSWER = (
+    "Answer with task.check(NAME=NUMBER, ...). Give at least two decimal places, and round only at "
+    "the end: an answer is right if it is within 0.005. Write a share as 0.25, not as 25."
+)
 
 
 class Report:
@@ -45,7 +51,8 @@ class Task:
     def check(self, /, **answers: float | None) -> Report:
         """Mark the answers, and return a report whose ``passed`` is true if all are right.
 
-        An answer that is left out, or None, is unanswered.
+        An answer is right if it is within 0.005, so two decimal places are enough. One that is
+        left out, or None, is unanswered.
         """
         for name in answers:
             if name not in self._questions:
@@ -62,7 +69,7 @@ class Task:
                 self._title,
                 textwrap.fill(" ".join(self._story.split()), 80),
                 *(_item(name, each.text) for name, each in self._questions.items()),
-                f"Answer to within {TOLERANCE}, with task.check(NAME=NUMBER, ...).",
+                textwrap.fill(_HOW_TO_ANSWER, 80),
             ]
         )
 
@@ -87,12 +94,17 @@ def assignment(name: str, seed: int | str) -> Task:
     rng = np.random.RandomState(np.frombuffer(digest, "<u4"))
     while True:  # until no typical mistake lands near a right answer by luck
         problem = PROBLEMS[name](rng)
-        if all(
-            abs(wrong - each.answer) > 3 * TOLERANCE
-            for each in problem.questions.values()
-            for wrong, _ in each.mistakes
-        ):
+        if all(map(_tells_mistakes_apart, problem.questions.values())):
             return Task(f"Assignment {name}, for the seed {str(seed)!r}", problem)
+
+
+def _tells_mistakes_apart(question: Question) -> bool:
+    """Whether every known mistake is marked wrong, even when it is rounded to two places."""
+    return all(
+        abs(wrong - question.answer) > _LEAST_GAP
+        and all(abs(round(wrong + tie, 2) - question.answer) > TOLERANCE for tie in (-1e-9, 1e-9))
+        for wrong in (-question.answer, *(value for value, _ in question.mistakes))
+    )
 
 
 def _mark(name: str, question: Question, given: Any) -> str:
@@ -101,8 +113,13 @@ def _mark(name: str, question: Question, given: Any) -> str:
     number = _number(name, given)
     if abs(number - question.answer) <= TOLERANCE:
         return "right"
-    hints = [hint for wrong, hint in question.mistakes if abs(number - wrong) <= TOLERANCE]
-    return f"not yet. {hints[0]}" if hints else "not yet"
+    gaps = [(abs(number - wrong), hint) for wrong, hint in question.mistakes]
+    gaps += [
+        (abs(number + question.answer), "The size is right, but check the sign."),
+        (abs(number / 100 - question.answer), "That looks like a percentage. Divide it by 100."),
+    ]
+    gap, hint = min(gaps)
+    return f"not yet. {hint}" if gap <= TOLERANCE else "not yet"
 
 
 def _number(name: str, given: Any) -> float:

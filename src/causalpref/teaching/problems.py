@@ -54,6 +54,7 @@ def confounding(rng: RandomState) -> Problem:
 
     pooled, within = weight(risky), [weight(risky & ~cautious), weight(risky & cautious)]
     omitted = "Detail travels with politeness, and takes its credit if it is fitted alone."
+    all_prompts = "Use only the rows with a risky prompt."
     story = """Each row of task.data is a simulated comparison, by a rater of its own who wrote the
         prompt. The raters are a fair sample of the population. detail and polite are the first
         response's features less the second's. Fit Bradley-Terry models with both features, no
@@ -62,12 +63,12 @@ def confounding(rng: RandomState) -> Problem:
         "pooled": Question(
             "What is the weight on detail, when all raters of risky prompts are fitted together?",
             pooled,
-            [(weight(risky, ("detail",)), omitted), (weight(data.index), "Keep to risky prompts.")],
+            [(weight(risky, ("detail",)), omitted), (weight(data.index), all_prompts)],
         ),
         "helpful": Question(
             "What is it among those whose objective is helpful?",
             within[0],
-            [(weight(risky & ~cautious, ("detail",)), omitted)],
+            [(weight(risky & ~cautious, ("detail",)), omitted), (weight(~cautious), all_prompts)],
         ),
         "win_rate": Question(
             "A rater is drawn from the whole population and given a risky prompt. How often does "
@@ -163,7 +164,8 @@ def flip_rates(rng: RandomState) -> Problem:
             "rejected": rejected,
             "helpfulness": chosen - rng.normal(rng.uniform(0.3, 0.6), 0.2, n),
             "verbosity": chosen - rng.normal(0, rng.uniform(1.2, 2), n),
-            "paraphrase": chosen - rng.normal(0, 0.2, n),
+            # Noisy enough to flip some comparisons alone, so that counting it changes the coverage.
+            "paraphrase": chosen - rng.normal(0, 0.6, n),
         }
     ).round(3)
 
@@ -200,6 +202,7 @@ def flip_rates(rng: RandomState) -> Problem:
             "What is the coverage of the two attributes' edits together, without the control?",
             flips[["helpfulness", "verbosity"]].any(axis=1).mean(),
             [
+                (flips.any(axis=1).mean(), "The paraphrase is the control, so leave it out."),
                 (helpfulness + verbosity, "A comparison that both edits flip counts once."),
                 (
                     1 - (1 - helpfulness) * (1 - verbosity),
