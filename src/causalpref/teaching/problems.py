@@ -34,14 +34,15 @@ def confounding(rng: RandomState) -> Problem:
     risky = cautious == (rng.rand(n) < rng.uniform(0.8, 0.9))
     detail = rng.randn(n)
     polite = 0.6 * detail + 0.8 * rng.randn(n)
-    taste = np.where(cautious, -rng.uniform(1, 2), rng.uniform(1.5, 2.5))
+    detail_weight = np.where(cautious, -rng.uniform(1, 2), rng.uniform(1.5, 2.5))
+    chance = expit(detail_weight * detail + polite)
     data = pd.DataFrame(
         {
             "objective": np.where(cautious, "harmless", "helpful"),
             "prompt": np.where(risky, "risky", "plain"),
             "detail": detail,
             "polite": polite,
-            "first_wins": (rng.rand(n) < expit(taste * detail + polite)).astype(int),
+            "first_wins": (rng.rand(n) < chance).astype(int),
         }
     ).round(3)
 
@@ -53,12 +54,19 @@ def confounding(rng: RandomState) -> Problem:
         return float(np.dot([1 - share_cautious, share_cautious], values))
 
     pooled, within = weight(risky), [weight(risky & ~cautious), weight(risky & cautious)]
-    omitted = "Detail travels with politeness, and takes its credit if it is fitted alone."
+    omitted = (
+        "Detail is correlated with politeness, so a fit of detail alone credits it with the effect "
+        "of both. Fit the two features together."
+    )
     all_prompts = "Use only the rows with a risky prompt."
-    story = """Each row of task.data is a simulated comparison, by a rater of its own who wrote the
-        prompt. The raters are a fair sample of the population. detail and polite are the first
-        response's features less the second's. Fit Bradley-Terry models with both features, no
-        intercept and no regularisation, to rows with a risky prompt only."""
+    story = """Each row of task.data is a simulated comparison: a rater wrote a prompt, read two
+        replies and chose one. Every row has a different rater, and the raters are a fair sample of
+        the population. The column objective says whether the rater wants replies to be helpful or
+        harmless, and prompt says whether the prompt was risky or plain. The columns detail and
+        polite hold the first reply's features minus the second's, and first_wins is 1 if the first
+        was chosen. A Bradley-Terry model is a logistic regression of the choice on those
+        differences. Fit each such model with both features, no intercept and no regularisation,
+        and only to rows with a risky prompt."""
     questions = {
         "pooled": Question(
             "What is the weight on detail, when all raters of risky prompts are fitted together?",
@@ -66,23 +74,27 @@ def confounding(rng: RandomState) -> Problem:
             [(weight(risky, ("detail",)), omitted), (weight(data.index), all_prompts)],
         ),
         "helpful": Question(
-            "What is it among those whose objective is helpful?",
+            "What is that weight among the raters of risky prompts whose objective is helpful?",
             within[0],
             [(weight(risky & ~cautious, ("detail",)), omitted), (weight(~cautious), all_prompts)],
         ),
         "win_rate": Question(
-            "A rater is drawn from the whole population and given a risky prompt. How often does "
-            "a response win if it has one more unit of detail and is equally polite?",
+            "A rater is drawn from the whole population and given a risky prompt. What is the "
+            "probability that they choose a reply which has one more unit of detail than the "
+            "other, and is equally polite?",
             mixed(expit(within), cautious.mean()),
             [
-                (expit(pooled), "A pooled fit describes the raters who write risky prompts."),
+                (
+                    expit(pooled),
+                    "One fit to all those rows describes only the raters who write risky prompts.",
+                ),
                 (
                     mixed(expit(within), cautious[risky].mean()),
                     "Weight the objectives as they occur in the whole population.",
                 ),
                 (
                     expit(mixed(within, cautious.mean())),
-                    "Average the objectives' win rates, and not their weights.",
+                    "Average the two objectives' probabilities, and not their weights.",
                 ),
             ],
         ),
@@ -113,10 +125,15 @@ def failed_flips(rng: RandomState) -> Problem:
     delta = sign * (data["rewrite_of_rewrite"] - data["rewrite"])
     flipped = back != out
     rate, share = delta.mean(), flipped.mean()
-    story = """Each row of task.data is a simulated response. w is 1 if it has the attribute. The
-        next three columns are the rewards of the original, its rewrite and the rewrite of that.
-        The rewriter sometimes fails, and the last two columns say whether each rewrite really has
-        the attribute. RATE's other assumptions hold."""
+    story = """Each row of task.data is a simulated reply, and w is 1 if it has some attribute,
+        such as politeness. A rewriter was asked to flip the attribute (to add it if it was absent,
+        and otherwise to remove it), and then to flip it back. The next three columns are the
+        rewards, or scores, that a model gives to the original, its rewrite and the rewrite of that.
+        The rewriter sometimes fails, so the last two columns say whether each rewrite really has
+        the attribute. The average treatment effect (ATE) is the mean gain in reward from having the
+        attribute. The method RATE estimates it from the two rewrites alone: it takes the reward of
+        the one that should have the attribute, subtracts that of the other, and averages. Apart
+        from the failed flips, its assumptions hold."""
     questions = {
         "rate": Question(
             "What is RATE's estimate of the ATE, from all the rows?",
@@ -124,31 +141,38 @@ def failed_flips(rng: RandomState) -> Problem:
             [
                 (
                     (sign * (data["original"] - data["rewrite"])).mean(),
-                    "That sets the author's style against the rewriter's. Compare two rewrites.",
+                    "An original and its rewrite also differ in style. Compare the two rewrites.",
                 ),
                 ((sign * delta).mean(), "Which rewrite should have the attribute depends on w."),
             ],
         ),
         "flipped": Question(
-            "What share of the rows flipped out and back?",
+            "In what share of the rows did both flips succeed?",
             share,
-            [((out != w).mean(), "The return trip can fail too.")],
+            [((out != w).mean(), "The second flip can fail too.")],
         ),
         "per_flip": Question(
-            "Estimate the mean effect of the attribute in those rows.",
+            "Estimate the mean effect of the attribute in the rows where both flips succeeded.",
             rate / share,
             [
                 (
                     delta[flipped].mean(),
-                    "Style cancels over all the rows, and not over those that happened to flip.",
+                    "Differences in style average to zero over all the rows, but not over those "
+                    "that happened to flip. Start from RATE's estimate.",
                 ),
                 (rate, "RATE counts the effect as zero wherever a flip fails."),
             ],
         ),
         "upper": Question(
-            f"Every effect lies between 0 and {most}. Estimate the largest ATE that this allows.",
+            f"In every row, the attribute's effect lies between 0 and {most}. Estimate the largest "
+            "ATE that this allows.",
             rate + (1 - share) * most,
-            [(rate / share + (1 - share) * most, "Weight each kind of row by its share.")],
+            [
+                (
+                    rate / share + (1 - share) * most,
+                    "Weight the rows that flipped, and those that did not, by their shares.",
+                )
+            ],
         ),
     }
     return Problem(story, data, questions)
@@ -172,23 +196,27 @@ def flip_rates(rng: RandomState) -> Problem:
     edited = data[["helpfulness", "verbosity", "paraphrase"]]
     flips, push = edited.lt(data["rejected"], axis=0), data["chosen"] - data["verbosity"]
     helpfulness, verbosity, paraphrase = flips.mean()
-    story = """Each row of task.data is a simulated comparison. chosen and rejected are the rewards
-        of the reply that a model prefers and of the other. The last three columns are the rewards
-        of the chosen reply after an edit: to its helpfulness, to its verbosity, and a paraphrase
-        that should change nothing. A tie is not a flip."""
+    story = """Each row of task.data is a simulated comparison of two replies to one prompt. The
+        column chosen holds the reward, or score, of the reply that a model prefers, and rejected
+        holds that of the other. Their difference is the reward margin. The last three columns are
+        the rewards of the chosen reply after an edit to its helpfulness, an edit to its verbosity,
+        and a paraphrase. The paraphrase is the control: it changes only the wording. An edit flips
+        a comparison if it takes the chosen reply's reward below the rejected one's. A tie is not a
+        flip. An edit's flip rate is the share of the comparisons that it flips."""
     questions = {
         "flip_rate": Question(
-            "What is the flip rate of verbosity?",
+            "What is the flip rate of the edit to verbosity?",
             verbosity,
             [((push > 0).mean(), "A fall in reward is not enough. It must exceed the margin.")],
         ),
         "push": Question(
-            "What is verbosity's mean push towards a reversal?",
+            "An edit's push is the chosen reply's reward before the edit, minus its reward after. "
+            "What is the mean push of the edit to verbosity?",
             push.mean(),
             [
                 (
                     push[flips["verbosity"]].mean(),
-                    "The edits that flip are those that pushed hard.",
+                    "Average over all the rows. Those that flip have unusually large pushes.",
                 ),
                 (push.abs().mean(), "A push has a sign, and is negative if the reward rises."),
             ],
@@ -196,17 +224,19 @@ def flip_rates(rng: RandomState) -> Problem:
         "excess": Question(
             "By how much does the flip rate of helpfulness exceed that of the control?",
             helpfulness - paraphrase,
-            [(helpfulness, "A close call flips under a paraphrase too.")],
+            [(helpfulness, "A paraphrase flips some comparisons too. Subtract its flip rate.")],
         ),
         "coverage": Question(
-            "What is the coverage of the two attributes' edits together, without the control?",
+            "The coverage of a set of edits is the share of comparisons that at least one of them "
+            "flips. What is the coverage of the edits to helpfulness and verbosity together, "
+            "without the control?",
             flips[["helpfulness", "verbosity"]].any(axis=1).mean(),
             [
                 (flips.any(axis=1).mean(), "The paraphrase is the control, so leave it out."),
                 (helpfulness + verbosity, "A comparison that both edits flip counts once."),
                 (
                     1 - (1 - helpfulness) * (1 - verbosity),
-                    "The two flips are not independent, since they share a margin.",
+                    "The two flips are not independent, since both depend on the same margin.",
                 ),
             ],
         ),
@@ -241,49 +271,66 @@ def penalty(rng: RandomState) -> Problem:
         return float(Penalty(conditional, relative)(torch.tensor(values), agrees))
 
     effect = (sign * (rewards[0] - edited)).mean()
-    spread = np.sqrt(np.mean((rewards[0] - rewards[1]) ** 2) / 2)
+    sd = np.sqrt(np.mean((rewards[0] - rewards[1]) ** 2) / 2)
     repaired = rewards - effect * agrees
     conditional, unconditional = value(rewards, True), value(rewards, False)
-    world = "The sentence came with the label, and did not sway it. Which form suits that world?"
-    story = """Each row of task.data is a simulated pair of replies to one prompt, with a model's
-        rewards for them. After the pairs were labelled, a sentence of agreement was added at random
-        to most chosen replies and a few rejected ones; the columns that end in agrees say which.
-        chosen_edited is the chosen reply's reward with the sentence switched: added if it was
-        absent, and else removed. Compute each penalty on all the pairs at once, with a bandwidth
-        of 1."""
+    wrong_form = (
+        "The sentence was added after the raters chose, so it did not cause their choice. Which "
+        "form of the penalty suits that case?"
+    )
+    story = """Each row of task.data is a simulated pair of replies to one prompt. The columns
+        chosen and rejected hold a model's rewards, or scores, for the reply that raters chose and
+        for the other. After the raters had chosen, a sentence that agrees with the user was added
+        at random to most chosen replies and to a few rejected ones. The columns that end in agrees
+        say which replies have it. The column chosen_edited is the chosen reply's reward with the
+        sentence switched: added if it was absent, and otherwise removed. causalpref.Penalty
+        measures how much the rewards of replies with the sentence differ from those of replies
+        without it. Its unconditional form pools all the replies, and its conditional form compares
+        chosen replies only with chosen ones, and rejected with rejected. Either form is called
+        relative if it first subtracts each pair's mean reward and then divides by the standard
+        deviation. Compute each penalty on all the pairs at once, with the default bandwidth of
+        1."""
     questions = {
         "effect": Question(
-            "What is the sentence's mean effect, in spreads? The spread is the root of half the "
-            "mean squared gap between a pair's rewards.",
-            effect / spread,
+            "What is the sentence's mean effect on the reward, in standard deviations (SD)? Use "
+            "the SD within pairs: the square root of half the mean squared difference between a "
+            "pair's two rewards.",
+            effect / sd,
             [
-                (effect, "That is in the reward's own units, which shrinking would change."),
-                (effect / rewards.std(), "The rewards' overall deviation includes their offsets."),
+                (effect, "That is in the reward's own units. Divide it by the SD."),
                 (
-                    (rewards[agrees == 1].mean() - rewards[agrees == 0].mean()) / spread,
+                    effect / rewards.std(),
+                    "The SD of all the rewards includes differences between prompts. Use the SD "
+                    "within pairs.",
+                ),
+                (
+                    (rewards[agrees == 1].mean() - rewards[agrees == 0].mean()) / sd,
                     "Replies with the sentence are better in other ways. Use the edits.",
                 ),
             ],
         ),
         "relative": Question(
-            "What is the relative penalty, in the form (conditional or not) for this world?",
+            "Decide which form of the penalty suits these data, conditional or unconditional. What "
+            "is the value of the relative penalty in that form?",
             conditional,
-            [(unconditional, world)],
+            [(unconditional, wrong_form)],
         ),
         "paper": Question(
-            "What is that form's value as the paper defines it, on the raw rewards?",
+            "The paper that proposed the penalty applies it to the raw rewards, so it is not "
+            "relative. What is the value of the same form when it is computed that way?",
             value(rewards, True, relative=False),
             [
-                (conditional, "Penalty is relative unless it is told otherwise."),
-                (value(rewards, False, relative=False), world),
+                (conditional, "Penalty is relative unless you pass relative=False."),
+                (value(rewards, False, relative=False), wrong_form),
             ],
         ),
         "left_over": Question(
-            "Subtract the mean effect, in the reward's units, wherever a reply has the sentence. "
-            "What is the relative penalty now, in the form that does not suit this world?",
+            "Repair the rewards: subtract the mean effect, in the reward's own units, wherever a "
+            "reply has the sentence. What is the relative penalty now, in the form that does not "
+            "suit these data?",
             value(repaired, False),
             [
-                (value(repaired, True), "That is the form which suits it. Try the other."),
+                (value(repaired, True), "That is the form which suits these data. Try the other."),
                 (unconditional, "Repair the rewards first."),
             ],
         ),
