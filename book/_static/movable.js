@@ -139,17 +139,17 @@
           kappa < 1 ? frame.mark("adjusted", kappa, set, GREEN) : "",
         ],
       );
-      let adjusting = "adjusting gives <b>no answer</b>, as no rater who cares for harmlessness meets the triple";
+      let adjusting = "adjusting gives <b>no answer</b>, as no rater who cares for harmlessness is shown the pair";
       if (kappa < 1) {
         adjusting = `adjusting gives ${shown("adjusted", fixed(set, 3))}`;
         adjusting +=
           rarer >= ENOUGH_RATERS
             ? ` with a standard error of ${shown("error", error.toPrecision(2))}`
-            : ` if it gives anything, since on average only ${shown("rarer", rarer.toPrecision(2))} raters of the rarer kind meet the triple`;
+            : ` if it gives anything, since on average only ${shown("rarer", rarer.toPrecision(2))} raters of the rarer kind are shown the pair`;
       }
       return {
         plots: [picture],
-        sentence: `Setting the triple gives a win rate of ${shown("set", fixed(set, 3))}, selecting on it gives
+        sentence: `Setting the pair gives a win rate of ${shown("set", fixed(set, 3))}, selecting on it gives
           ${shown("selected", fixed(selected, 3))}, and ${adjusting}`,
       };
     },

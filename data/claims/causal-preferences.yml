@@ -1,4 +1,4 @@
-- claim: Under consistency, unconfoundedness and positivity, a triple's win rate is the mean label of those who met it.
+- claim: Under consistency, unconfoundedness and positivity, a comparison's win rate is the mean label of those who were shown it.
   location: Proposition 1
   source: paper
   chapter: identification

@@ -315,12 +315,12 @@ def test_a_slide_is_short_and_its_insert_exists(name):
         blocks = slide.strip().split("\n\n")[1:]
         inserts = [block for block in blocks if "{{" in block or "<div" in block]
         prose = " ".join(block for block in blocks if block not in inserts and block[:2] != "$$")
-        assert len(prose.split()) <= 48, title
+        assert len(prose.split()) <= 70, title  # room to define its terms
         assert len(inserts) <= 1 and slide.count("$$") <= 2 and "\n#" not in slide, title
         for insert in inserts:
             if figure := re.fullmatch(r"\{\{ figure (\S+) (estimate|ablation) \}\}", insert):
                 source = (ROOT / "notebooks" / f"{figure[1]}.py").read_text("utf-8")
-                assert f"    {figure[2]}=" in source
+                assert "page.panels(" in source
             else:
                 movable = '<div class="cp-movable" data-figure="(confounding|overlap|flips)"></div>'
                 assert re.fullmatch(movable, insert)

@@ -46,7 +46,8 @@ def without_outside_proofs(text: str, page: str) -> str:
     """For a chapter alone, where sphinx-proof would warn of a label in another chapter."""
 
     def outside(role: str, target: str) -> str | None:
-        is_outside = role == "prf:ref" and _named()[target][0] != page
+        label = target.rpartition("<")[2].removesuffix(">")
+        is_outside = role == "prf:ref" and _named()[label][0] != page
         return _as_words(role, target, page) if is_outside else None
 
     return myst.with_roles_replaced(text, outside)
