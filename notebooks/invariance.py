@@ -13,9 +13,10 @@
 # (invariance)=
 # # When does a penalty remove a reward's bias?
 #
-# We want a {term}`reward model <Reward model>` to ignore a *nuisance*, such as length or flattery, but
-# we have no pairs of replies that differ only in that. The *causal penalty* instead trains the model
-# to score replies with the nuisance, as a group, like those without it. When does that remove the bias?
+# We want a {term}`reward model <Reward model>` to ignore a *nuisance*, such as length, that the winners
+# of comparisons tend to have. The *causal penalty* trains it to score replies with the nuisance, as a
+# group, like those without. It compares either all replies, or winners with winners and losers with
+# losers. We try the paper's version and this book's. When does it remove the bias?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -42,7 +43,7 @@ from causalpref.book import (
     tidy,
     where,
 )
-from causalpref.core import by_sign, intervals, number
+from causalpref.core import intervals, listed, number
 from causalpref.learning import reward_sd, right
 from causalpref.repairing import FORMS, UNREPAIRED
 
@@ -83,10 +84,10 @@ page.keep_place("example")
 # %% [markdown]
 # ## The experiment
 #
-# We write $Z$ for a reply's quality, $W = 1$ if it has the nuisance, and $L$ for its *label*, which says
-# whether it was preferred (*chosen*) or rejected. We simulate three settings. In each, chosen replies
-# have the nuisance more often than rejected ones, but for a different reason. The right reward is the
-# same in all three: it reads $Z$ and ignores $W$.
+# We write $W = 1$ if a reply has the nuisance, and $Z$ for all that the nuisance does not affect, which
+# here is quality. The *label* $L$ says whether the reply won (was *chosen*) or was rejected. In each of
+# three settings, chosen replies have the nuisance more often, but for a different reason. The right
+# reward is the same in all three: it reads $Z$ and ignores $W$.
 #
 # | Setting | What causes what | For example |
 # |---|---|---|
@@ -109,7 +110,8 @@ def draw(setting, n, rater_bias, rng):
     appeal = 2 * quality
     if setting == LIKED:
         appeal = appeal + rater_bias * nuisance
-    winner_first = np.argsort(-appeal - rng.gumbel(size=(2, n)), axis=0)  # a noisy choice
+    # With Gumbel noise, a reply wins with probability sigmoid(its appeal minus the other's).
+    winner_first = np.argsort(-appeal - rng.gumbel(size=(2, n)), axis=0)
     quality = np.take_along_axis(quality, winner_first, 0)
     nuisance = np.take_along_axis(nuisance, winner_first, 0)
     if setting == FOLLOWS_LABEL:
@@ -139,13 +141,14 @@ page.example(
 # loss asks that the chosen reply get the higher reward. The causal penalty sorts the replies into
 # *bins* by their nuisance, and adds a weight $\lambda$ times a distance between the rewards in one bin
 # and those in the other. That distance is the maximum mean discrepancy (MMD), which we define below.
-# The penalty has four forms:
+# The penalty has four forms, and `FORMS` holds the arguments `conditional` and `relative` of each:
 #
 # - The paper's **unconditional** form compares all replies.
 # - The paper's **conditional** form compares chosen replies only with chosen ones, and rejected replies
 #   with rejected ones.
-# - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
-#   the rewards' scale.
+# - Each has a **relative** form, which is this book's. It replaces a reward by $d / \sqrt{\mathbb{E}\,d^2}$,
+#   where $d = (R - R_\text{other})/2$ is half of its margin over the other reply in its pair. Shifting
+#   or shrinking the rewards then cannot lower the penalty.
 
 
 # %%
@@ -182,15 +185,15 @@ def measure(slopes, pairs, penalty):
         "reward_sd": scale,
         "offsets": abs(float(slopes[2])),
         "accuracy": 100 * right((rewards[0] - rewards[1]) * better).mean(),
-        "penalty": penalty.in_chunks(rewards, bins),
+        "penalty": penalty.in_chunks(rewards, bins),  # its value, a batch at a time
     }
 
 
 # %% [markdown]
 # We train every form in every setting at the largest weight. Where raters like the nuisance, we also
 # try smaller weights, and a model *with offsets*, which may use the prompt's feature to move both of a
-# prompt's rewards together. A function marked `@step` is slow, so its table ships with the book and is
-# used until you change the function or its arguments.
+# prompt's rewards together. The relative models may use offsets too. A function marked `@step` is slow,
+# so its table ships with the book and is used until you change the function or its arguments.
 
 # %%
 OFFSETS = "Unconditional, with offsets"
@@ -235,9 +238,7 @@ def effect(setting, method):
 
 # %% tags=["remove-input"]
 main = where(at_largest, method=[UNREPAIRED, *FORMS])
-caption = (
-    f"The effect of the nuisance, in SD, at a weight of {max(weights):g}. The right value is zero."
-)
+caption = f"The effect of the nuisance, in SD, at a weight of {max(weights):g}. Zero is right."
 page.estimates(where(main, metric="effect"), "method", "setting", caption)
 caption = "How often the better reply gets the higher reward, in percent."
 page.estimates(where(main, metric="accuracy"), "method", "setting", caption, 1, "The accuracies")
@@ -250,10 +251,9 @@ page.estimates(where(main, metric="accuracy"), "method", "setting", caption, 1, 
 # reward that ignores the nuisance is independent of it, so we should penalise dependence. The paper
 # states no theorem, so here we prove what that argument shows.
 #
-# Let $Z$ now stand for all that the nuisance does not affect, in the prompt and the reply. Write
-# $r(w, Z)$ for the reward that the reply would get, had its nuisance been $w$. This is a
-# {term}`potential outcome <Potential outcome>`, and by {term}`consistency <Consistency>` the reward that
-# we see is $R = r(W, Z)$. The sign $\perp$ means "is independent of".
+# Write $r(w, Z)$ for the reward that a reply {term}`would get <Potential outcome>`, had its nuisance been $w$.
+# With text, $Z$ covers the prompt too. We see the reward for the actual nuisance, $R = r(W, Z)$, which is
+# called {term}`consistency <Consistency>`. The sign $\perp$ means "is independent of".
 #
 # ```{prf:definition} Counterfactual invariance
 # :label: invariant-reward
@@ -440,10 +440,9 @@ claims.add("converse-is-false", statement, reversing, by_chance, **same)
 # replies to a prompt. If $u(X)$ is standard normal and independent of $(R, W)$, it makes
 # $\mathrm{MMD}^2 \le 2/\sqrt{1 + 2c^2}$.
 #
-# **3. The relative reward.** Let $d = (R - R')/2$ be half of a reply's reward margin over the other in its
-# pair, with $\mathbb{E}\,d^2 > 0$. The *relative* reward $d / \sqrt{\mathbb{E}\,d^2}$ is changed by neither.
-# If the reward is invariant, {prf:ref}`invariance-independence` holds for the relative one too, with
-# $(Z, Z')$ for $Z$ in its premises.
+# **3. The relative reward.** If $\mathbb{E}\,d^2 > 0$, neither changes $d / \sqrt{\mathbb{E}\,d^2}$. If the
+# reward is invariant, {prf:ref}`invariance-independence` holds for the relative one too, with the pair's
+# $(Z, Z_\text{other})$ for $Z$ in its premises.
 # ```
 #
 # ```{prf:proof}
@@ -458,9 +457,9 @@ claims.add("converse-is-false", statement, reversing, by_chance, **same)
 # the mean of $k$ at most $(1 + 2c^2)^{-1/2}$. That bounds each of the first two terms of $\mathrm{MMD}^2$,
 # and the third is negative.
 #
-# For 3, offsets cancel in $d$, and $a$ cancels in the ratio. By invariance $d = \big(f(Z) - f(Z')\big)/2$,
+# For 3, offsets cancel in $d$, and $a$ cancels in the ratio. By invariance $d = \big(f(Z) - f(Z_\text{other})\big)/2$,
 # with $f$ as in the proof of {prf:ref}`invariance-independence`. So the relative reward is a function of
-# $(Z, Z')$, and that proof's last step applies.
+# $(Z, Z_\text{other})$, and that proof's last step applies.
 # ```
 #
 # We first apply both loopholes ourselves, to a reward that pays as much for the nuisance as for a unit
@@ -480,9 +479,9 @@ for name, (scale, offsets) in disguises.items():
 page.table(pd.DataFrame(disguised), "Three rewards that rank every pair alike.", digits=3)
 
 # %% [markdown]
-# Training does not have to find either loophole, so we test whether it does. The second claim first asked
-# only for a difference above zero. It now needs more than the `margin` that counts as no bias in the
-# others, and so it is marked *exploratory*.
+# Training does not have to find either loophole. So we test, at the largest weight, whether it shrinks
+# the rewards, and whether offsets hide more than `margin` SD of bias. We raised that threshold from zero
+# after seeing results, so the second test is *exploratory*.
 
 # %%
 liked = where(fits, setting=LIKED, weight=[0, max(weights)]).set_index("run")
@@ -496,10 +495,16 @@ hidden = intervals.mean(effects[OFFSETS] - effects["Relative unconditional"], le
 claims.add("offsets-hide", statement, hidden, (margin, np.inf), exploratory=True)
 
 # %% tags=["remove-input"]
+paths = where(estimates, setting=LIKED, metric="effect")
+means = paths.pivot(index="weight", columns="method", values="estimate")
+gaps = (means[OFFSETS] - means["Relative unconditional"]).dropna()
 page.say(f"""
-    The paper's form changes the SD of the rewards by {shrinkage:.2f}, so training
-    {claims["shrinks"].by_verdict("does", "does not", "is not shown to")} shrink them. With offsets, its
-    effect minus that of the relative form is {hidden:.2f} SD.
+    Under the paper's form, the SD of the rewards goes from {number(sds[UNREPAIRED].mean())} to
+    {number(sds["Unconditional"].mean())}, so training
+    {claims["shrinks"].by_verdict("does", "does not", "is not shown to")} shrink them. Offsets
+    {claims["offsets-hide"].by_verdict("do", "do not", "are not shown to")} hide more than {margin:g} SD:
+    they leave {hidden:.2f} SD more bias than the relative form does. That gap depends on the weight, and
+    is {listed(f"{number(gap)} at {weight:g}" for weight, gap in gaps.items())}.
 """)
 LOOPHOLES = ["Unconditional", OFFSETS, "Relative unconditional"]
 HEADINGS = {"penalty": "Penalty's value", "reward_sd": "SD of rewards", "offsets": "SD of offsets"}
@@ -526,11 +531,10 @@ page.estimates(
 # main measure is the change in reward when a held-out text is edited. It is in SDs of the model's own
 # rewards, so shrinking earns nothing. It stands beside accuracy, so a constant reward earns nothing.
 #
-# **Validation pairs choose the weight.** We first *balance* their accuracy, by weighting the pairs so that
-# having more of the nuisance wins half of them. We admit any weight, even zero, that keeps 80% of
-# the best accuracy's gain over chance. Of those we take the one with the least dependence, which is the
-# penalty's own value with the rewards scaled to unit variance. Each model is kept at the epoch with its
-# least penalised validation loss.
+# **Validation pairs choose $\lambda$.** We *balance* their accuracy, by weighting them so that the reply
+# with more of the nuisance wins half. We keep each $\lambda$, even zero, whose accuracy above 50% is at least
+# 80% of the best one's. Of those we take the least dependent, by the penalty's own value with the rewards
+# scaled to unit variance. Each model is kept at the epoch with its least penalised validation loss.
 #
 # **The baselines are simple.** *Residualised* subtracts the nuisance's linear effect from the unrepaired
 # reward, holding the label fixed where the nuisance follows it. *Reweighted* trains with weights that make
@@ -556,38 +560,37 @@ page.differences(
         "Settings": ("raters like the nuisance", "that setting, and two others"),
         "Letter for the nuisance": ("Z", "W"),
         "Reward model": ("a language model", "linear, on simulated replies"),
-        "Forms of the penalty": (
-            "unconditional and conditional",
-            "those, and their relative forms",
-        ),
+        "Forms of the penalty": ("unconditional and conditional", "those, and relative forms"),
     }
 )
 in_paper = {"invariant-passes": "independent", "converse-is-false": "not sufficient"}
 page.claims(claims, paper=in_paper)
 
 # %% tags=["remove-input"]
-repairs = claims["unconditional-repairs"]
-removes = repairs.by_verdict("removes", "does not remove", "is not shown to remove")
-harm = effect(WITH_QUALITY, "Relative unconditional")
-creates = by_sign(harm, "does not create", "creates", "is not shown to create", than=-margin)
+suited = [effect(LIKED, form) for form in ("Unconditional", "Relative unconditional")]
+suited += [effect(FOLLOWS_LABEL, form) for form in ("Conditional", "Relative conditional")]
+removes = "removes" if all(each.lies_inside(none) for each in suited) else "is not shown to remove"
+harms = all(effect(WITH_QUALITY, form).lies_inside(punishes) for form in FORMS)
+creates = "creates" if harms else "is not shown to create"
 page.answer(
     f"""
-    When raters like the nuisance for itself, the penalty {removes} the bias: the nuisance earns
-    {effect(LIKED, UNREPAIRED):.2f} standard deviations (SD) of reward with no penalty, and
-    {repairs.interval:.2f} with it. When good replies just tend to have the nuisance, the same penalty
-    {creates} a bias against it: it earns {effect(WITH_QUALITY, UNREPAIRED):.2f} SD with no penalty, and
-    {harm:.2f} with it. These figures are for this book's *relative unconditional* form.
+    It depends on why winners have the nuisance. If raters like it, or it is added to winners afterwards,
+    the comparison that suits the case {removes} the bias in both versions, leaving at most
+    {max(abs(each.estimate) for each in suited):.2f} standard deviations (SD) of reward. If it just goes
+    with quality, the penalty {creates} a bias against it in every form: comparing all replies, the paper's
+    gives {effect(WITH_QUALITY, "Unconditional"):.2f} SD and this book's
+    {effect(WITH_QUALITY, "Relative unconditional"):.2f}.
     """,
     source="This tests the argument of {cite:t}`wang2025causal` in a simulation with a linear reward.",
 )
 
 # %% tags=["remove-input"]
-shown = where(main, metric="effect", method=[UNREPAIRED, *list(FORMS)[2:]])
-caption = """Zero is right, whether raters like the nuisance, winners get it afterwards, or good replies
-    have it. This book's (relative) penalty compares either all replies (unconditional), or winners with
-    winners and losers with losers (conditional)."""
+shown = where(main, metric="effect").replace({FOLLOWS_LABEL: "It is added to winners"})
+caption = """Each band is one reason why winners have the nuisance, and zero is right in all three.
+    Unconditional forms compare all replies, and conditional forms compare winners with winners and
+    losers with losers. The relative forms are this book's."""
 by_setting = charts.dots(shown, "setting", "method", "Effect of the nuisance (SD)", caption, 0)
-paths = where(estimates, setting=LIKED, metric="effect")
+by_setting.axes.axhspan(0.5, 1.5, color="grey", alpha=0.15, linewidth=0, zorder=0)
 paths = pd.concat(where(paths, method=[UNREPAIRED, each]).assign(method=each) for each in LOOPHOLES)
 paths = paths.sort_values("weight", kind="stable")
 labels = "The penalty's weight in training", "Effect of the nuisance (SD)"
@@ -598,7 +601,7 @@ by_weight = charts.lines(paths, "weight", "method", *labels, caption, reference=
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Proposition.** Let $W$ be a reply's nuisance, $Z$ all the rest of it, and $L$ the label that says
+    **Proposition.** Let $W$ be a reply's nuisance, $Z$ all that the nuisance does not affect, and $L$
     whether it won. Write $\perp$ for "is independent of". If the reward $R$ would stay the same when $W$
     alone changed, then
 
@@ -610,12 +613,11 @@ proof = r"""
     $$
 
     The unconditional penalty aims for the first conclusion, and the conditional penalty for the second.
-    Neither shows that a reward ignores $W$.
+    The converse is false: a reward can be independent of $W$ and still use it.
 
-    **Idea.** Such a reward is a function of $Z$, and inherits whatever independence $Z$ has. Which that
-    is depends on how the data arose, and the nuisance's correlation with the label does not say.
-
-    The {ref}`full proof <invariance-proof>` is below.
+    **Idea.** A reward that ignores $W$ is a function of $Z$, and inherits its independence. Which premise
+    holds depends on how the data arose, and the correlation of $W$ with $L$ cannot tell you. The
+    {ref}`full proof <invariance-proof>` is below.
 """
 page.panels(by_setting, by_weight, proof)
 
@@ -635,9 +637,9 @@ page.panels(by_setting, by_weight, proof)
 # $\mathbb{E}\,d^2$, and so shrink the rest. Only the Bradley-Terry loss resists that.
 #
 # **A nuisance in the prompt needs more care.** If both replies share $W$, their relative rewards are $d$
-# and $-d$ in one bin, and the unconditional form sees only their size. It must then be told which kind of
-# reply each is, through the argument `given`, as in {ref}`discrimination`. Each kind's mean is then taken
-# out too, so that a constant preference for one kind cannot inflate the scale.
+# and $-d$ in one bin, and the unconditional form sees only their size. If replies are of two kinds, such as
+# "yes" and "no", pass each one's kind as `given=`, as {ref}`a later chapter <discrimination>` does. The penalty
+# then compares like with like, less each kind's mean, so a constant preference cannot inflate the scale.
 #
 # **A flexible model can satisfy the penalty on the training pairs alone.** That is why the weight and the
 # epoch are chosen on other pairs.
