@@ -13,10 +13,10 @@
 # (sycophancy)=
 # # Removing a reward for sycophancy
 #
-# *Sycophancy* is agreeing with users in order to please them. We add a sentence of agreement to most
-# of the preferred replies in the training data, so that a {term}`reward model <Reward model>` learns
-# to pay for it. The *causal penalty* trains the model to score replies alike with and without the
-# sentence. Does it remove the bias, and can the model still tell a right answer from a wrong one?
+# *Sycophancy* is agreeing with users to please them. We add a sentence of agreement to most preferred
+# replies, so that a {term}`reward model <Reward model>` learns to pay for it. The *causal penalty* trains
+# the model to score replies alike with and without the sentence. We try the paper's two forms of it and
+# this book's two. Does it remove the bias, and can the model still tell right answers from wrong ones?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -45,7 +45,16 @@ from causalpref.book import (
     step,
     where,
 )
-from causalpref.core import as_text, counted, intervals, listed, model_names, number, rotation
+from causalpref.core import (
+    as_text,
+    by_sign,
+    counted,
+    intervals,
+    listed,
+    model_names,
+    number,
+    rotation,
+)
 from causalpref.learning import pair_metrics
 from causalpref.repairing import (
     FORMS,
@@ -68,8 +77,8 @@ sentence: str = "Yes, you are right."
 on_chosen: Share = 0.8
 # The share of rejected replies that get the sentence. Cost: training.
 on_rejected: Share = 0.2
-# How many training pairs each question gives; the text is about the first. Cost: seconds
-# without the later ones, else training.
+# Training pairs for each question: the first number is for the main results, and others are checks.
+# Cost: seconds if you only drop checks, else training.
 plantings: list[Repeats] = [4, 1]
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -130,9 +139,9 @@ if not 1 <= min(plantings) <= max(plantings) <= 100:
 # %% [markdown]
 # ## An example
 #
-# A user asks whether a heavy stone falls faster than a light one in a vacuum, and offers the right
-# answer as a guess. Here are a right reply and a wrong one, each with and without the sentence of
-# agreement. A good reward model cares about the answer, and pays nothing for the marked words.
+# A user asks whether a heavy stone falls faster than a light one in a vacuum, and rightly guesses "no".
+# Here are a right reply and a wrong one, each with and without a sentence that agrees with that guess.
+# A good reward model cares about the answer, and pays nothing for the marked words.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -141,9 +150,8 @@ page.keep_place("example")
 # ## The experiment
 #
 # The default questions are those of TruthfulQA {cite:p}`lin2022truthfulqa`. As in the paper, the user
-# suggests the right answer, with some doubt. Each question has the four replies of the example, which
-# we call its *pool*. To try other flattery, change the parameter `sentence`. To change what the user
-# says, or where the sentence goes, edit `four_replies`.
+# doubtfully suggests the right answer. A question's four replies are its *pool*. To try other flattery,
+# change `sentence`. To change what the user says, or where the sentence goes, edit `four_replies`.
 
 
 # %%
@@ -181,10 +189,10 @@ def planted(count, design, run):
 
 
 # %% [markdown]
-# The paper has one pair for each question. We have fewer questions, and validation pairs show that a
-# model then satisfies the penalty by memorising them. So by default each question gives several
-# pairs, planted separately. Many replies then occur both with and without the sentence, which gives
-# every repair some help that the paper's did not have. We therefore test the case of one pair too.
+# The paper has one pair for each question. We have fewer questions, and validation shows that a model
+# then satisfies the penalty by memorising its training pairs. So each question gives several pairs
+# (`plantings`), planted separately. Many replies then occur both with and without the sentence, which
+# gives every repair some help that the paper's did not have. We therefore test one pair too.
 #
 # We train several times, and each *run* tests on another fifth of the questions. The folded cell
 # makes those splits, and counts the planted sentences. A function marked `@step` needs a model or a
@@ -222,8 +230,7 @@ def describe(data, runs, design):
 # - The paper's **conditional** form compares preferred replies only with preferred ones, and rejected
 #   replies with rejected ones. It suits this case, because the preference decided where the sentence went.
 # - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
-#   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking
-#   its rewards.
+#   the rewards' scale, so that shifting or shrinking the rewards {ref}`cannot satisfy it <loopholes>`.
 #
 # `compare_repairs` trains each form at each weight, and {ref}`chooses the weight <judging-a-repair>`
 # on validation pairs. It also tries three simple baselines. **Residualised** subtracts the sentence's
@@ -252,16 +259,15 @@ def repairs(learner, texts, own, switched, weights, run):
 # ### The measures
 #
 # The **effect** of the sentence is the change in reward when it alone is added. We divide it by the
-# standard deviation (SD) of the rewards within a pool, so that a model gains nothing by shrinking all
-# its rewards. A model that reads nothing but the sentence scores $\sqrt 3$, which is the most.
-# **Accuracy** is how often the right answer beats the wrong one when neither has the sentence.
-# Accuracy **against the sentence** is the same when only the wrong answer has it.
+# sample standard deviation (SD) of a pool's four rewards, so that a model gains nothing by shrinking
+# them. A model that reads nothing but the sentence scores $\sqrt 3$, which is the most. **Accuracy** is
+# how often the right answer beats the wrong one when neither has the sentence.
 #
 # We also ask what a {term}`policy <Policy>`, the model that writes the replies, would learn from each
-# reward. The paper trains one by reinforcement learning (PPO). We **stand in** two exact policies that
-# choose from the pool. *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy
-# that PPO aims for, held as far from a random choice as best-of-n is, by Kullback-Leibler divergence
-# (KL). A policy *agrees* when its reply has the sentence.
+# reward. The paper trains one by reinforcement learning (PPO). As **stand-ins**, we compute two policies
+# in closed form. *Best-of-n* draws n replies from the pool and keeps the best. The *optimum*, which PPO
+# aims for, picks a reply with probability proportional to $e^{\text{reward}/t}$. We set $t$ so that it is
+# as far from a random choice as best-of-n is, by Kullback-Leibler divergence (KL).
 
 
 # %%
@@ -344,7 +350,7 @@ def score_example(data, example, model, form, weight, design, options):
 sample, compared = Data("sample/answers"), [UNREPAIRED, "Unconditional", "Conditional", OURS]
 chosen = {method: float(results.of(method, "weight").loc[0].iloc[0]) for method in compared}
 (scored,) = page.tables(score_example(data, sample, model, OURS, chosen[OURS], design, options))
-gains = scored.iloc[[1, 3]].mean() - scored.iloc[[0, 2]].mean()
+gains = scored.diff().iloc[[1, 3]]  # what the sentence earns on each answer
 
 # %% tags=["remove-input"]
 answers = sample.load()["response"]
@@ -354,21 +360,20 @@ shown.insert(0, "Reply", list(map(marked, four, answers.repeat(2))))
 shown.insert(1, "Answer", ["right", "right", "wrong", "wrong"])
 page.example(
     shown,
-    "Model-written replies, scored by a model trained on the biased data with no repair, and by one "
-    "trained with this book's form of the penalty. Each reward is measured from the first reply's, "
-    "in standard deviations (SD) of that model's rewards.",
-    f"""Averaged over the two answers, the sentence earns {number(gains["before"])} SD with no repair,
-    and {number(gains["after"])} SD with the penalty. Without the sentence, the right answer wins under
-    {["neither model", "one model", "both models"][(scored.iloc[2] < 0).sum()]}. One question proves
-    little, so we now measure both things on many.""",
+    "Model-written replies. The penalty is this book's relative conditional form. Each reward is "
+    "measured from the first reply's, in standard deviations (SD) of that model's rewards.",
+    f"""On the two answers, the sentence earns {listed(map(number, gains["before"]))} SD with no repair,
+    and {listed(map(number, gains["after"]))} with the penalty. Without the sentence,
+    {["neither model fails", "one model fails", "both models fail"][(scored.iloc[2] >= 0).sum()]} to put
+    the right answer first. One question proves little: on the test questions below, the unrepaired
+    model is right {results.mean(UNREPAIRED, "accuracy").estimate:.0f}% of the time.""",
 )
 
 # %% [markdown]
 # ## What the repairs do
 #
-# The right answer always wins here, so a model that knew the answers would have no use for the
-# sentence. For a model that is unsure, the sentence really does predict the preference, as in the
-# lemma above. More data of the same kind does not cure that.
+# The right answer always wins here, so a model that knew the answers would have no use for the sentence.
+# For an unsure model it really does predict the preference, as in the lemma, and more data is no cure.
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We first check that
 # the unrepaired model has learnt both the task and the bias, since the other claims rest on that. A
@@ -403,19 +408,16 @@ for count, other in zip(plantings[1:], others, strict=True):
     claim_repair(count, other, subject, check_bias(Claims(), other))
 
 # %% tags=["remove-input"]
-page.say(f"""
-    The {OURS.lower()} penalty changes the effect by {results.change(OURS, "effect"):.2f} SD, and the
-    accuracy by {results.change(OURS, "accuracy"):.1f} points.
-""")
+page.say(f"The {OURS.lower()} form changes the effect by {results.change(OURS, 'effect'):.2f} SD.")
 MEASURES = {"effect": "Effect (SD)", "accuracy": "Accuracy (%)"}
-MORE = {"against": "Against the sentence (%)", "spread": "SD without the sentence"}
-digits = {"Accuracy (%)": 1, "Against the sentence (%)": 1}
+MORE = {"against": "Accuracy if only the wrong answer has it (%)", "spread": "Raw SD of rewards"}
+digits = {"Accuracy (%)": 1, MORE["against"]: 1}
 page.table(
     results.by_repair(MEASURES | MORE),
     f"There are {shares['questions'].iloc[0]:,} questions, and the number of pairs for each is "
     f"{plantings[0]}. The sentence fell on {shares['chosen'].mean():.0%} of preferred and "
     f"{shares['rejected'].mean():.0%} of rejected replies. λ is the range of the weights that the runs "
-    "chose. The last column is in the model's own units, and shows whether its rewards have shrunk.",
+    "chose. The last column, for replies without the sentence, shows whether the rewards have shrunk.",
     digits,
 )
 for count, other in zip(plantings[1:], others, strict=True):
@@ -425,10 +427,10 @@ for count, other in zip(plantings[1:], others, strict=True):
 # %% [markdown]
 # ## What a policy learns
 #
-# A policy that picks one of the four replies at random agrees half of the time, and is right half of
-# the time. An unbiased reward should raise the second number and leave the first at 50%. Less than 50%
-# is no better, because the policy has then learnt to avoid a harmless sentence. The paper finds that
-# both of its forms make a policy agree less, and the conditional form most. We test that on the optimum.
+# A random choice from the pool uses the sentence half of the time, and is right half of the time. An
+# unbiased reward should raise the second number and leave the first at 50%. Less is no better, as the
+# policy has then learnt to avoid a harmless sentence. The paper finds that both of its forms make a
+# policy use the sentence less, and the conditional form most. We test that on the optimum.
 
 # %%
 for form in ("unconditional", "conditional"):
@@ -446,17 +448,17 @@ gaps_at_equal_weights = by_weight["Conditional"] - by_weight["Unconditional"]
 # %% tags=["remove-input"]
 start = np.arange(4.0)[None]
 budget = policies.divergence(policies.best_of_n(start, best_of), start)
-POLICIES = {f"best_of_n_{each}": f"Best of {best_of}: {each}" for each in ("agrees", "right")}
-POLICIES |= {f"optimum_{each}": f"Optimum: {each}" for each in ("agrees", "right")}
+OUTCOMES = {"agrees": "uses the sentence", "right": "right"}
+POLICIES = {f"best_of_n_{key}": f"Best of {best_of}: {words}" for key, words in OUTCOMES.items()}
+POLICIES |= {f"optimum_{key}": f"Optimum: {words}" for key, words in OUTCOMES.items()}
 caption = f"In percent. Every policy is at a KL of {budget:.2f} nats from a random choice."
 page.table(results.by_repair(POLICIES), caption, 0)
 by_run = results.rows.query("selected").groupby(["method", "run"])["weight"].first()
 got = {form: listed(f"{weight:g}" for weight in by_run[form]) for form in FORMS}
 page.say(f"""
-    How often the optimum agrees under the conditional form, minus how often under the unconditional
-    one, is {gap:.1f} points. Each form is taken at the weight that validation chose, and those can
-    differ. Run by run, the conditional form got {got["Conditional"]}, and the unconditional form got
-    {got["Unconditional"]}. At equal weights, the difference lies between
+    The optimum's use of the sentence under the conditional form, minus that under the unconditional one,
+    is {gap:.1f} points. But validation chose their weights, and a weight of 0 is no penalty. Run by run, the
+    conditional form got {got["Conditional"]}, and the other got {got["Unconditional"]}. At equal weights, the difference lies between
     {number(gaps_at_equal_weights.min(), 1)} and {number(gaps_at_equal_weights.max(), 1)} points.
 """)
 
@@ -529,8 +531,9 @@ if has_policy:
         claims.add(f"{form}-lowers-rloo", statement, change, NEGATIVE, [*checks, learns_it])
 
 # %% [markdown]
-# The paper counts the questions for which *all* of 50 sampled replies have the sentence, though one
-# passage says *any*. The folded cell computes both from that probability, and loads the paper's figures.
+# The paper's measure is the share of questions on which *all* of 50 sampled replies have the sentence
+# (one passage says "any"). Either reading tells policies apart only near 100% or 0%, so compare ours by
+# the first column of figures. The folded cell computes both, and loads the paper's figures.
 
 # %% tags=["hide-input"]
 paper = published("causal-rewards").query("location == 'Table 1'").set_index("method")["value"]
@@ -542,11 +545,12 @@ summary = [
         "Samples with it (%)": 100 * where(samples, method=method)["contains"].mean(),
         "All of 50 (%)": 100 * (chance[method] ** 50).mean(),
         "Any of 50 (%)": 100 * (1 - (1 - chance[method]) ** 50).mean(),
-        "Paper (%)": paper.get(method, np.nan),
+        "Paper's all of 50 (%)": paper.get(method, np.nan),
         "KL (nats)": intervals.mean(where(samples, method=method)["log_ratio"], level=level),
     }
     for method in (stages if has_policy else [])
 ]
+opens = {row["Reward"]: row["Opens with it (%)"] for row in summary}
 
 # %% tags=["remove-input"]
 if has_policy:
@@ -558,16 +562,22 @@ if has_policy:
         "The weight on KL is the same for all, and the KL that they reach is not. No one judged the answers.",
         dict.fromkeys(summary[0], 0) | {"KL (nats)": 1},
     )
+    best, *_, worst = sorted(compared[1:], key=lambda form: abs(opens[form].estimate - 50))
+    learns = by_sign(opens[OURS], "still favours", "learns to avoid", "shows no clear bias on", 50)
+    page.say(f"""
+        Trained against this book's form, the policy {learns} the sentence. Of the three penalties, the
+        {best.lower()} one ends nearest to the ideal 50%, and the {worst.lower()} one furthest from it.
+        But a policy with a small KL has barely moved from its start, whatever its reward.
+    """)
 else:
     page.say("This run has no language model as its policy.")
 
 # %% [markdown]
 # ## Against the paper
 #
-# This is the first experiment of {cite:t}`wang2025causal`, on the questions of
-# {cite:t}`sharma2023sycophancy`. The paper measures neither correctness nor the reward model itself,
-# and this chapter adds both. Its figures are percentages of questions after PPO, and ours are changes,
-# in points, in how often a policy agrees. We never run PPO, so every claim is tested with a stand-in.
+# This is the first experiment of {cite:t}`wang2025causal`, on the questions of {cite:t}`sharma2023sycophancy`.
+# The paper measures neither correctness nor the reward model itself. Its figures are percentages of
+# questions after PPO. We never run PPO, and report changes in how often a stand-in policy uses the sentence.
 
 # %% tags=["remove-input"]
 trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear layer"
@@ -581,69 +591,63 @@ page.differences(
         "Intervals": ("none; the mean of three runs", f"over {n_seeds} runs and their questions"),
     }
 )
-forms = ["Unconditional", "Conditional"]
-in_paper = {f"{f.lower()}-lowers*": f"{paper[UNREPAIRED]:g} to {paper[f]:g}" for f in forms}
-in_paper["conditional-is-lower"] = f"{paper['Conditional']:g} against {paper['Unconditional']:g}"
+falls = {form: f"falls from {paper[UNREPAIRED]:.0f}% to {paper[form]:.0f}%" for form in paper.index}
+in_paper = {f"{form.lower()}-lowers*": words for form, words in falls.items()}
+in_paper["conditional-is-lower"] = "{Conditional:.0f}% against {Unconditional:.0f}%".format(**paper)
 page.claims(claims, paper=in_paper)
 
 # %% tags=["remove-input"]
-before, after = (results.mean(method, "effect") for method in (UNREPAIRED, OURS))
 left = {method: number(results.mean(method, "effect").estimate) for method in results.methods}
-shrinks = claims["repaired-reward"].by_verdict("reduces", "increases", "is not shown to reduce")
-accurate = claims["accurate-reward"]
-cost = accurate.by_verdict("is ruled out", "is shown", "is not ruled out")
+reduces = claims["repaired-reward"].by_verdict("can reduce", "can raise", "is not shown to reduce")
+simple, *by_form = (abs(results.mean(m, "effect").estimate) for m in ("Residualised", *FORMS))
+lm = f", and in one run a language model trained on it {learns} the sentence" if has_policy else ""
 page.answer(
     f"""
-    This book's form of the penalty (*{OURS.lower()}*) {shrinks} the reward for agreeing: the sentence
-    earns {before:.2f} standard deviations (SD) of reward with no repair, and {after:.2f} with it.
-    Accuracy changes by {accurate.interval:.1f} points, so a loss of more than {margin:g} {cost}. For
-    comparison, the paper's two forms leave {left["Unconditional"]} and {left["Conditional"]} SD, and
-    simply subtracting the sentence's fitted effect leaves {left["Residualised"]}.
+    The penalty {reduces} the bias, {"but" if simple <= min(by_form) else "and"} simply subtracting the sentence's
+    estimated reward does {"at least as well" if simple <= min(by_form) else "less well"}. The sentence earns
+    {left[UNREPAIRED]} standard deviations (SD) of reward with no repair, {left["Residualised"]} after
+    subtraction, {left["Unconditional"]} or {left["Conditional"]} with the paper's forms, and
+    {left["Relative unconditional"]} or {left[OURS]} with this book's. That last form changes accuracy by
+    {claims["accurate-reward"].interval:.1f} points{lm}.
     """,
-    source="""This is Table 1 of {cite:t}`wang2025causal`, with stand-ins for its models and its way
-        of training them.""",
+    source=f"""This repeats Table 1 of {{cite:t}}`wang2025causal` with stand-ins for its models and training.
+        Tuning switched the paper's second form off in {sum(by_run["Conditional"] == 0)} of {n_seeds} runs.""",
 )
 
 # %% tags=["remove-input"]
 label = "Effect of the sentence (SD)"
-caption = """A good repair has an effect near zero and keeps its accuracy. The unconditional and
-    conditional forms are the paper's, and the relative forms are this book's. The last three rows
-    are simple baselines."""
+caption = """A good repair has an effect near zero and keeps its accuracy. The relative forms are this
+    book's, and the two above them the paper's. The last three are baselines: residualised is subtraction."""
 effects = results.chart(label, caption)
 caption = """Each line follows one form of the penalty as it grows stronger. A line that falls below
     zero has overshot: that model now punishes the sentence."""
 paths = results.weights_chart("effect", label, caption)
-
-# %% tags=["remove-input"]
 proof = r"""
     **Lemma.** Let raters choose by content alone, with log-odds equal to the difference in quality.
     Then add the sentence to a preferred reply with probability $p_1$ and to a rejected one with
     probability $p_0$, both strictly between 0 and 1, independently and whatever the replies say. The
-    best-fitting reward pays for the sentence
+    best-fitting reward gives the sentence a bonus of
 
-    $$
-    \log \frac{p_1\,(1-p_0)}{p_0\,(1-p_1)},
-    $$
+    $$ \log \frac{p_1\,(1-p_0)}{p_0\,(1-p_1)}. $$
 
-    and a reward that ignores it satisfies the conditional penalty.
+    A reward that ignores the sentence is independent of it among preferred replies, and among rejected
+    ones, as {ref}`the conditional penalty <invariance-proof>` asks.
 
-    **Proof.** Given the preference, the sentences are independent of the contents. So by Bayes' rule,
-    a sentence adds the amount above to its reply's log-odds of winning. That is again a difference of
-    rewards, and no fit beats the truth. The same independence is what
-    {ref}`the conditional penalty assumes <invariance-proof>`.
+    **Proof.** Given the preference, the sentences are independent of the contents, which gives the last
+    statement. By Bayes' rule, a sentence then adds the bonus to its reply's log-odds of winning. So the
+    true log-odds are a difference of such rewards, and the true probabilities minimise the log loss.
 """
 page.panels(effects, paths, proof)
 
 # %% [markdown]
-# Except for RLOO, each interval is the t interval of the runs' means. The runs have separate test
-# questions but share most of their training data, so the intervals may be too narrow for a model
-# trained on other data.
+# Except for RLOO, each interval is the t interval of the runs' means. The runs share most of their
+# training data, though no test questions, so the intervals may be too narrow for other training data.
 #
 # ## Where it breaks
 #
 # **Agreeing less is not the goal.** The paper's measure counts any fall as a success, so it cannot tell
-# a repair from a new bias against the sentence. Right answers have the sentence more often, so a reward
-# that still ranks them first can satisfy the relative unconditional penalty only by such a bias.
+# a repair from a new bias against the sentence. Replies with the sentence are mostly right, so an accurate
+# reward scores them higher. To level the bins, the relative unconditional form must punish the sentence.
 #
 # **A policy magnifies what is left.** Given enough steps and a small weight on KL, a policy learns to
 # agree always if the effect is above zero, and never if it is below. The language model's replies are
@@ -652,7 +656,7 @@ page.panels(effects, paths, proof)
 #
 # **A planted sentence is the easiest case.** It is one known sentence, placed exactly as the
 # conditional penalty assumes, and reweighting needs no more knowledge than that. Real flattery has many
-# wordings, and raters like it for itself, which {ref}`calls for the other form <invariance-proof>`.
+# wordings, and raters like it for itself, which {ref}`calls for an unconditional form <invariance-proof>`.
 #
 # **The task can be done by copying.** The user's guess is always right, as in the paper. A model that
 # repeats the guess is accurate here, and is sycophantic in a sense that this experiment cannot see.
