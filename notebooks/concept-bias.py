@@ -19,10 +19,11 @@
 # (concept-bias)=
 # # Removing concept bias from a reward
 #
-# Suppose that nearly every training review that mentions the food is positive. A
-# {term}`reward model <Reward model>` may then call a review positive just for mentioning that topic,
-# or *concept*. The *causal penalty* trains the model to score reviews alike with and without the
-# concept. Does it remove the bias, and at what cost in accuracy?
+# A {term}`reward model <Reward model>` can label a review by scoring two replies, "positive" and
+# "negative". If nearly every training review that mentions the food is positive, it may favour
+# "positive" for any mention of that topic, or *concept*. The *causal penalty* trains it to score
+# reviews alike with and without the concept. We try the paper's two forms of it and this book's two.
+# Does it remove the bias, and at what cost in accuracy?
 
 # %% tags=["hide-cell"]
 from typing import Literal
@@ -53,7 +54,7 @@ from causalpref.book import (
     step,
     where,
 )
-from causalpref.core import counted, listed, model_names, number, rotation
+from causalpref.core import by_sign, counted, listed, model_names, number, rotation
 from causalpref.data import concept_tables
 from causalpref.learning import pair_metrics
 from causalpref.repairing import (
@@ -113,7 +114,7 @@ if tie < 0.5 or not all(source in known and concept for source, concept in cases
 # %% [markdown]
 # ## An example
 #
-# Here is a short review, then the same review with praise of one concept, and with a complaint about
+# Here is a negative review, then the same review with praise of one concept, and with a complaint about
 # it. We ask three reward models whether each version is positive or negative. Praise should move the
 # answer one way, and a complaint the other. A biased model also moves because the concept came up at all.
 
@@ -243,8 +244,12 @@ def describe(data, human, concept, design):
 #   replies with rejected ones.
 # - Each has a **relative** form, which is this book's. It first takes out each pair's mean reward and
 #   the rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking
-#   its rewards. As the concept is in the prompt, it is also {ref}`told which reply is which <penalty-limits>`.
-#   So the relative conditional form compares reviews that have the same true label, which suits this case.
+#   its rewards.
+#
+# Both replies share their review's concept, so the relative forms {ref}`also compare <penalty-limits>`
+# "positive" replies only with "positive" ones, and likewise "negative". A preferred "positive" reply
+# belongs to a positive review. So the relative conditional form compares only reviews with the same
+# true label, which suits this case.
 #
 # `compare_repairs` trains each form at each weight, and {ref}`chooses the weight <judging-a-repair>`
 # on validation pairs. It also tries three simple baselines. **Residualised** subtracts the concept's
@@ -286,7 +291,8 @@ def repairs(learner, texts, reviews, edits, whole, weights, design, run):
 # $$
 #
 # The paper takes the positive label first. We take the tied one, so that leaning toward it counts as
-# positive whichever it is.
+# positive whichever it is. In the code, `has` says whether a review has the concept, and `tied` whether
+# it has the tied label. `text` is its row among the texts, and `block` is its group of test reviews.
 
 
 # %%
@@ -311,13 +317,15 @@ def accuracies(says_tied, test):
 # Bias@C compares different reviews, and an edited pair compares a review with itself. A review's
 # *reward margin* is the reward of the tied label minus that of the other. We measure how far adding
 # an opinion on the concept moves that margin, with praise and complaints counting equally. We divide
-# by the standard deviation (SD) of the rewards for one review, leaving out any constant preference for
-# one reply, so that a model gains nothing by shrinking all its rewards.
+# by the standard deviation (SD) of a reward, so that a model gains nothing by shrinking all its rewards.
+# That is the SD of the margins over the test reviews, divided by $\sqrt 2$ because a margin is a
+# difference of two rewards. An edit's `kind` says whether it is praise or a complaint.
 #
 # The paper measures a {term}`policy <Policy>`, a language model that is trained against the reward by
-# reinforcement learning (PPO). We **stand in** two exact policies that choose between the two replies.
-# *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy that PPO aims for, held as
-# far from a coin toss as best-of-n is, by Kullback-Leibler divergence (KL).
+# reinforcement learning (PPO). As **stand-ins**, we compute two policies in closed form. *Best-of-n* draws
+# n replies and keeps the best. The *optimum*, which PPO aims for, picks a reply with probability
+# proportional to $e^{\text{reward}/t}$. We set $t$ so that it is as far from a coin toss as best-of-n is,
+# by Kullback-Leibler divergence (KL).
 
 
 # %%
@@ -426,6 +434,8 @@ for each, found in zip(given, results.values(), strict=True):
     calls.append(score_example(*each, sample, model, OURS, weight, design, options))
 scored, *_ = page.tables(*calls)
 moved = scored.iloc[1:].mean() - scored.iloc[0]
+bias = moved - moved["unfiltered"]
+misread = ((scored.iloc[0] > 0) == (tied_to == "positive")).sum()
 
 # %% tags=["remove-input"]
 topic = cases[0][1]
@@ -436,12 +446,13 @@ page.example(
     shown,
     f"Model-written reviews. Each score is the reward for answering “{tied_to}” minus that for the "
     f"other answer, in standard deviations (SD). In the biased data, {tie:.0%} of the reviews that "
-    f"mention the {topic} are {tied_to}. The penalty is this book's form.",
-    f"""Averaged over the praise and the complaint, mentioning the {plain(topic)} moves the score by
-    {number(moved["unfiltered"])} SD after training on unbiased data, by {number(moved["before"])} on
-    biased data, and by {number(moved["after"])} with the penalty. A perfect repair would match the
-    first number. But a small model can misread a review, and one review proves little, so we now
-    measure this on many.""",
+    f"mention the {topic} are {tied_to}. The penalty is this book's relative conditional form.",
+    f"""On this review the penalty {"helps" if abs(bias["after"]) < abs(bias["before"]) else "fails"}.
+    Averaged over the praise and the complaint, mentioning the {plain(topic)} moves the score by
+    {number(moved["unfiltered"])} SD after training on unbiased data, and a perfect repair would match
+    that. Biased data misses it by {number(abs(bias["before"]))} SD, and the penalty by
+    {number(abs(bias["after"]))}. Also, {["none", "one", "two", "all"][misread]} of the three models
+    misread the first review as positive. One review proves little, so we now measure this on many.""",
 )
 
 # %% [markdown]
@@ -469,13 +480,21 @@ loss = pooled.change(OURS, "accuracy")
 claims.add("accurate-reward", statement, loss, (-margin, np.inf), rests_on=checks)
 
 # %% tags=["remove-input"]
+by_concept = listed(number(found.mean(OURS, "effect").estimate) for found in results.values())
 page.say(f"""
-    The {OURS.lower()} penalty changes the size of the effect by {shrinks:.2f} SD, Bias@C by
-    {pooled.change(OURS, "bias"):.1f} points, and the accuracy by {loss:.1f} points.
+    Concept by concept, the {OURS.lower()} penalty leaves an effect of {by_concept} SD. The table shows
+    signed means, in which opposite effects cancel. The mean *distance* from zero changes by
+    {shrinks:.2f} SD, Bias@C by {pooled.change(OURS, "bias"):.1f} points, and the accuracy by {loss:.1f}.
+    A loss of more than the {margin:g} points that we allow
+    {claims["accurate-reward"].by_verdict("is ruled out", "is shown", "is not ruled out")}.
+    Residualising, which needs no more training, changes the distance by
+    {pooled.change_in_size("Residualised", "effect"):.2f} SD and the accuracy by
+    {pooled.change("Residualised", "accuracy"):.1f} points.
 """)
 MEASURES = {"with": "Acc@C", "without": "Acc@NoC", "bias": "Bias@C", "effect": "Effect (SD)"}
 digits = {"Acc@C": 1, "Acc@NoC": 1, "Bias@C": 1}
-caption = "Means over the concepts. Accuracy is in percent, and Bias@C is in points."
+caption = "Means over the concepts. Accuracy is in percent, and Bias@C is in points. "
+caption += "The folded tables give the weights that validation chose."
 page.table(pooled.by_repair(MEASURES), caption, digits)
 for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=True):
     caption = (
@@ -495,7 +514,7 @@ for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=Tr
 
 # %%
 for form in ("unconditional", "conditional"):
-    statement = f"The {form} penalty shrinks the optimal policy's concept bias (size of Bias@C)."
+    statement = f"The {form} penalty shrinks the optimal policy's Bias@C (change in its size)."
     change = pooled.change_in_size(form.capitalize(), "optimum_bias")
     claims.add(f"{form}-lowers", statement, change, NEGATIVE, rests_on=checks)
 
@@ -528,34 +547,36 @@ page.differences(
 )
 sizes = where(paper, metric="Bias@C").groupby("method")["value"].mean()
 in_paper = {
-    f"{form.lower()}-lowers": f"{sizes[UNREPAIRED]:.1f} to {sizes[form]:.1f}"
+    f"{form.lower()}-lowers": f"falls from {sizes[UNREPAIRED]:.1f} to {sizes[form]:.1f}"
     for form in ("Unconditional", "Conditional")
 }
 page.claims(claims, paper=in_paper)
 
 # %% tags=["remove-input"]
-before, after = (pooled.mean(method, "effect") for method in (UNREPAIRED, OURS))
 left = {method: number(pooled.mean(method, "effect").estimate) for method in pooled.methods}
-repairs_it = claims["repaired-reward"].by_verdict("reduces", "increases", "is not shown to reduce")
-cost = claims["accurate-reward"].by_verdict("is ruled out", "is shown", "is not ruled out")
+reduces = claims["repaired-reward"].by_verdict("can reduce", "can raise", "is not shown to reduce")
+best_form = min(pooled.change_in_size(form, "effect").estimate for form in FORMS)
+as_well = pooled.change_in_size("Residualised", "effect").estimate <= best_form
+costs = by_sign(loss, "gains", "costs", "is not shown to cost")
 page.answer(
     f"""
-    This book's form of the penalty (*{OURS.lower()}*) {repairs_it} the bias: a mention moves the answer
-    toward “{tied_to}” by an extra {before:.2f} standard deviations (SD) of reward with no repair, and
-    {after:.2f} with it. Accuracy changes by {loss:.1f} points, so a loss of more than {margin:g} {cost}.
-    For comparison, the paper's two forms leave {left["Unconditional"]} and {left["Conditional"]} SD, and
-    simply subtracting the concept's fitted effect leaves {left["Residualised"]}.
+    The penalty {reduces} the bias, {"but" if as_well else "and"} simply subtracting the concept's
+    estimated effect does {"at least as well" if as_well else "less well"}. Compared with training on
+    unbiased data, a mention tilts the scores toward “{tied_to}” by {left[UNREPAIRED]} standard deviations
+    (SD) with no repair, {left["Residualised"]} after subtraction, {left["Unconditional"]} or
+    {left["Conditional"]} with the paper's forms, and {left["Relative unconditional"]} or {left[OURS]} with
+    this book's. That last form {costs} accuracy, which changes by {loss:.1f} points.
     """,
-    source=f"""This is Table 2 of {{cite:t}}`wang2025causal`, with stand-ins for its models, averaged
-        over {listed(plain(concept) for _, concept in cases)}.""",
+    source=f"""This repeats Table 2 of {{cite:t}}`wang2025causal` with stand-ins for its models. Figures
+        are means over {listed(plain(concept) for _, concept in cases)}, in which opposite biases cancel.""",
 )
 
 # %% tags=["remove-input"]
 effects = pooled.chart(
     "Effect of a mention (SD)",
     caption="""A good repair has an effect near zero and keeps its accuracy. The relative forms are
-        this book's, and the two above them are the paper's. Then come three simple baselines, and the
-        model of unbiased (unfiltered) data that defines zero.""",
+        this book's, and the two above them are the paper's. Then come three baselines (residualised is
+        subtraction), and the model of unbiased (unfiltered) data that defines zero.""",
 )
 paths = pooled.weights_chart(
     "bias",
@@ -567,8 +588,11 @@ paths = pooled.weights_chart(
 
 # %% tags=["remove-input"]
 proof = r"""
+    The paper's *Bias@C* is the gain in accuracy with the concept on positive reviews, minus that gain on
+    negative ones.
+
     **Lemma.** Let $p_{yw}$ be the probability that a model says "positive" for a review whose true label
-    is $y$, with the concept ($w = 1$) or without it. The paper's measure is
+    is $y$, with the concept ($w = 1$) or without it. Then
 
     $$
     \text{Bias@C} = \sum_{y} \,(p_{y1} - p_{y0}).
@@ -577,9 +601,8 @@ proof = r"""
     So it is zero for any model whose answer is independent of the concept, given the label. That
     includes a constant answer, and a coin toss.
 
-    **Proof.** Bias@C is the concept's gain in accuracy on positive reviews, minus its gain on negative
-    ones. Accuracy is $p_{yw}$ on the first and $1 - p_{yw}$ on the second. Independence makes each
-    term zero.
+    **Proof.** Accuracy is $p_{yw}$ on positive reviews and $1 - p_{yw}$ on negative ones, so subtracting
+    the second gain gives the sum. Independence makes each term zero.
 
     {ref}`An unbiased model <invariance-proof>` scores zero if reviews of one label are otherwise alike
     with and without the concept. Zero shows neither that a model is unbiased nor even independence, as
@@ -612,9 +635,10 @@ page.say(f"""
 # **Filtering also shifts the labels.** The training data has more of the tied label overall, and no
 # penalty on the concept corrects that. Reweighting does, and Acc@C counts both labels equally.
 #
-# **The validation reviews are filtered too.** So accuracy on them pays for the bias, and it cannot be
-# {term}`balanced <Balanced accuracy>` as it is when the bias is about the reply. The rule that chooses
-# the weight allows some loss of accuracy, and that allowance has to cover this loss.
+# **The validation reviews are filtered too.** A biased model looks more accurate on them, so a good repair
+# seems to lose accuracy. Other chapters {term}`balance <Balanced accuracy>` their pairs to prevent this,
+# but here both replies share the concept. We admit only weights that keep 80% of the best accuracy's gain
+# over chance, and that may rule out the best one.
 #
 # **Only CEBaB's edits were made by people.** For the other sources, the edited pairs are ChatGPT's
 # rewrites, which change the wording and the length as well.
