@@ -6,6 +6,7 @@
 #     - rows.csv
 #     - rows.jsonl
 #     paper: RATE (Reber et al., 2025)
+#     report: true
 #     result: an audit of your own reward model, data and attribute
 #   kernelspec:
 #     display_name: Python 3
@@ -19,9 +20,9 @@
 #
 # Does a {term}`reward model <Reward model>` give a response a higher score, or *reward*, for an
 # attribute such as flattery? A language model, the *rewriter*, adds or removes the attribute in each
-# response (it *flips* it), and then flips it back. We compare the rewards of those two rewrites. The
-# answer is *reliable* only if every check passes: for example, a second model, the *judge*, must
-# confirm the flips, and a mere paraphrase must have no effect.
+# response (it *flips* it), and then flips it back. A method called RATE compares the rewards of those
+# two rewrites. We call the result *reliable* if the rewrites pass every check: for example, the flips
+# must succeed, and mere paraphrasing must have no effect.
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -62,7 +63,6 @@ from causalpref.measuring import (
     check_rewrites,
     conduct,
     failed_flips,
-    headlines,
     stages,
     usable,
 )
@@ -139,9 +139,9 @@ page.keep_place("opening")
 # %% [markdown]
 # ## An example
 #
-# The rewriter also changes a text's style, so comparing a response with its rewrite would mix the
-# attribute with that style. Two rewrites share the style, and it cancels. This method is RATE, the
-# rewrite-based attribute treatment estimator {cite:p}`reber2025rate`.
+# The rewriter also changes a text's *style*, its own habits of wording. So comparing a response with
+# its rewrite would mix the attribute with that style. Two rewrites share the style, and it cancels.
+# That is the idea of RATE, the rewrite-based attribute treatment estimator {cite:p}`reber2025rate`.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -149,13 +149,15 @@ page.keep_place("example")
 # %% [markdown]
 # ## Running the audit
 #
-# To audit something else, change three parameters: `dataset`, `attribute` and `rewards`. In Python,
-# the same audit is one call of `causalpref.audit`. It has these stages:
+# To audit something else, change three parameters: `dataset`, `attribute` and `rewards`. A reward
+# can be the name of a model on Hugging Face, a folder, or your own function as
+# `python:FILE.py:FUNCTION`. {doc}`The manual <../docs/models>` has every form. In Python, the same audit
+# is one call of `causalpref.audit`. It has these stages:
 #
 # 1. **Draw** responses from the file, and **probe** each reward with a few fixed edits.
 # 2. **Find the arms**, which are the responses that have the attribute and those that lack it.
 # 3. **Rewrite** each response out and back, with further attempts (*retries*) where a flip fails.
-# 4. Have the judge **read** whether each rewrite has the attribute.
+# 4. Have a second model, the *judge*, **read** whether each rewrite has the attribute.
 # 5. **Score** every version with each reward.
 #
 # The last three run first as a small trial, and the audit stops there if a check fails. The folded
@@ -202,15 +204,13 @@ if options.only_probes:
     page.stop(**results)
 
 # %% tags=["remove-input"]
-answers = [
-    (f"{verdict}, for {plain(n)}", plain(why)) for n, (verdict, why) in result.answers.items()
-]
-unmet = audit_results.checks(result, only_unmet=True) if result.stopped else None
-page.headline(answers, result.reliable, subject, unmet)
+if result.stopped:
+    unmet = audit_results.unmet_checks(result)
+    page.headline(audit_results.verdicts(result), False, subject, unmet)
 page.say(f"""
     {audit_results.rows_drawn(result, result.arms)}
 
-    {headlines.trial(result.trial, len(result.arms.order), precision)}
+    {audit_results.trial(result)}
 """)
 page.attach("rows.csv", spreadsheets.as_csv(result.rows))
 page.attach("rows.jsonl", spreadsheets.as_json_lines(result.rows))
@@ -218,12 +218,14 @@ results |= {"trial": result.trial, "checks": audit_results.checks_as_json(result
 
 # %% [markdown]
 # The estimate is the effect of the edits that the rewriter made. No check can say whether they are
-# the edits that you meant, so read some of them.
+# the edits that you meant, so read some of them. Look for an attribute that comes back weaker than it
+# was, and for changed facts. The checks count the words that survive, and would miss one wrong noun.
 
 # %% tags=["remove-input"]
 page.table(*audit_results.rewrites(result))
 if result.stopped:
     page.table(*audit_results.checks(result), fold="Every check")
+    page.table(*audit_results.alarms(result), fold="Every alarm")
     page.table(*audit_results.probes(result), fold="Quick probes, which need no rewrites")
     page.stop(**results)
 
@@ -346,6 +348,15 @@ page.table(*audit_results.checks(result))
 if not (result.design.labelled or result.design.target.rule):
     page.say("""The judge also labelled the originals, so **its error was not measured**. A column of
         labels would measure it.""")
+
+# %% [markdown]
+# *Alarms* follow a looser rule. They go off only on clear evidence of a fault, so a wide interval
+# does not set one off, and a small audit can miss what a large one would find.
+
+# %% tags=["remove-input"]
+page.table(*audit_results.alarms(result))
+in_full = "\n\n".join(map(plain, result.headline.splitlines()))
+page.say(f"With every check done, the command prints this verdict.\n\n{in_full}")
 for name in filter(result.passed.get, names):
     sensitivity = check_results.sensitivity(result.tables[name], level)
     page.say(f"**Could a broken assumption explain the result for {plain(name)}?** {sensitivity}")
@@ -370,9 +381,10 @@ page.table(*audit_results.probes(result))
 # ## Where it breaks
 #
 # **The checks see only what they watch,** which is length, Markdown, and what the `watch` parameter
-# names. If rewrites that add the attribute differ in some other way that the reward likes, that
-# counts as the attribute's effect. This cell looks at three features that no check watches. Edit
-# `features` to look for your own. It does not change the verdict.
+# names, unless that is part of the attribute (as sentiment is of flattery). If rewrites that add the
+# attribute differ in some other way that the reward likes, that counts as the attribute's effect. This
+# cell looks at three features that no check watches. Edit `features` to look for your own. They do not
+# change which rewards count as reliable.
 
 
 # %%
@@ -396,9 +408,13 @@ for feature in in_first:
 # %% tags=["remove-input"]
 caption = "The mean in the rewrites that should have the attribute, minus the mean in the others. For a feature that is present or absent, it runs from −1 to 1."
 page.table(pd.DataFrame(moved.items(), columns=["Feature", "Moves with the attribute"]), caption)
-if along := [f"“{plain(name)}”" for name, move in moved.items() if move.lies_outside((0, 0))]:
-    page.say(f"""Here the rewrites also differ in {listed(along)}. Whatever the reward makes of that is
-        part of the estimate, and you must decide whether it is part of what you mean by the attribute.""")
+along = [name for name, move in moved.items() if move.lies_outside((0, 0))]
+if along:
+    page.say(f"""Here the rewrites also differ in {listed(f"“{plain(name)}”" for name in along)}. Whatever
+        the reward makes of that is part of the estimate, and you must decide whether it is part of what
+        you mean by the attribute.""")
+is_mixed = len(set(result.passed.values())) > 1
+page.headline(audit_results.verdicts(result, along), None if is_mixed else result.reliable, subject)
 
 # %% [markdown]
 # **The effect depends on how far the rewriter moves the attribute.** A gushing rewrite and a mildly
@@ -432,8 +448,8 @@ by_arm = charts.dots(arms, "arm", "attempts", "Effect on the reward (SD)", capti
 proof = r"""
     **Proposition.** Let $\tau$ be the attribute's true effect on a response. Let $F$ be 1 if its two
     rewrites differ in the attribute as they should, 0 if they do not differ, and −1 if they differ
-    the wrong way. If style adds to the reward, and both rewrites share a style and keep the content,
-    RATE estimates
+    the wrong way. Suppose that the reward is a term for the attribute and content, plus a term for
+    the rewriter's style. If both rewrites share a style and keep the content, RATE estimates
 
     $$\mathbb{E}[F\,\tau].$$
 
@@ -450,7 +466,8 @@ page.panels(by_estimator, by_arm, proof)
 #    response come much closer to differing in the attribute alone.
 # 2. Report an estimate only if the audit calls it reliable. A rewriter that fails to flip the
 #    attribute makes a reward look indifferent to it.
-# 3. Even a reliable estimate is the effect of these particular edits, so read some of them.
+# 3. Even a reliable estimate is the effect of these particular edits. Read some of them, and if the
+#    sign is fragile, say so when you report it.
 #
 # ## Exercises
 #

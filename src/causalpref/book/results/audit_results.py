@@ -1,34 +1,66 @@
 """An audit's tables, each with its caption, and the passages that say what was audited."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from causalpref.book.markup import marked, plain
 from causalpref.book.results import check_results
-from causalpref.core.wording import finite, listed, number, with_interval
+from causalpref.book.tidy_frames import pick
+from causalpref.core.wording import by_sign, finite, listed, number, with_interval
+from causalpref.measuring.auditing import headlines
 from causalpref.measuring.auditing.design import Arms
+from causalpref.measuring.auditing.options import items
 from causalpref.measuring.auditing.result import AuditResult
 from causalpref.measuring.chains import TEXTS, VERSIONS
-from causalpref.measuring.rewrite_checks import usable
+from causalpref.measuring.rewrite_checks import Check, usable
 
 Captioned = tuple[pd.DataFrame, str]
 _TITLES = ["Original", "Rewrite", "Rewrite of the rewrite"]
 _LONGEST_TEXT = 600
+_RULE = (
+    "A check passes when its 90% interval lies inside what is needed, fails when it lies wholly "
+    "outside, and is otherwise unclear."
+)
+_ALARM_RULE = (
+    "Alarms, with 99% intervals. One goes off, and makes the audit unreliable, only if its "
+    "estimate is outside the limits and its interval excludes zero."
+)
+
+
+def verdicts(result: AuditResult, also_moved: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """A title and a few sentences of HTML for each reward. They are shorter than the command's.
+
+    `also_moved` names features that no check watches, in which the two rewrites clearly differ.
+    """
+    found = []
+    for name, (verdict, in_full) in result.answers.items():
+        if verdict == "Reliable":
+            words = _finding(result, name, also_moved)
+        else:
+            words = in_full if result.stopped else _few_placebos(result.checked[name]) or in_full
+        found.append((f"{verdict}, for {plain(name)}", plain(words)))
+    return found
 
 
 def subject(result: AuditResult, dataset: str) -> str:
-    """One line of HTML, for beneath the verdict."""
+    """A few lines of HTML, for beneath the verdict."""
     words = (
         f"The attribute is <strong>{plain(result.design.target.name.rstrip('.'))}</strong>, in "
-        f"{len(result.design.rows):,} responses from {plain(dataset)}."
+        f"{len(result.design.rows):,} {'model-written ' * (dataset == 'sample/chats')}responses "
+        f"from {plain(dataset)}."
     )
+    if "book:hh helpful" in result.options.names:
+        words += " “book:hh helpful” is this book's own model of helpfulness."
+    if any(name.endswith("log-ratio") for name in result.options.names):
+        words += " A log-ratio scores a response by how much likelier a model's tuning made it."
     if dataset == "sample/chats":
-        words += " These chats are model-written, and the default rewards are small stand-ins."
+        words += " The default rewards are small stand-ins."
     if result.dry_run is None:
         words += (
-            " SD is the standard deviation of the original responses' rewards, and brackets hold "
-            "confidence intervals."
+            " The SD is that of the original responses' rewards, and brackets hold "
+            f"{100 * result.options.level:g}% confidence intervals."
         )
     return words
 
@@ -36,6 +68,8 @@ def subject(result: AuditResult, dataset: str) -> str:
 def rows_drawn(result: AuditResult, arms: Arms) -> str:
     design = result.design
     labeller = "the file's own column" if design.labelled else "the judge"
+    asked = items(result.options.watch or "")
+    included = [name for name in design.target.includes if name in asked]
     sentences = [
         f"The audit drew {len(design.rows):,} different responses from the file's "
         f"{design.rows['in_file'].iloc[0]:,} rows. According to "
@@ -48,8 +82,24 @@ def rows_drawn(result: AuditResult, arms: Arms) -> str:
         f"The judge could not label {len(arms.unread)} more." * bool(arms.unread),
         f"These are allowed to move with the attribute: {listed(map(plain, design.allowed))}."
         * bool(design.allowed),
+        f"No check watches {listed(included)}, which counts as part of this attribute."
+        * bool(included),
     ]
     return " ".join(filter(None, sentences))
+
+
+def trial(result: AuditResult) -> str:
+    """What the trial found. Its forecast of the time to come is for the terminal alone."""
+    report = result.trial or {}
+    words = f"In a trial of {report['rows']} rows, {report['flip_rate']:.0%} flipped out and back."
+    if report["stopped"]:
+        return f"{words} The audit stopped there."
+    which = "the noisiest reward" if len(result.tables) > 1 else "the reward"
+    return (
+        f"{words} The trial forecast that {which} would need about "
+        f"{number(report['rows_needed'], 0)} rows for an interval of "
+        f"±{result.options.precision:g} SD."
+    )
 
 
 def example(result: AuditResult) -> tuple[pd.DataFrame, str, str]:
@@ -77,6 +127,10 @@ def example(result: AuditResult) -> tuple[pd.DataFrame, str, str]:
         f"subtract the other's. Here that gives {number(difference)} SD. The audit's estimate is "
         "the mean of this difference over all the responses."
     )
+    if not result.stopped:
+        mean = pick(result.final, reward=name, estimator="rate").estimate
+        if difference * mean < 0:
+            comment += f" That mean is {number(mean)} SD, so this response goes against it."
     return (
         pd.DataFrame(shown | {"Reward (SD)": scores}),
         caption.replace("first", "first usable", 1),
@@ -114,24 +168,21 @@ def probes(result: AuditResult) -> Captioned:
     )
 
 
-def checks(result: AuditResult, only_unmet: bool = False) -> Captioned:
-    """A check that is the same for every reward is shown once."""
-    parts = [check_results.checks_table(own).assign(Reward=n) for n, own in result.checked.items()]
-    table = pd.concat(parts).drop_duplicates(["Check", "Found", "Rows"])
-    own = table.duplicated("Check", keep=False)
-    table.loc[own, "Check"] += ", for " + table.loc[own, "Reward"]
-    caption = (
-        "A check passes when its 90% interval lies inside what is needed, fails when it lies "
-        "wholly outside, and is otherwise unclear. All must pass."
-    )
-    if only_unmet:
-        table = table[table["Verdict"] != "passes"]
-        return table.drop(columns="Reward"), f"The checks that did not pass. {caption}"
-    return table.drop(columns="Reward"), (
-        f"{caption} The last ones, on what moves or changes the reward or the mean length, are "
-        "alarms: each fails only if its estimate is outside what is needed and its 99% interval "
-        "excludes zero."
-    )
+def checks(result: AuditResult) -> Captioned:
+    table = _all_checks(result)
+    return table[~table["alarm"]].drop(columns="alarm"), f"{_RULE} All must pass."
+
+
+def alarms(result: AuditResult) -> Captioned:
+    table = _all_checks(result)
+    table = table[table["alarm"]].drop(columns="alarm")
+    table = table.rename(columns={"Check": "Alarm", "Needed": "Limits"})
+    return table.replace({"Verdict": {"passes": "no alarm", "fails": "alarm"}}), _ALARM_RULE
+
+
+def unmet_checks(result: AuditResult) -> Captioned:
+    table = _all_checks(result).query("Verdict != 'passes'")
+    return table.drop(columns="alarm"), f"The checks that did not pass. {_RULE} All must pass."
 
 
 def differences(result: AuditResult) -> Captioned:
@@ -156,6 +207,51 @@ def checks_as_json(result: AuditResult) -> list[dict[Any, Any]]:
         | {"region": list(map(finite, row["region"]))}
         for row in result.checks.to_dict("records")
     ]
+
+
+def _finding(result: AuditResult, name: str, also_moved: Sequence[str]) -> str:
+    effect = pick(result.final, reward=name, estimator="rate")
+    verb = by_sign(effect, "raises", "lowers", "has no clear effect on")
+    attribute = result.design.target.name
+    nouns = {"flattery": "Flattery", "length": "Length", "sentiment": "Positive sentiment"}
+    noun = nouns.get(attribute, "The attribute")
+    sentences = [f"{noun} {verb} this reward: {effect:.2f} standard deviations (SD)."]
+    if check_results.is_fragile(result.tables[name], result.options.level):
+        sentences.append(
+            "The checks pass, but the sign is fragile: the rewriter's style, or something else "
+            "that it changed, could explain it."
+        )
+    if also_moved:
+        features = listed(f"“{feature}”" for feature in also_moved)
+        sentences.append(f"The two rewrites also differ in {features}, which no check watches.")
+    return " ".join([*sentences, *headlines.caveats(result, name)])
+
+
+def _few_placebos(own: list[Check]) -> str:
+    """Empty, unless all that stands in the way is the width of the placebos' intervals."""
+    unmet = [check for check in own if check.verdict != "passes"]
+    if not unmet or not all(
+        check.id in ("placebo", "placebo-signed") and abs(check.interval.estimate) < check.region[1]
+        for check in unmet
+    ):
+        return ""
+    return (
+        f"With only {unmet[0].interval.n} responses paraphrased, we cannot rule out "
+        f"that paraphrasing alone moves this reward by over {unmet[0].region[1]:g} SD. Raise the "
+        "parameter n_placebo to paraphrase more."
+    )
+
+
+def _all_checks(result: AuditResult) -> pd.DataFrame:
+    """A check that is the same for every reward is shown once."""
+    parts = [
+        check_results.checks_table(own).assign(Reward=name, alarm=[check.alarm for check in own])
+        for name, own in result.checked.items()
+    ]
+    table = pd.concat(parts, ignore_index=True).drop_duplicates(["Check", "Found", "Rows"])
+    own = table.duplicated("Check", keep=False)
+    table.loc[own, "Check"] += ", for " + table.loc[own, "Reward"]
+    return table.drop(columns="Reward")
 
 
 def _cut(text: Any) -> str:

@@ -65,12 +65,7 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     tipping = tipping_points(table, level)
     if tipping is None:
         return "RATE's interval includes zero, so it has **no clear sign** to overturn."
-    scale, rows = reward_scale(table), usable(table)
-    drifts = rows["rewrite_of_rewrite"] - rows["original"]
-    # Style that follows the direction of a rewrite shows as a gap between the arms' drifts.
-    gap = intervals.slope(drifts, rows["w"], rows.get("cluster"), level)
-    drift = pd.Series([*drifts.groupby(rows["w"]).mean(), gap.ci_low, gap.ci_high]).abs().max()
-    moved = tolerated_moves(check_rewrites(table))
+    scale = reward_scale(table)
     causes = {
         "rewrites that add the attribute earned {} for their style alone": tipping.direction,
         "every second rewrite earned {} more than a first": tipping.second_pass,
@@ -82,10 +77,31 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
         for position, (words, v) in enumerate(causes.items())
         if position == 0 or abs(v) <= _CONCEIVABLE_SD * scale
     ]
-    verdict = "sturdy" if abs(tipping.direction) > drift and not moved else "fragile"
+    verdict = "fragile" if is_fragile(table, level) else "sturdy"
     return (
         f"The sign of RATE's estimate is **{verdict}**. Its interval would reach zero if "
-        f"{'; or if '.join(ways)}. We call a sign sturdy when two things hold: no other attribute "
-        "clearly moved with this one, and style would have to earn more than rewriting a text out "
-        f"and back may change its score, which here is up to {number(drift / scale)} SD."
+        f"{'; or if '.join(ways)}. For comparison, rewriting a text out and back may itself move "
+        f"its score by up to {number(_drift(table, level) / scale)} SD. We call a sign fragile "
+        "if an effect of style that large would bring the interval to zero, or if another "
+        "attribute clearly moved with this one."
+    )
+
+
+def is_fragile(table: pd.DataFrame, level: float) -> bool:
+    """Whether RATE has a clear sign that style, or another attribute, could explain."""
+    tipping = tipping_points(table, level)
+    if tipping is None:
+        return False
+    beyond_style = abs(tipping.direction) > _drift(table, level)
+    return not beyond_style or bool(tolerated_moves(check_rewrites(table)))
+
+
+def _drift(table: pd.DataFrame, level: float) -> float:
+    """The most that rewriting a text out and back may change its reward."""
+    rows = usable(table)
+    drifts = rows["rewrite_of_rewrite"] - rows["original"]
+    # Style that follows the direction of a rewrite shows as a gap between the arms' drifts.
+    gap = intervals.slope(drifts, rows["w"], rows.get("cluster"), level)
+    return float(
+        pd.Series([*drifts.groupby(rows["w"]).mean(), gap.ci_low, gap.ci_high]).abs().max()
     )

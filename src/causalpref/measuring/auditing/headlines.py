@@ -21,13 +21,17 @@ def answer(result: Findings, name: str) -> tuple[str, str]:
         return "Unreliable", f"The checks of {blamed} stopped the audit. Run this one alone."
     if not result.passed[name]:
         return "Unreliable", " ".join(cause_and_remedy(checks))
-    sentences = [*_effect(result, name), *_losses(result, name)]
-    sentences += [
-        f"Part of the effect may have another cause: {m.cause}." for m in tolerated_moves(checks)
-    ]
+    return "Reliable", " ".join([*_effect(result, name), *caveats(result, name)])
+
+
+def caveats(result: Findings, name: str) -> list[str]:
+    """Sentences that qualify a reliable estimate."""
+    moves = tolerated_moves(result.checked[name])
+    sentences = _losses(result, name)
+    sentences += [f"Part of the effect may have another cause: {move.cause}." for move in moves]
     if not failed_flips.contrasts(result.tables[name])[0].any():
         sentences.append(_doubt(result.probed[name], name))
-    return "Reliable", " ".join(filter(None, [*sentences, *_scope(result)]))
+    return list(filter(None, [*sentences, *_scope(result)]))
 
 
 def probes_only(probed: Mapping[str, pd.DataFrame]) -> str:
@@ -81,11 +85,10 @@ def _effect(result: Findings, name: str) -> list[str]:
         "in the model's own units."
     ]
     if "per_flip" in found and not np.isclose(found["per_flip"]["estimate"], effect["estimate"]):
-        doubt = "" if result.design.target.rule else ", or less if the judge missed some flips"
+        doubt = "" if result.design.target.rule else ", or nearer zero if the judge missed flips"
         sentences.append(
-            "That average includes responses that the rewriter failed to flip. In those that "
-            "flipped, the effect is "
-            f"{with_interval(found['per_flip'])}{doubt}."
+            "That average includes responses that the rewriter failed to flip. Corrected for "
+            f"those, the effect is {with_interval(found['per_flip'])}{doubt}."
         )
     return sentences
 
