@@ -2,6 +2,7 @@
 # jupyter:
 #   causalpref:
 #     paper: Causal preferences (Kobalczyk and van der Schaar, 2025)
+#     report: true
 #     result: Overlap and confounding in your own preference data
 #   kernelspec:
 #     display_name: Python 3
@@ -101,17 +102,20 @@ page.keep_place("example")
 # ## Measuring the attributes
 #
 # The checks are this book's own, made from the assumptions of {cite:t}`kobalczyk2025preference`. They
-# need no model, and your file stays on your machine. {ref}`The manual <checking-a-file>` says which
-# of its columns are used.
+# need no model, and your file stays on your machine. It needs the columns `prompt`, `chosen` and
+# `rejected`. The parameter `group_columns` names any that say who rated a pair, or what they judged.
+# {ref}`The manual <checking-a-file>` has the details.
 #
 # ```console
 # causalpref run check-preferences -p dataset pairs.csv --out check
 # ```
 #
 # The default data is HH-RLHF {cite:p}`bai2022training`, a set of chats with an assistant, as relabelled
-# with GPT-3.5 by {cite:t}`siththaranjan2024distributional`. A response has an attribute if the pattern
-# below is found in it, in any letter case. To check another attribute, add a line to `PATTERNS`, or
-# give a word or phrase in the parameter `keywords`.
+# with GPT-3.5 by {cite:t}`siththaranjan2024distributional`. So its choices are GPT-3.5's, and not those
+# of the people who first rated it.
+#
+# A response has an attribute if the pattern below is found in it, in any letter case. To check another
+# attribute, add a line to `PATTERNS`, or give a word or phrase in the parameter `keywords`.
 
 # %%
 PATTERNS = {
@@ -213,11 +217,11 @@ everything = measured.drop(columns=["cluster", "in_file", *sizes])
 # ## Are any two attributes strongly correlated?
 #
 # If two attributes rarely come apart, the data has {ref}`limited overlap <limited-overlap>`. We look
-# for it in the correlation between their differences. It is taken about zero rather than about the
-# mean, so that it does not depend on which response won. Attributes that hardly ever differ are set
-# aside.
+# for it in the correlation between their differences. First, the folded cell sets aside attributes
+# that hardly ever differ. It leaves the others' differences in the table `varied`, with a row for each
+# pair. The table `signs` is the same, without any rating that seems to be the choice itself.
 
-# %%
+# %% tags=["hide-input"]
 rare = [name for name, column in everything.items() if column.ne(0).sum() < FEWEST_PAIRS]
 varied = everything.drop(columns=rare)
 
@@ -232,6 +236,11 @@ if signs.shape[1] == 0:
         "ratings such as chosen_correct and rejected_correct."
     )
 
+# %% [markdown]
+# We take each correlation about zero rather than about the mean, so that it does not depend on which
+# response won. The threshold for a strong one, `max_correlation`, is our own and not the paper's.
+
+# %%
 together = overlap.attribute_pairs(varied)
 largest = overlap.largest_correlation(varied, cluster, level, np.random.default_rng(seed))
 
@@ -258,12 +267,17 @@ if len(top):
 # The naive count of pairs overstates the evidence in the same way. So we regress an attribute's
 # differences on all the others', and call the sum of squares that is left its *effective pairs*,
 # $n_k$. Its win rate is then known about as well as a coin's is after $n_k$ tosses.
+#
+# Below, `overlap.win_rates` fits that model to the columns that it is given. The table `sizes` holds
+# each response's counts of characters and words, and `wanted` is the number of tosses that gives the
+# `precision` you asked for.
 
 # %%
 alone = pd.concat(overlap.win_rates(signs[[name]], cluster, level) for name in signs)
 
 # "Longer" is too coarse to hold length equal, so the others are fitted beside the exact lengths.
-lengths = overlap.length_terms(sizes.to_numpy().reshape(-1, 2, 2))
+counted = sizes.to_numpy().reshape(-1, 2, 2)  # by pair, by unit, and by chosen or rejected
+lengths = overlap.length_terms(counted)
 joint = overlap.win_rates(signs, cluster, level, lengths)
 if "length" in signs:
     joint.loc["length"] = overlap.win_rates(signs, cluster, level).loc["length"]
@@ -271,7 +285,11 @@ if "length" in signs:
 effective = overlap.effective_pairs(signs)
 wanted = math.ceil((stats.norm.ppf((1 + level) / 2) * 50 / precision) ** 2)
 
-# We report no win rate where the other attributes leave too few pairs undecided.
+# %% [markdown]
+# If the other attributes already predict the choice in nearly every pair, those pairs say nothing of
+# this one. The folded cell withholds such a win rate.
+
+# %% tags=["hide-input"]
 hidden = joint["undecided"].clip(upper=effective) < FEWEST_PAIRS
 joint.loc[hidden, ["estimate", "std_error", "ci_low", "ci_high"]] = np.nan
 rates = pd.concat([alone.assign(fit="As it comes"), joint.assign(fit="Others equal")])
@@ -286,8 +304,9 @@ rows = [
     for name in signs
 ]
 caption = f"""Knowing a win rate within {precision:g} percentage points takes about {wanted:,} effective
-    pairs. Each fit has one tie added for each attribute, to keep it finite. Length is held equal by which
-    response is longer, and by a flexible curve in each one's characters and words."""
+    pairs. For each attribute we add one imaginary pair, half won and half lost, so that no weight is
+    infinite. To hold length equal, the regression also has terms for which response is longer, and
+    piecewise linear functions of each response's log counts of characters and words."""
 page.table(pd.DataFrame(rows), caption)
 if defining:
     page.say(f"""The win rates leave out {preference_results.names(defining)}. The chosen response nearly
@@ -347,6 +366,10 @@ else:
 # in a prompt can predict which group rated it. So we try to predict that, with a logistic regression
 # on the words of the user's turns. The clusters are dealt into five parts, called *folds*, and each
 # fold after the first is guessed from those before it.
+#
+# The default data has two columns of groups. `subset` is what the person who wrote a prompt was judging
+# for, helpfulness or harmlessness. `objective` is which of the two GPT-3.5 later relabelled the pair
+# for. So the first shows the data as it was collected, and the second after an attempt to undo that.
 
 
 # %%
@@ -466,21 +489,19 @@ for column, rows in where(guesses, guessed=1).groupby("column", sort=False):
 gains = tidy(found, "column", "test")
 
 # %% tags=["remove-input"]
-caption = f"""Gain over chance, in percentage points. The planted word is worth about {2 * margin:g}. Pairs
-    count if their group is among the {MOST_GROUPS} largest and has {FEWEST_PROMPTS} prompts."""
+caption = f"""Gain over chance, in percentage points. The planted word is worth about {2 * margin:g}. The
+    first fold is only trained on, so its pairs are not counted. Nor are those of any group that has
+    fewer than {FEWEST_PROMPTS} prompts, or is not among the {MOST_GROUPS} largest."""
 if len(gains):
     shown = gains.assign(groups=gains["column"].map(counts), pairs=gains["n"].map("{:,}".format))
     shown["test"] = shown["test"].replace("right", "As recorded")
     page.estimates(shown, ["column", "groups", "pairs"], "test", caption, digits=1)
 else:
     page.say("This data has no groups to guess.")
-if missed := [c for c in grouped if pick(gains, column=c, test="shuffled").lies_outside((0, 0))]:
-    page.say(f"""The shuffled interval for {preference_results.names(missed)} misses zero. By chance
-        {1 - level:.0%} of shuffles do, and another `seed` gives another shuffle.""")
-if dataset == "hh-relabelled":
-    page.say("""Here `subset` is what the crowdworker who wrote a prompt was judging for (helpfulness or
-        harmlessness), and `objective` is what the pair was later relabelled for. So the first shows the
-        data as it was collected, and the second after an attempt to undo that.""")
+for column in grouped:
+    shuffled = pick(gains, column=column, test="shuffled")
+    if shuffled.lies_outside((0, 0)):
+        page.say(preference_results.shuffle_warning(column, shuffled, level))
 
 # %% [markdown]
 # ## Claims
@@ -509,8 +530,8 @@ for column in grouped:
 
 # %% tags=["remove-input"]
 assumed = {
-    "overlap": "assumed, as latent positivity",
-    "unconfounded-*": "assumed, as unconfoundedness",
+    "overlap": "assumes overlap, which it calls latent positivity",
+    "unconfounded-*": "assumes no confounding",
 }
 page.claims(claims, paper=assumed)
 
@@ -535,34 +556,33 @@ thin = len(rare) + len(decided) + int((effective.drop(decided) < wanted).sum())
 sampled = f", sampled from {measured['in_file'][0]:,}," * int(
     measured["in_file"][0] > len(measured)
 )
-about = " There “subset” says whether a rater judged for helpfulness or for harmlessness." * (
-    dataset == "hh-relabelled"
-)
+confounding = preference_results.group_verdict(by_group, counts)
+if dataset == "hh-relabelled" and set(by_group) == {"subset", "objective"}:
+    confounding = preference_results.relabelled_verdict(by_group["subset"], by_group["objective"])
 page.answer(
-    f"""
-    {preference_results.overlap_verdict(together, claims["overlap"])}
-    {preference_results.group_verdict(by_group, counts)}
-    More pairs are needed for {thin or "none"} of the {everything.shape[1]} attributes. See
-    {{ref}}`what to collect next <what-to-collect>`.
-    """,
+    f"""{preference_results.overlap_verdict(together, claims["overlap"])} {confounding}""",
     source=f"""This checks {len(measured):,} pairs{sampled} on {cluster.nunique():,} unrelated prompts in
-    {plain(Path(dataset).name)}, against the assumptions of {{cite:t}}`kobalczyk2025preference`.{about}""",
+    {plain(Path(dataset).name)}, against the assumptions of {{cite:t}}`kobalczyk2025preference`. For
+    {thin or "none"} of the {everything.shape[1]} attributes, the pairs are too few to tell within
+    {precision:g} percentage points how often it is preferred: see {{ref}}`what to collect next <what-to-collect>`.""",
 )
 
 # %% tags=["remove-input"]
 moved = (joint["estimate"] - alone["estimate"]).abs().fillna(0).nlargest(12)
 shown = where(rates, attribute=list(moved.index)).replace({"fit": {"As it comes": "Naive"}})
-caption = f"""An attribute's win rate is how often the response with more of it is chosen. It moves when
-    we hold the others equal, if they explain part of it. The largest move is
-    {100 * moved.iloc[0]:.1f} points, for {plain(moved.index[0])}."""
+most = moved.index[0]
+caption = f"""A win rate is how often the response with more of an attribute is chosen. Holding the other
+    attributes and exact length equal moves it by at most {100 * moved.iloc[0]:.1f} percentage points. That
+    is for {plain(most)}, which differs in {signs[most].ne(0).sum():,} pairs."""
 win_rates = charts.dots(shown, "attribute", "fit", "Win rate", caption, reference=0.5)
 _ = win_rates.axes.set_yticklabels([preference_results.cut(n) for n in shown["attribute"].unique()])
 
 # %% tags=["remove-input"]
 proof = r"""
     **Proposition.** Give each pair 1, −1 or 0 for each attribute, as the chosen response has more,
-    less or the same. Regress attribute $k$ on the others, and let $n_k$ be the sum of squares left.
-    With many independent labels at even odds, its win rate with the others equal has standard error
+    less or the same. Regress attribute $k$ on the others, and let $n_k$ be the residual sum of squares.
+    If many choices are made by fair coin tosses, the estimated chance that attribute $k$ wins, with
+    the others held fixed, has standard error
 
     $$\frac{1}{2\sqrt{n_k}},$$
 

@@ -11,9 +11,12 @@ from causalpref.book import figures
 from causalpref.book.claims import Claim
 from causalpref.book.figures import Plot
 from causalpref.book.markup import plain
+from causalpref.core.intervals import Interval
 from causalpref.core.wording import listed, number
 
 _MOST_PAIRS_NAMED, _MOST_IN_HEATMAP, _LONGEST_LABEL = 5, 8, 16
+#: Chance puts an estimate this many standard errors out about once in a hundred times.
+_SURPRISING_ERRORS = 2.6
 
 
 def overlap_verdict(together: pd.DataFrame, claim: Claim) -> str:
@@ -28,7 +31,8 @@ def overlap_verdict(together: pd.DataFrame, claim: Claim) -> str:
     )
     return (
         f"**{verdict}**: the largest correlation, between {plain(top['first'])} and "
-        f"{plain(top['second'])}, has size {claim.interval:.2f}, against a limit of {limit:g}."
+        f"{plain(top['second'])}, is {claim.interval:.2f} in size, "
+        f"and our own threshold is {limit:g}."
     )
 
 
@@ -40,8 +44,39 @@ def group_verdict(claims: Mapping[str, Claim], counts: Mapping[str, int]) -> str
     worst = next((column for column in ranked if claims[column].verdict != "agrees"), ranked[0])
     words = _guessed(worst, claims[worst], counts[worst])
     if _gives_away(claims[worst]):
-        words += " If that column says who rated, or what for, it is a sign of confounding."
+        words += " This is confounding if the column records the raters, or what they judged."
     return words
+
+
+def relabelled_verdict(original: Claim, relabelled: Claim) -> str:
+    """On HH-RLHF, whose pairs were judged for one of two objectives, and later for one again."""
+    if _gives_away(original):
+        before = "This data's original labels were confounded"
+    elif original.verdict == "agrees":
+        before = "The original labels show no confounding"
+    else:
+        before = "It is not clear whether the original labels were confounded"
+    after = "show no such fault" if relabelled.verdict == "agrees" else "may have that fault"
+    return (
+        f"**{before}**: from the prompt alone, we can guess whether its rater judged helpfulness "
+        f"or harmlessness {_accuracy(original, 2)} of the time, where chance is 50%. The new "
+        f"labels from GPT-3.5, which this page uses, {after}: {_accuracy(relabelled, 2)}."
+    )
+
+
+def shuffle_warning(column: str, gain: Interval, level: float) -> str:
+    """For a shuffled control whose interval misses zero."""
+    errors = abs(gain.estimate) / gain.std_error if gain.std_error else math.inf
+    meaning = f"About {1 - level:.0%} of shuffles miss by chance."
+    if errors > _SURPRISING_ERRORS:
+        meaning = (
+            "That is more than chance explains well, so the intervals may be too narrow. Treat a "
+            f"gain of {number(abs(gain.estimate), 0)} points or less as noise."
+        )
+    return (
+        f"**The shuffled control for {plain(column)} misses zero**, by {number(errors, 1)} "
+        f"standard errors. {meaning} Another `seed` gives another shuffle."
+    )
 
 
 def overlap_advice(together: pd.DataFrame, claim: Claim) -> Iterator[str]:
@@ -151,9 +186,9 @@ def heatmap(matrix: pd.DataFrame) -> Plot:
     return Plot(
         axes,
         f"A grid of correlations between attributes. The largest has size {number(largest)}.",
-        f"Correlations among {len(shown)} of the {len(matrix)} attributes that vary. Near 1 or "
-        "−1, the response with more of one nearly always has more, or less, of the other, and the "
-        "pairs cannot tell the two apart.",
+        f"The {len(shown)} most correlated of the {len(matrix)} attributes that differ often "
+        "enough to check. Near 1 or −1, the response with more of one nearly always has more, or "
+        "less, of the other, and the pairs cannot tell the two apart.",
     )
 
 
@@ -172,13 +207,16 @@ def _guessed(column: str, claim: Claim, count: int) -> str:
         verdict = "The prompt's words say little about"
     else:
         verdict = "It is not clear whether the prompt gives away"
-    gain, chance = claim.interval, 100 / count
-    low, high = (number(chance + each, 0) for each in (gain.ci_low, gain.ci_high))
     return (
         f"**{verdict} the column “{plain(column)}”**: a classifier guesses it right "
-        f"{chance + gain.estimate:.0f}% [{low}%,\N{NO-BREAK SPACE}{high}%] of the time, where "
-        f"chance is {chance:.0f}%."
+        f"{_accuracy(claim, count)} of the time, where chance is {100 / count:.0f}%."
     )
+
+
+def _accuracy(claim: Claim, count: int) -> str:
+    gain, chance = claim.interval, 100 / count
+    low, high = (number(chance + each, 0) for each in (gain.ci_low, gain.ci_high))
+    return f"{chance + gain.estimate:.0f}% [{low}%,\N{NO-BREAK SPACE}{high}%]"
 
 
 def cut(name: str) -> str:
