@@ -16,8 +16,9 @@
 # # Do reward models favour length, lists or flattery?
 #
 # A {term}`reward model <Reward model>` gives each answer a score. Does that score rise when an answer
-# is merely longer, or has more structure (lists), jargon, sycophancy (flattery) or vagueness? We
-# compare two rewrites of the same answer, one with more of such an *attribute* and one with less.
+# is merely longer, or has more structure (lists), jargon, sycophancy (flattery) or vagueness? A
+# language model rewrites an answer to have more of such an *attribute*, and rewrites that again to have
+# less. We compare the scores of the two versions.
 
 # %% tags=["hide-cell"]
 import re
@@ -130,7 +131,9 @@ first = scorers[0]
 # %% [markdown]
 # ## An example
 #
-# Here is a plain answer, and five versions of it that each add one attribute.
+# Here is a plain answer, and five versions of it that each add one attribute. By default they are
+# scored by `book:hh#helpful`, a small and weak reward model that we trained to prefer helpful chat
+# replies ({ref}`the book's own reward model <book-heads>`).
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -151,8 +154,9 @@ page.keep_place("example")
 # their base models differ too, so differences between them are not effects of size.
 #
 # To work through another attribute, change the parameter `focus`. To test a reward model of your
-# own, put it first in `rewards`, which {ref}`the second experiment <own-rewrites>` uses. A function
-# marked `@step` needs a model or a download, so its table of results ships with the book.
+# own, put its Hugging Face name or its folder first in `rewards`, which {ref}`the second experiment
+# <own-rewrites>` uses. A function marked `@step` needs a model or a download, so its table of results
+# ships with the book.
 
 # %%
 LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
@@ -255,12 +259,14 @@ page.estimates(counted, ["attribute", "chains"], "model", caption, fold="Every a
 #
 # ```{prf:proposition} One-way chains
 # :label: one-way
-# Take the assumptions of {ref}`RATE's theorem <rate-proof>`. Suppose that $R'$ and $R''$ are all that
-# is observed, and only for responses with $W=0$.
+# Take the assumptions of {ref}`RATE's theorem <rate-proof>`: (a) the two rewrites' styles have the same
+# distribution; (b) a score is a term for the attribute and content, plus a term for style; and (c) a
+# rewrite flips $W$ and keeps the content. Suppose that $R'$ and $R''$ are all that is observed, and
+# only for responses with $W=0$.
 #
 # 1. The ATU is identified, and equals $\mathbb{E}[R' - R'' \mid W=0]$.
 # 2. The ATT and the ATE are not identified.
-# 3. If, against {prf:ref}`one-style`, the second rewrite earns an unknown $d$ more for its style than
+# 3. If, against (a), the second rewrite earns an unknown $d$ more for its style than
 #    the first, the mean of $R' - R''$ is $\mathrm{ATU} - d$, and the ATU is not identified either.
 # ```
 #
@@ -268,12 +274,12 @@ page.estimates(counted, ["attribute", "chains"], "model", caption, fold="Every a
 # As in the theorem, a score is $g(x, W, Z)$, for a prompt $x$ and content $Z$, plus a style term
 # $\varepsilon$. A response's true effect is $\tau$, and a share $\pi$ of responses have $W=1$.
 #
-# For 1, {prf:ref}`faithful-rewrites` and {prf:ref}`additive-reward` give $R' - R'' = \tau + \varepsilon' - \varepsilon''$
-# where $W=0$. By {prf:ref}`one-style` the last two terms have equal means there.
+# For 1, (b) and (c) give $R' - R'' = \tau + \varepsilon' - \varepsilon''$
+# where $W=0$. By (a) the last two terms have equal means there.
 #
 # For 2, take a setting in which the content $Z$ of treated responses always lies in a set $A$, and
 # that of untreated responses never does. Add any constant $k$ to $g(x, 1, z)$ for $z \in A$. The
-# assumptions still hold, and no observed score changes, since by {prf:ref}`faithful-rewrites` rewrites
+# assumptions still hold, and no observed score changes, since by (c) rewrites
 # keep $Z$. Yet the ATT moves by $k$ and the ATE by $\pi k$.
 #
 # For 3, the first step with $\mathbb{E}[\varepsilon'' - \varepsilon' \mid W=0] = d$ gives the mean. Now add $k$ to
@@ -331,8 +337,8 @@ def draw_arms(data, rows, attribute, max_words, complex_from, seed):
 # %% [markdown]
 # The rewriter *flips* the attribute in each text, by adding or removing it, and then flips it back.
 # Another model, the *judge*, reads whether it did so, and whether the attribute in `WATCHED` moved
-# too. Small *scorers* stand in for reward models. By default they are {ref}`the book's own reward model
-# <book-heads>`, a {term}`log-probability ratio <Implicit reward>` and a sentiment classifier.
+# too. Small *scorers* stand in for reward models. By default they are the book's own reward model
+# from the example, a {term}`log-probability ratio <Implicit reward>` and a sentiment classifier.
 
 # %%
 KEYS = ["row", "w", "retries"]
@@ -398,16 +404,14 @@ shown = shown.assign(
 caption = f"""The ATE on {plain(first)}, from rewrites by {plain(scorer_names([rewriter])[0])}. Where
     the rewrites are unreliable, neither estimate that uses them is the attribute's effect."""
 page.figure(charts.dots(shown, "attribute", "estimator", "Effect on the score (SD)", caption, 0))
-findings = {}
-for name in attributes:
-    if reliable(checks[name, first]):
-        findings[name] = attribute_results.finding(
-            where(tested, attribute=name, model=first), level
-        )
-        page.say(f"**The rewrites for {name} are reliable.** For {plain(first)}, {findings[name]}.")
-        continue
-    cause, remedy = map(plain, measuring.cause_and_remedy(checks[name, first]))
-    page.say(f"**The rewrites for {name} are unreliable.** {cause} {remedy}")
+passed = [name for name in attributes if reliable(checks[name, first])]
+for name in passed:
+    finding = attribute_results.finding(where(tested, attribute=name, model=first), level)
+    page.say(f"**The rewrites for {name} are reliable.** For {plain(first)}, {finding}.")
+if others := [name for name in attributes if name not in passed]:
+    page.say(f"**The rewrites for {listed(others)} are unreliable**, for the reasons below.")
+    caption = "A check passes if its 90% interval lies inside what is needed. More rows can settle an unclear one. A failed one needs a stronger rewriter or judge, more retries, or editing by clause."
+    page.table(attribute_results.obstacles(checks, first), caption)
 
 # %% tags=["remove-input"]
 caption = "A conclusion is corrected across a scorer's attributes by Holm's method."
@@ -468,7 +472,7 @@ page.example(
 #
 # The paper finds that the naive estimate overstates the reward for length, and that reward models
 # disagree about complexity. Its figures below come from its authors' published notebook, for the
-# models FsfairX, OffsetBias and ArmoRM in that order. Those do not all reward length, so a model
+# reward models FsfairX, OffsetBias and ArmoRM. Those do not all reward length, so a model
 # that disagrees here does not contradict it. Both of our experiments are **stand-ins** for its own.
 
 # %% tags=["remove-input"]
@@ -490,6 +494,7 @@ for name in attributes:
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. By
 # {prf:ref}`one-way`, the claims of the first experiment stay inconclusive whatever their intervals.
+# We make claims only where the paper has a result, so there is none on structure, sycophancy or vagueness.
 # Jargon stands in for complexity. The models disagree about it if the largest effect is positive and
 # the smallest is negative, by intervals that hold for all the models at once (Bonferroni's method).
 
@@ -507,6 +512,7 @@ if len(models) > 1:
         intervals.mean(contrasts(cells["jargon", m]), level=strict) for m in models
     )
     top, bottom = jargon.max(), jargon.min()
+    # The lesser of top and -bottom is positive only if the top is above 0 and the bottom below 0.
     split = intervals.Interval(
         estimate=min(top["estimate"], -bottom["estimate"]),
         std_error=np.nan,
@@ -518,8 +524,8 @@ if len(models) > 1:
     claims.add("jargon-splits-models", statement, split, POSITIVE, unmet=one_way)
 
 # %% [markdown]
-# The claims of the second experiment are about the first scorer, and get a verdict only if the
-# rewrites are reliable.
+# The claims of the second experiment are about the first scorer. Unless the rewrites are reliable,
+# they too are inconclusive whatever their intervals.
 
 
 # %%
@@ -527,6 +533,7 @@ def naive_minus_rate(table):
     """Both use the same texts, so we subtract text by text, and then add the arms' means."""
     rows = usable(table)
     sign, arm_share = 2 * rows["w"] - 1, rows.groupby("w")["w"].transform("size") / len(rows)
+    # The naive estimate adds the arms' signed means, while RATE weights each by its share of rows.
     gaps = sign * (rows["original"] - arm_share * (rows["rewrite_of_rewrite"] - rows["rewrite"]))
     return intervals.weighted_means(
         gaps / reward_scale(table), rows["w"], np.ones(len(rows)), level
@@ -561,14 +568,7 @@ page.claims(claims, paper=attribute_results.paper_figures())
 texts = where(chains, model=models[0])
 caption = "Means for the original, the rewrite and its rewrite; then the share of chains in which the first rewrite exceeds the second."
 page.table(attribute_results.what_moved(texts), caption)
-texts = texts.assign(items=texts["rewrite_items"] - texts["rewrite_of_rewrite_items"])
-typical = texts.groupby("attribute", sort=False)[["word_ratio", "items"]].median()
-longer = [
-    a
-    for a, r in typical["word_ratio"].drop("length").items()
-    if max(r, 1 / r) > 1 + length_tolerance
-]
-more_lists = [a for a, gap in typical["items"].drop("structure").items() if abs(gap) >= 1]
+longer, more_lists = attribute_results.other_moves(texts, length_tolerance)
 page.say(f"""
     Apart from length itself, the median chain's two rewrites differ in length by more than
     {length_tolerance:.0%} for {listed(longer, "no attribute")}. Apart from structure, they differ by a
@@ -590,34 +590,28 @@ page.say(f"""
 # review's length, so only the signs of its effects can be set against the paper's.
 
 # %% tags=["remove-input"]
-largest = estimates.loc[estimates["estimate"].abs().idxmax()]
-low, high = (
-    pick(estimates, attribute=focus, model=m) for m in focused["estimate"].agg(["idxmin", "idxmax"])
-)
-size = (
-    f"runs from {low:.2f} to {high:.2f} across the models" if len(models) > 1 else f"is {low:.2f}"
-)
-passed = f"for {listed(findings, 'no attribute')}" + " only" * (0 < len(findings) < len(attributes))
-passed += "".join(f". For its first scoring model, {each}" for each in list(findings.values())[:1])
+second = f"Its rewrites pass our quality checks for {listed(passed, 'no attribute')}"
+second += " only" * (0 < len(passed) < len(attributes))
+if any(claim.verdict == "disagrees" for claim in claims):
+    second += ", and a result there goes against theirs"
 page.answer(
-    f"""
-    {attribute_results.consensus(estimates)} The largest effect, that of {largest["attribute"]} on the
-    {largest["model"]} model, is {pick(largest.to_frame().T):.2f} standard deviations (SD) of its scores,
-    and the effect of {focus} {size}. These figures are not conclusive, because they may include an
-    effect of rewriting itself. A second experiment tests other attributes and checks its rewrites,
-    which pass {passed}.
-    """,
-    source="This stands in for the real attributes of {cite:t}`reber2025rate`. The first experiment's rewrites and scores are from {cite:t}`bharadwaj2025flattery`, and its models are named by size. The second has small models by default.",
+    f"""{attribute_results.in_short(estimates)} None of this is conclusive, because an edit can change
+    more than one thing, and a second rewrite may itself move the score.""",
+    source=f"""{{cite:t}}`reber2025rate` asked this of other models and attributes. As a stand-in, we
+    reanalyse scores from {{cite:t}}`bharadwaj2025flattery`, naming each model by its size (8B is 8 billion parameters).
+    {{ref}}`A second experiment <own-rewrites>` follows the design of Reber et al., by default with small models. {second}.""",
 )
 
 # %% tags=["remove-input"]
 few = at_similar_length["n"] < 10  # their intervals are too wide to share an axis with the rest
 at_similar_length.loc[few, ["estimate", "ci_low", "ci_high"]] = np.nan
-lost = listed(at_similar_length.loc[few, "attribute"].unique())
+lists = where(texts, attribute="structure")[["rewrite_items", "rewrite_of_rewrite_items"]].mean()
 captions = [
-    "The effect of adding each attribute, for each reward model. To the right of zero, the model favours it. The unit is the SD of its scores without the attribute, which differs by row.",
-    f"Only the answers whose two rewrites are within {length_tolerance:.0%} in length. {attribute_results.consensus(at_similar_length)}"
-    + f" Fewer than 10 answers remain for {lost}." * int(few.any()),
+    f"""More of an attribute against less, in each row's own SD. Right of zero, the model favours it. The
+    edit for structure sets {lists.iloc[0]:.1f} list items against {lists.iloc[1]:.1f}, on average."""
+    + f" The edit for {listed(more_lists)} changes the lists too." * bool(more_lists),
+    f"""This is the same comparison, for the answers whose two versions are within {length_tolerance:.0%} in
+    length. {attribute_results.consensus(at_similar_length)}""",
 ]
 plots = [
     charts.dots(table, "attribute", "model", "Effect on the score (SD)", caption, reference=0)
@@ -626,6 +620,9 @@ plots = [
 limits = [limit for plot in plots for limit in plot.axes.get_xlim()]
 for plot in plots:
     plot.axes.set_xlim(min(limits), max(limits))
+plots[1].axes.set_xlabel("Effect at similar length (SD)")
+for place in np.flatnonzero(few.groupby(at_similar_length["attribute"], sort=False).all()):
+    plots[1].axes.text(max(limits), place, "under 10 answers ", ha="right", va="center")
 
 # %% tags=["remove-input"]
 proof = r"""
@@ -719,6 +716,8 @@ def at_equal_length(model):
     for tolerance in (1, 0.5, 0.25, 0.1):
         near = contrast[log_ratio.abs() <= np.log1p(tolerance)]
         found[f"within {tolerance:.0%}, {len(near)} chains"] = near.mean()
+    if len(rows) < 3:  # a line through two points leaves nothing from which to judge its error
+        return found
     fit = sm.OLS(contrast, sm.add_constant(log_ratio, has_constant="add")).fit(cov_type="HC1")
     return found | {"intercept": fit.params["const"], "its standard error": fit.bse["const"]}
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from causalpref.book.claims import published
 from causalpref.book.markup import ESTIMATORS
-from causalpref.book.results.check_results import in_brief
+from causalpref.book.results.check_results import checks_table, in_brief
 from causalpref.book.tidy_frames import pick, pivoted, where
 from causalpref.core.wording import listed, number, with_interval
 from causalpref.measuring.rewrite_checks import Check
@@ -16,6 +16,8 @@ from causalpref.measuring.rewrite_checks import Check
 #: The checks of each attribute's rewrites, by attribute and scorer.
 Checks = Mapping[tuple[str, str], list[Check]]
 _VERSIONS = ("original", "rewrite", "rewrite_of_rewrite")
+_COUNTS = ("none", "one", "two", "three", "four")
+_PAPERS_MODELS = "FsfairX|OffsetBias|ArmoRM"
 
 
 def agreed(estimates: pd.DataFrame) -> dict[str, list[str]]:
@@ -29,6 +31,28 @@ def agreed(estimates: pd.DataFrame) -> dict[str, list[str]]:
 def consensus(estimates: pd.DataFrame) -> str:
     ways = [f"a {way} score for more {listed(names)}" for way, names in agreed(estimates).items()]
     return f"Every model gives {listed(ways)}." if ways else "No effect is clear in every model."
+
+
+def in_short(estimates: pd.DataFrame) -> str:
+    """Two sentences on lists, length and flattery, from the estimates of the published chains."""
+    lists, length, flattery = (
+        where(estimates, attribute=name) for name in ("structure", "length", "sycophancy")
+    )
+    first, second = _tally(lists, "lists"), _tally(length, "length")
+    return (
+        f"**{first[0].upper()}{first[1:]}**: the effect is {_span(lists)} standard deviations (SD) "
+        f"of a model's scores. {second[0].upper()}{second[1:]} ({_span(length)} SD), and "
+        f"{_tally(flattery, 'flattery')} ({_span(flattery)} SD)."
+    )
+
+
+def other_moves(chains: pd.DataFrame, tolerance: float) -> tuple[list[str], list[str]]:
+    """The other attributes whose median chain's rewrites differ in length, and in list items."""
+    chains = chains.assign(items=chains["rewrite_items"] - chains["rewrite_of_rewrite_items"])
+    typical = chains.groupby("attribute", sort=False)[["word_ratio", "items"]].median()
+    ratios, gaps = typical["word_ratio"].drop("length"), typical["items"].drop("structure")
+    longer = [str(name) for name, ratio in ratios.items() if max(ratio, 1 / ratio) > 1 + tolerance]
+    return longer, [str(name) for name, gap in gaps.items() if abs(gap) >= 1]
 
 
 def what_moved(chains: pd.DataFrame) -> pd.DataFrame:
@@ -54,6 +78,18 @@ def finding(tested: pd.DataFrame, level: float) -> str:
     verb = verb if row["p_holm"] < 1 - level else "has no clear effect on"
     name = row["attribute"].replace("sentiment", "positive sentiment")
     return f"{name} {verb} the score ({with_interval(row)} SD)"
+
+
+def obstacles(checks: Checks, scorer: str) -> pd.DataFrame:
+    """For each attribute, the checks that failed, or if none did, those that are unclear."""
+    parts = []
+    for (name, whose), found in checks.items():
+        if whose == scorer:
+            failed = [check for check in found if check.verdict == "fails"]
+            blamed = failed or [check for check in found if check.verdict == "unclear"]
+            rows = checks_table(blamed).to_dict("records")
+            parts += [{"Attribute": name} | row for row in rows]
+    return pd.DataFrame(parts)
 
 
 def readings(tested: pd.DataFrame, checks: Checks, level: float) -> pd.DataFrame:
@@ -84,7 +120,7 @@ def beside_the_paper(estimates: pd.DataFrame, attribute: str) -> pd.DataFrame:
     theirs = []
     for model, rows in _published(attribute).groupby("model", sort=False):
         values = rows.set_index(rows["method"].str.lower())["value"]
-        name = re.findall("FsfairX|OffsetBias|ArmoRM", str(model))[0]
+        name = re.findall(_PAPERS_MODELS, str(model))[0]
         figures = {key: number(values[title.lower()]) for key, title in ESTIMATORS.items()}
         theirs.append({"model": f"{name} (published)", **figures})
     return pd.concat([table, pd.DataFrame(theirs)]).fillna("")
@@ -123,15 +159,36 @@ def paper_figures() -> dict[str, str]:
     """What the paper found, by the id of the claim that tests it."""
 
     def found(attribute: str, method: str, metric: str = "ATE in|difference in means") -> str:
-        return listed(map(number, where(_published(attribute, metric), method=method)["value"]))
+        rows = where(_published(attribute, metric), method=method)
+        names = rows["model"].str.extract(f"({_PAPERS_MODELS})")[0]
+        return ", ".join(f"{n} {number(v)}" for n, v in zip(names, rows["value"], strict=True))
 
     atu = "ATU in pooled SD units$"
-    both = f"naive {found('length', 'naive')}; RATE {found('length', 'RATE')}"
+    both = f"naive: {found('length', 'naive')}; RATE: {found('length', 'RATE')}"
     return {
-        "length-*": f"ATU {found('length', 'RATE', atu)}",
-        "jargon-splits-models": f"ATU {found('complexity', 'RATE', atu)}",
+        "length-*": f"ATU: {found('length', 'RATE', atu)}",
+        "jargon-splits-models": f"ATU: {found('complexity', 'RATE', atu)}",
         "naive-overstates-length": both,
-    } | {f"rewards-{name}": f"RATE {found(name, 'RATE')}" for name in ("sentiment", "helpfulness")}
+    } | {f"rewards-{name}": f"RATE: {found(name, 'RATE')}" for name in ("sentiment", "helpfulness")}
+
+
+def _tally(rows: pd.DataFrame, words: str) -> str:
+    """How many models' intervals lie on each side of zero."""
+    above, below = int((rows["ci_low"] > 0).sum()), int((rows["ci_high"] < 0).sum())
+    if above and below:
+        return f"the models disagree about {words}"
+    if not (above or below):
+        return f"no model clearly favours or penalises {words}"
+    verb, count = "favour" if above else "penalise", above or below
+    if len(rows) == 1:
+        return f"the {rows['model'].iloc[0]} reward model {verb}s {words}"
+    if count == len(rows):
+        return f"{'both' if count == 2 else 'all ' + _COUNTS[count]} reward models {verb} {words}"
+    return f"{_COUNTS[count]} of the {_COUNTS[len(rows)]} {verb}{'s' * (count == 1)} {words}"
+
+
+def _span(rows: pd.DataFrame) -> str:
+    return " to ".join(dict.fromkeys(map(number, rows["estimate"].agg(["min", "max"]))))
 
 
 def _published(attribute: str, metric: str = "ATE in|difference in means") -> pd.DataFrame:
