@@ -111,7 +111,7 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
     caption = (
         "A claim's region is the range of values that would bear it out. A result agrees when its "
         "confidence interval lies inside the region, disagrees when it lies wholly outside, and is "
-        "otherwise inconclusive."
+        "otherwise inconclusive. It is also inconclusive if a check that it rests on did not pass."
     )
     if any(claim["setting"] == "stand-in" for claim in shown.values()):
         caption += " A stand-in is a test with other models or data than the paper's."
