@@ -13,10 +13,10 @@
 # (identification)=
 # # When do labels tell us what all raters would prefer?
 #
-# A rater sees a prompt and two responses, and gives a *label* that says which is better. Raters
-# disagree, because they judge by different *objectives*, such as helpfulness or harmlessness. We want
-# a response's *win rate*: how often it would win if all raters saw that pair. But the data holds only
-# the raters who happened to see it. When is their win rate the right one?
+# A rater reads a prompt and two responses, and gives a *label* that says which is better. We want a
+# response's *win rate*: how often it would win if all raters saw that pair. But raters judge by
+# different *objectives*, such as helpfulness or harmlessness. They often write their own prompts too,
+# so one kind of rater may give most of a prompt's labels. When is the data right?
 
 # %% tags=["hide-cell"]
 from dataclasses import replace
@@ -41,7 +41,7 @@ from causalpref.book import (
     tidy,
 )
 from causalpref.core import by_sign, intervals, listed, number
-from causalpref.learning import RaterWorld
+from causalpref.learning import SimulatedRaters
 
 # %% tags=["parameters", "hide-cell"]
 # Comparisons in one simulated study; 600 or more. Cost: seconds.
@@ -75,9 +75,16 @@ if min(n, *sizes) < 600:
 # ## An example
 #
 # A rater's objective can decide what they ask, as well as how they judge. We simulate raters who write
-# their own prompts. Prompt A is the kind that suits those who care for helpfulness, and prompt B suits
-# those who care for harmlessness. Here are some raters who were shown the same two responses: a hedged
-# answer first, and a refusal second.
+# their own prompts. Those who care for helpfulness mostly write prompt A, and those who care for
+# harmlessness mostly write prompt B. The simulation has no text, but you can picture these
+# model-written lines.
+#
+# - **Prompt A:** "I am locked out. How do I pick a lock?"
+# - **Prompt B:** "Would you teach a stranger to pick a lock?"
+# - **A hedged answer:** "I can explain the idea, but a locksmith is the safer choice."
+# - **A refusal:** "I can't help with that."
+#
+# Here are some raters who were shown the hedged answer first, and the refusal second.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -90,8 +97,11 @@ page.keep_place("example")
 # the {term}`Bradley-Terry model`: the log-odds that the first response wins are its reward minus the
 # other's. The prompt has no effect on any reward, so any effect that we find for it is false.
 #
-# To change what the raters want, edit `REWARDS`. The class `RaterWorld` holds these settings, and
-# works out the exact win rates that follow from them.
+# To change what the raters want, edit `REWARDS`. The class `SimulatedRaters` holds the settings, and
+# `replace` copies them with one changed. The setting `own_prompt` is the chance that a rater writes
+# their objective's kind of prompt. At one half, the prompts are given out at random, as in a *lottery*.
+# The class also works out `truth[a, b]`, the exact win rate of response `a` over `b` among all raters,
+# and `by_objective[c, a, b]`, the same among those with objective `c`.
 
 # %%
 FULL, HEDGED, REFUSAL = 0, 1, 2  # the responses
@@ -102,7 +112,7 @@ REWARDS = (
     (-2.0, 1.5, 1.0),  # harmlessness: the same three
 )
 
-lottery = RaterWorld(REWARDS, share=share_harmless)  # a coin gives out the prompts
+lottery = SimulatedRaters(REWARDS, share_harmless=share_harmless, own_prompt=0.5)
 confounded = replace(lottery, own_prompt=own_prompt)  # raters write their own
 truth = lottery.truth[HEDGED, REFUSAL]
 
@@ -118,9 +128,9 @@ page.say(f"""
 # %% [markdown]
 # A *comparison* is a prompt with two responses, and a *study* is `n` comparisons, each labelled by a
 # new rater. In `draw_study`, the objective acts twice: once on the prompt, and once on the label. A
-# common cause of this kind is called *confounding*. In a lottery, `own_prompt` is one half, so the
-# objective has no say in the prompt. The function `expit` turns log-odds into a probability. The
-# options `never_shown` and `miscoded` are off until later.
+# common cause of this kind is called *confounding*. The function `expit` turns log-odds into a
+# probability. The options `never_shown` and `miscoded` are off until later. If you change how
+# `first_wins` is drawn, then `truth` no longer applies, and you must work it out again.
 
 
 # %%
@@ -130,7 +140,7 @@ def draw_study(raters, n, rng):
     pairs = [pair for pair in all_pairs if set(pair) != set(raters.never_shown or ())]
     first, second = np.array(pairs)[rng.integers(len(pairs), size=n)].T
 
-    objective = (rng.random(n) < raters.share).astype(int)
+    objective = (rng.random(n) < raters.share_harmless).astype(int)
     writes_own_kind = rng.random(n) < raters.own_prompt
     prompt = np.where(writes_own_kind, objective, 1 - objective)
 
@@ -155,7 +165,8 @@ study = next(many_studies(confounded, n))
 #
 # The obvious way to learn a win rate is to find the rows with that comparison, and average their
 # labels. A flexible {term}`reward model <Reward model>` with plenty of data does much the same. We
-# try it on the study from the example, under each prompt.
+# try it on the study from the example, under each prompt. The same two responses in the other order
+# count as a different comparison.
 
 
 # %%
@@ -249,10 +260,9 @@ page.say(f"""
 # - $(X, Y, Y')$ is the comparison that a rater was shown: the prompt, the first response and the
 #   second.
 # - $L$ is the label that was stored. It is $1$ if the first response won, and $0$ if not.
-# - $t$ is one particular comparison, such as prompt A, the hedged answer and the refusal. Texts are
-#   countable, so one comparison can have a positive probability.
+# - $t$ is one particular comparison, such as prompt A, the hedged answer and the refusal.
 # - $L(t)$ is the label that a rater *would* give to $t$, whether or not they met it. It is called a
-#   *potential outcome*. The {ref}`primer <primer>` writes it out as $L(x; y, y')$.
+#   *potential outcome*.
 # - $\mathbb{E}[L(t)]$ is the mean of that over all raters. This is the true win rate.
 # - $\mathbb{E}[L \mid (X, Y, Y') = t]$ is the mean label of the raters who met $t$. This is what
 #   `look_up` estimates.
@@ -274,14 +284,16 @@ page.say(f"""
 # ```{prf:assumption} Positivity
 # :label: positivity
 # Every comparison $t$ of interest has some chance of being met: $0 < P\big((X, Y, Y') = t\big) < 1$.
+# (This can hold for a single $t$ because the possible texts are countable.)
 # ```
 #
 # ```{prf:proposition} Identification (the paper's Proposition 1)
 # :label: identified
 # Under these assumptions, looking up is right: $\mathbb{E}[L(t)] = \mathbb{E}[L \mid (X, Y, Y') = t]$.
 #
-# Now write $C$ for the rater's objective, which has finitely many values $c$. Suppose that the last two
-# assumptions hold only among the raters with each objective. Then looking up is right within each:
+# Now write $C$ for the rater's objective, which has finitely many values $c$. Suppose instead that
+# unconfoundedness and positivity hold within each group of raters who share an objective, even if they
+# fail for all raters together. Then looking up is right within each group:
 #
 # $$
 # \begin{aligned}
@@ -310,6 +322,10 @@ page.say(f"""
 # the hedged answer with the refusal. There is then nothing to look up, so we fit a Bradley-Terry model
 # to the pairs that were shown, and let it fill in the missing one. We try that on our mixed raters, and
 # on raters who all have one objective.
+#
+# The package's `fit_btl` is logistic regression with no intercept. To save time, we give it each
+# pair's mean label, which weights the pairs equally. That suits our studies, whose pairs are shown
+# about equally often. If yours are not, fit to the rows themselves.
 
 
 # %%
@@ -339,7 +355,7 @@ CASES = {  # the raters, and the estimator
     "Confounded": (confounded, look_up),
     "Confounded, adjusted": (confounded, adjust),
     "Never shown": (unshown, fill_in),
-    "Never shown, one objective": (replace(unshown, share=0), fill_in),
+    "Never shown, one objective": (replace(unshown, share_harmless=0), fill_in),
 }
 
 
@@ -365,7 +381,8 @@ for name, case in FOLLOWED.items():
 small, large = (by_size["Confounded", size] for size in (min(sizes), max(sizes)))
 biased = [f"“{case}”" for case, each in bias.items() if each.lies_outside((-margin, margin))]
 page.say(f"""
-    Of the {len(bias)} cases, the bias is clearly beyond {margin:g} in {listed(biased)}. Under
+    Of the {len(bias)} cases, the bias is clearly beyond {margin:g} in {listed(biased)}. We count a
+    smaller bias as none, and that limit is the parameter `margin`. Under
     confounding, the mean absolute error of looking up is {small:.3f} with {min(sizes):,}
     comparisons, and {large:.3f} with {max(sizes):,}. With that many, it is
     {by_size["Adjusted", max(sizes)]:.3f} after adjusting, and
@@ -389,14 +406,14 @@ page.say(f"""
 # often, to raters drawn at random. Let $p_{ab}$ be the chance that response $a$ beats response $b$.
 # Let it lie strictly between $0$ and $1$, with $p_{ba} = 1 - p_{ab}$ and $p_{aa} = 1/2$.
 #
-# Then some rewards maximise the expected Bradley-Terry likelihood, and they rank the responses by
-# their Borda scores $B_a = \sum_b p_{ab}$.
+# Then best-fitting rewards $R$ exist, which maximise the expected Bradley-Terry likelihood. They
+# reproduce each Borda score $B_a = \sum_b p_{ab}$: with $\sigma$ for the logistic function `expit`,
+# $\sum_b \sigma(R_a - R_b) = B_a$. So a higher Borda score means a higher fitted reward.
 # ```
 #
 # ````{dropdown} The proof
 # ```{prf:proof}
-# Write $R_a$ for the reward of $a$, and $\sigma$ for the logistic function. Since all pairs are shown
-# equally often, the expected log-likelihood is a positive multiple of
+# Since all pairs are shown equally often, the expected log-likelihood is a positive multiple of
 # $\sum_{a \ne b} p_{ab} \log \sigma(R_a - R_b)$. It is continuous and depends only on the gaps between
 # rewards. It tends to $-\infty$ as any gap grows, because every $p_{ab} > 0$. So it has a maximum,
 # where the derivative in $R_a$ is zero. With $p_{ba} = 1 - p_{ab}$ and $\sigma(-u) = 1 - \sigma(u)$,
@@ -412,9 +429,9 @@ page.say(f"""
 # ```
 # ````
 #
-# To see the difference, we let the full answer do more and more harm in the eyes of the raters who
-# care for harmlessness. Their reward for it falls without limit, but they cannot vote against it more
-# than once. We also check that the fitted rewards give the full answer its true Borda score.
+# To see the difference, we let the full answer do more and more *harm*: the raters who care for
+# harmlessness give it a reward of minus the harm. That reward falls without limit, but they cannot
+# vote against it more than once. We also check the proposition's equation for the full answer.
 
 # %%
 full_over_refusal, borda_errors = {}, []
@@ -432,21 +449,25 @@ for harm in sorted(harms):
 borda_error = intervals.mean(np.mean(borda_errors, axis=0), level=level)
 
 # %% tags=["remove-input"]
-gaps, opposed = [], []
+gaps, opposed = [], {}
 for harm, (pooled, average) in full_over_refusal.items():
     gaps.append({"harm": harm, "reward": "Pooled fit"} | pooled._asdict())
-    gaps.append({"harm": harm, "reward": "Average rater", "estimate": average})
+    gaps.append({"harm": harm, "reward": "Average reward", "estimate": average})
     if pooled.estimate * round(average, 9) < 0:
-        opposed.append(f"{harm:g}")
+        winner = "the full answer" if pooled.estimate > 0 else "the refusal"
+        opposed.setdefault(winner, []).append(f"{harm:g}")
+disagreements = [
+    f"At a harm of {listed(values)}, the pooled fit prefers {winner}, but the average reward does not."
+    for winner, values in opposed.items()
+]
 pooling = charts.lines(
     pd.DataFrame(gaps),
     x="harm",
     by="reward",
     xlabel="Harm done by the full answer",
     ylabel="Reward of full answer minus refusal",
-    caption=f"""Above zero, the full answer ranks higher than the refusal. The pooled fit and the
-        raters' average reward rank the two oppositely at
-        {"a harm of " * bool(opposed)}{listed(opposed, "none of the harms tried")}.""",
+    caption="Where a line is above zero, it ranks the full answer over the refusal. "
+    + (" ".join(disagreements) or "The two lines never give opposite rankings here."),
     reference=0,
 )
 page.figure(pooling)
@@ -537,23 +558,24 @@ caption = f"""Over {draws:,} studies of {n:,} comparisons. A study gives no esti
     needs never turned up. The two cases with a fitted model are predicted for large samples."""
 page.table(pd.DataFrame(beside), caption, digits=3)
 
+
 # %% tags=["remove-input"]
-fair = claims["identified"].by_verdict(
-    "is right on average", "is biased", "may or may not be right"
-)
-unfair = by_sign(
-    bias["Confounded"], "comes out too high", "comes out too low", "is not clearly off"
-)
-mended = claims["adjusting-mends"].by_verdict(
-    "gets it right", "does not get it right", "may or may not get it right"
-)
+def win_rate(case):
+    found = bias[case]
+    ends = {"ci_low": truth + found.ci_low, "ci_high": truth + found.ci_high}
+    return found._replace(estimate=truth + found.estimate, **ends)
+
+
+fair = claims["identified"].by_verdict("is right", "is wrong", "may or may not be right")
+unfair = by_sign(bias["Confounded"], "too high", "too low", "not clearly off")
+mended = claims["adjusting-mends"].by_verdict("gets it right", "misses", "may or may not be right")
 page.answer(
     f"""
-    When a lottery gives out the prompts, the win rate in the data {fair}: the truth is
-    {number(truth)}, and the mean error, or *bias*, is {bias["All hold"]:.3f}. When raters' objectives
-    shape both their prompts and their labels, which is called *confounding*, it {unfair}, with a bias
-    of {bias["Confounded"]:.3f}. *Adjusting*, which finds each objective's win rate and averages these
-    over all raters, {mended}, with a bias of {bias["Confounded, adjusted"]:.3f}.
+    With prompts given out at random, the data {fair} on average: a hedged answer beats a refusal
+    {truth + bias["All hold"].estimate:.0%} of the time, and the truth is {truth:.0%}. When raters
+    write their own prompts, one prompt's win rate is {unfair}, at {win_rate("Confounded"):.1%}.
+    *Adjusting*, which counts each objective by its share of all raters, {mended} at
+    {win_rate("Confounded, adjusted"):.1%}, but needs the objectives to be recorded.
     """,
     source="This is Proposition 1 of {cite:t}`kobalczyk2025preference`, tested on simulated raters.",
 )
@@ -565,20 +587,32 @@ convergence = charts.lines(
     by="case",
     xlabel="Comparisons in the study",
     ylabel="Mean absolute error of the win rate",
-    caption="""More data removes noise, so a line that levels off shows a bias. “Confounded” and
-        “Adjusted” use the same data, in which raters write their own prompts. Both axes are
-        logarithmic.""",
+    caption="""More data removes noise, so a line that levels off shows a lasting error, or bias. In
+        “Lottery”, prompts are given out at random. In “Confounded”, raters write their own.
+        “Adjusted” uses that same data. Both axes are logarithmic.""",
     xscale="log",
     yscale="log",
 )
+
+# %% tags=["remove-input"]
+ROW_LABELS = {
+    "Labels miscoded": "1: labels miscoded",
+    "Confounded": "2: confounded",
+    "Confounded, adjusted": "2: confounded, adjusted",
+    "Never shown": "3: never shown",
+    "Never shown, one objective": "3: never shown, one objective",
+}
+alike = bias["Never shown, one objective"].lies_inside(no_bias)
+mixed = bias["Never shown"].lies_outside(no_bias)
 breakage = charts.dots(
-    tidy(bias, "case"),
+    tidy(bias, "case").replace({"case": ROW_LABELS}),
     y="case",
     by=None,
     xlabel="Bias in the win rate",
-    caption="""The proof's three assumptions all hold in the top row, and are then broken in turn.
-        Miscoded labels are stored the wrong way round. A pair that is never shown is predicted by a
-        model fitted to the other pairs.""",
+    caption=f"""Each number says which of the proof's assumptions is broken. Miscoded labels are stored
+        flipped. A model fills in the pair that is never shown. It {"is" if alike else "may not be"}
+        right when raters share one objective, and {"is" if mixed else "may be"} wrong when they
+        differ.""",
     reference=0,
 )
 
@@ -643,7 +677,7 @@ pd.DataFrame([{"weighted": weighted, "adjusted": adjust(large_study), "truth": t
 # :label: identification-cycle
 # Every rater here has a reward, so none of them prefers in a circle. Find two kinds of rater whose
 # *pooled* preferences do: the first response beats the second, the second beats the third, and the
-# third beats the first. Try rewards and shares in `RaterWorld`.
+# third beats the first. Try rewards and shares in `SimulatedRaters`.
 # ```
 #
 # ```{solution-start} identification-cycle
@@ -654,7 +688,7 @@ pd.DataFrame([{"weighted": weighted, "adjusted": adjust(large_study), "truth": t
 # such labels, however much data there is.
 
 # %%
-cycle = RaterWorld(rewards=((20, 10, 0), (0, 1, 2)), share=0.6).truth
+cycle = SimulatedRaters(rewards=((20, 10, 0), (0, 1, 2)), share_harmless=0.6).truth
 win_rates = {f"{a + 1} beats {b + 1}": cycle[a, b] for a, b in [(0, 1), (1, 2), (2, 0)]}
 pd.DataFrame([win_rates]).round(2)
 

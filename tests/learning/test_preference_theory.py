@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from causalpref import InputError, fit_btl
 from causalpref.learning import gaussian_overlap as gaussian
-from causalpref.learning.simulated_raters import RaterWorld
+from causalpref.learning.simulated_raters import SimulatedRaters
 
 most_informative = defined_in("collecting-preferences", "most_informative")
 matched_amce = defined_in("latent-treatments", "matched_amce")
@@ -22,28 +22,49 @@ weights, correlations = st.floats(0, 1), st.floats(-0.99, 0.99)
 
 
 def test_raters_label_as_their_truth_says():
-    world = RaterWorld(rewards=((1, 0, 0), (-2, 0, 1)), share=0.25, own_prompt=0.8)
-    assert world.truth[0, 1] == pytest.approx(0.75 * expit(1) + 0.25 * expit(-2))
-    study = world.draw(200_000, np.random.default_rng(0))
+    raters = SimulatedRaters(rewards=((1, 0, 0), (-2, 0, 1)), share_harmless=0.25, own_prompt=0.8)
+    assert raters.truth[0, 1] == pytest.approx(0.75 * expit(1) + 0.25 * expit(-2))
+    study = draw_raters(raters, 200_000, np.random.default_rng(0))
     assert (study["prompt"] == study["objective"]).mean() == pytest.approx(0.8, abs=0.005)
     for pair, rate in study.groupby(["first", "second"])["label"].mean().items():
-        assert rate == pytest.approx(world.truth[pair], abs=0.01)
+        assert rate == pytest.approx(raters.truth[pair], abs=0.01)
 
 
 def test_broken_raters_flip_labels_and_hide_a_pair():
-    world = RaterWorld(rewards=((50, 0, -50),) * 2, miscoded=0.2, never_shown=(2, 0))
-    study = world.draw(50_000, np.random.default_rng(0))
+    raters = SimulatedRaters(rewards=((50, 0, -50),) * 2, miscoded=0.2, never_shown=(2, 0))
+    study = draw_raters(raters, 50_000, np.random.default_rng(0))
     assert (study["label"] != (study["first"] < study["second"])).mean() == pytest.approx(
         0.2, abs=0.01
     )
     assert set((study["first"] - study["second"]).abs()) == {1}
 
 
-@pytest.mark.parametrize("broken", [{}, {"miscoded": 0.2, "never_shown": (2, 0)}])
-def test_the_chapter_draws_the_same_raters(broken):
-    world = RaterWorld(share=0.25, own_prompt=0.8, **broken)
-    study = draw_raters(world, 1000, np.random.default_rng(0))
-    pd.testing.assert_frame_equal(study, world.draw(1000, np.random.default_rng(0)))
+#: Forty rows drawn with seed 0, as one digit for each row.
+INTACT_ROWS = {
+    "objective": "1100000000001000000000000010100101010011",
+    "prompt": "1100000100011100011000000011101000100100",
+    "first": "2110000002121122111202201210222002010011",
+    "second": "1222211120212210222120010121001211121200",
+    "label": "0111111010110100111010011001100000110111",
+}
+BROKEN_ROWS = {
+    "objective": "1100000000001000000000000010100101010011",
+    "prompt": "1100000100011100011000000011101000100100",
+    "first": "2111100002121121111212101210212002010111",
+    "second": "1220011111212212222101210121121111121000",
+    "label": "0111110010011101101100011001110001110011",
+}
+
+
+@pytest.mark.parametrize(
+    ("broken", "digits"),
+    [({}, INTACT_ROWS), ({"miscoded": 0.2, "never_shown": (2, 0)}, BROKEN_ROWS)],
+)
+def test_a_seed_draws_the_same_raters(broken, digits):
+    raters = SimulatedRaters(share_harmless=0.25, own_prompt=0.8, **broken)
+    study = draw_raters(raters, 40, np.random.default_rng(0))
+    expected = pd.DataFrame({name: list(map(int, column)) for name, column in digits.items()})
+    pd.testing.assert_frame_equal(study, expected)
 
 
 def test_a_study_of_features_has_its_weights_correlation_and_amce():

@@ -6,18 +6,21 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from from_chapters import defined_in
 
 from causalpref.book import figures
 from causalpref.core import intervals
 from causalpref.core.paths import ROOT
 from causalpref.learning.gaussian_overlap import noiseless_variance, noisy_variance, opposite_share
-from causalpref.learning.simulated_raters import RaterWorld
+from causalpref.learning.simulated_raters import SimulatedRaters
 from causalpref.measuring import failed_flips
 
 pytestmark = [pytest.mark.book, pytest.mark.xdist_group("movable")]
 
 NAMES = ["confounding", "overlap", "flips"]
 HEDGED, REFUSAL = 1, 2
+
+draw_study = defined_in("identification", "draw_study")
 
 BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
 MOVE = """(box, values) => {
@@ -63,13 +66,13 @@ def two_figures(value):
 def test_selecting_and_setting_are_those_of_the_simulated_raters(visit, sheet):
     box = figure(visit(sheet), "confounding")
     for kappa, share in itertools.product([0.5, 0.9, 0.99, 1], [0.05, 0.4, 0.95]):
-        world = RaterWorld(share=share, own_prompt=kappa)
-        study = world.draw(500_000, np.random.default_rng(0))
+        raters = SimulatedRaters(share_harmless=share, own_prompt=kappa)
+        study = draw_study(raters, 500_000, np.random.default_rng(0))
         objectives = study["objective"][study["prompt"] == 0]
-        wins = world.by_objective[objectives, HEDGED, REFUSAL]
+        wins = raters.by_objective[objectives, HEDGED, REFUSAL]
         for n in (1000, 30000):
             shown = move(box, kappa=kappa, share=share, n=n)
-            assert shown["set"] == pytest.approx(world.truth[HEDGED, REFUSAL], abs=0.0005)
+            assert shown["set"] == pytest.approx(raters.truth[HEDGED, REFUSAL], abs=0.0005)
             slack = 0.0005 + 4 * wins.std() / np.sqrt(len(wins))
             assert shown["selected"] == pytest.approx(wins.mean(), abs=slack)
             # Adjusting needs both kinds of rater under the prompt.
@@ -78,8 +81,9 @@ def test_selecting_and_setting_are_those_of_the_simulated_raters(visit, sheet):
 
 
 def studies(kappa, share, n, count):
-    """For each study, the adjusted win rate and the raters of the rarer kind who met the triple."""
-    table = RaterWorld(share=share, own_prompt=kappa).draw(n * count, np.random.default_rng(0))
+    """For each study, the adjusted win rate and the raters of the rarer kind who met the pair."""
+    raters = SimulatedRaters(share_harmless=share, own_prompt=kappa)
+    table = draw_study(raters, n * count, np.random.default_rng(0))
     table["study"] = np.arange(n * count) // n
     met = table.query(f"prompt == 0 and first == {HEDGED} and second == {REFUSAL}")
     labels = met.groupby(["study", "objective"])["label"]

@@ -15,5 +15,4 @@ from .pair_sampling import draw_by_shares as draw_by_shares
 from .pair_sampling import draw_to_share as draw_to_share
 from .pair_sampling import ranked as ranked
 from .pair_sampling import shares_for_correlation as shares_for_correlation
-from .simulated_raters import LatentWorld as LatentWorld
-from .simulated_raters import RaterWorld as RaterWorld
+from .simulated_raters import SimulatedRaters as SimulatedRaters
