@@ -14,9 +14,9 @@
 # # What is one feature worth, when texts never repeat?
 #
 # No real prompt comes twice, so we cannot look up how often raters prefer one text. But texts share
-# *features*, such as being detailed or being correct, and we can learn about those. How often does a
-# detailed response beat a brief one that is otherwise the same, when detail and correctness are
-# correlated?
+# *features*, such as being detailed or being correct, and we can learn about those. We want detail's
+# *win rate*: how often a detailed response beats a brief one that is otherwise the same. Can we find
+# it when detail is correlated with correctness, and is worth more under some prompts than others?
 
 # %% tags=["hide-cell"]
 from contextlib import suppress
@@ -51,7 +51,7 @@ n: StudySize = 2000
 draws: Draws = 600
 # How many are simulated for each point of the two figures. Cost: seconds.
 sweep_draws: Draws = 40
-# The reward for detail under a casual prompt. Cost: seconds.
+# The reward for detail under a casual prompt, in log-odds. Cost: seconds.
 detail: float = 0.2
 # The extra reward for detail under a technical prompt. Cost: seconds.
 interaction: float = 1.5
@@ -147,9 +147,9 @@ study = next(many_studies(1))
 # a *stratum*. We find the detailed response's win rate in each stratum, and take a weighted average.
 #
 # The result is the *average marginal component effect*, or AMCE {cite:p}`hainmueller2014conjoint`. As
-# {cite:t}`kobalczyk2025preference` define it, the AMCE is a probability, so *no effect is one half*.
-# The choice of weights is part of the question. We take the population's own, in which the strata are
-# equally likely.
+# {cite:t}`kobalczyk2025preference` define it, the AMCE is a probability. So a feature that makes no
+# difference has an AMCE of 50%, and not 0. The choice of weights is part of the question. We take the
+# population's own, in which the strata are equally likely.
 
 # %%
 STRATA = pd.DataFrame({"technical": [0, 0, 1, 1], "correct": [0, 1, 0, 1], "weight": 0.25})
@@ -176,6 +176,7 @@ true_amce = np.average(expit(effect_of_detail(reward)), weights=STRATA["weight"]
 # %%
 def detailed_against_brief(study):
     pairs = study[study["first_detailed"] != study["second_detailed"]]
+    # Detail won if the first response won and is the detailed one, or lost and is the brief one.
     return pairs.assign(detail_won=pairs["label"] == pairs["first_detailed"])
 
 
@@ -229,8 +230,8 @@ def matched(study, weights=STRATA["weight"]):
 # %% [markdown]
 # Matching assumes nothing about how the features combine, but it throws most pairs away. A *model*
 # uses them all. We fit a Bradley-Terry model, which is a logistic regression on the differences
-# between the two responses' features. Then we predict pairs that differ in detail alone, and average
-# over the two kinds of prompt with equal weights.
+# between the two responses' features, with `fit_btl`. Then we predict pairs that differ in detail
+# alone, and average over the two kinds of prompt with equal weights.
 
 
 # %%
@@ -245,6 +246,7 @@ def fit_model(study, with_interaction=True):
 
 def modelled(study, with_interaction=True, technical=(0, 1)):
     """The mean prediction over casual (0) and technical (1) prompts, unless told otherwise."""
+    # A row of differences for each kind of prompt: 1 in detail, and 0 in correctness.
     detail_alone = pd.DataFrame({"detail": 1, "correct": 0, "detail × technical": technical})
     return fit_model(study, with_interaction).mean_probability(detail_alone)
 
@@ -304,8 +306,9 @@ shown = {
     "Only detail differs": alike.map({False: "No", True: "Yes"}),
 }
 page.example(
-    pd.DataFrame(shown).head(6),
-    f"The first few of the {len(pairs):,} such pairs in one simulated study of {n:,} comparisons.",
+    pd.DataFrame(shown).groupby(["Only detail differs", "The rater prefers"]).head(2),
+    f"Picked from the {len(pairs):,} such pairs in one simulated study of {n:,} comparisons, to show "
+    "each kind: the first two for each combination of the last two columns.",
     f"""
     Where only one response is correct, we cannot tell whether the rater chose for detail or for
     correctness. The detailed response wins {pairs["detail_won"].mean():.0%} of all these pairs. In
@@ -316,8 +319,9 @@ page.example(
 )
 
 # %% [markdown]
-# For the first panel, we repeat this at several correlations. The true AMCE stays where it is, since
-# the raters have not changed.
+# For the Estimate panel, we repeat this at several correlations. The true AMCE stays where it is, since
+# the raters have not changed. Every correlation reuses the same random numbers, so a chance error
+# tends to put all of a line's points on the same side of the truth.
 
 # %%
 by_correlation = {}
@@ -330,8 +334,8 @@ for name, estimator in ESTIMATORS.items():
 # (latent-proof)=
 # ## The proposition and its proof
 #
-# Matching treats different texts as alike if their features are alike. When is that right? We keep
-# the symbols of {ref}`the last chapter <identification-proof>`, and add two.
+# Matching treats different texts as alike if their features are alike. When is that right? To say so,
+# we need these symbols.
 #
 # - $(X, Y, Y')$ is the prompt and the two responses that a rater was shown, and $L$ is their label,
 #   which is $1$ if the first response won.
@@ -343,9 +347,11 @@ for name, estimator in ESTIMATORS.items():
 # - $S$ is that list for the comparison that was shown. So $S = h(t)$ picks out the rows which have
 #   the same features as $t$.
 #
-# We still assume {term}`consistency <Consistency>`, that labels are stored as they were given, and
+# We make four assumptions. Two come from {ref}`the last chapter <identification-proof>`:
+# {term}`consistency <Consistency>`, that labels are stored as they were given, and
 # {term}`unconfoundedness <Unconfoundedness>`, that who meets a comparison is unrelated to what they
-# would say. Two new assumptions replace the one that $t$ itself can be shown.
+# would say. That chapter also needed some chance that $t$ itself is shown. We drop that need, and
+# assume two other things.
 #
 # ```{prf:assumption} Latent sufficiency
 # :label: latent-sufficiency
@@ -379,11 +385,10 @@ for name, estimator in ESTIMATORS.items():
 # \end{aligned}
 # $$
 #
-# The first step is the law of total expectation. The second is
-# {ref}`the last chapter's proposition <identification-proof>` at $u$, which needs consistency,
-# unconfoundedness and a positive probability for $u$ alone. By latent sufficiency, every rater has the
-# same two rewards and the same kind of noise at $u$ as at $t$, so $\mathbb{E}[L(u)] = \mathbb{E}[L(t)]$.
-# The $p_u$ add up to $1$.
+# The first step is the law of total expectation. For the second, the raters who saw $u$ are a fair
+# sample, by unconfoundedness, and their labels are stored as given, by consistency. So their mean label
+# is $\mathbb{E}[L(u)]$. By latent sufficiency, every rater has the same two rewards and the same kind
+# of noise at $u$ as at $t$, so $\mathbb{E}[L(u)] = \mathbb{E}[L(t)]$. The $p_u$ add up to $1$.
 # ```
 #
 # So all the comparisons in one stratum have the same win rate, and the matched pairs reveal it. That
@@ -396,7 +401,7 @@ for name, estimator in ESTIMATORS.items():
 # be *additive*: that it can give each feature one weight, and leave the prompt out.
 #
 # But the interaction does not cancel, and a model needs the prompt to know what detail is worth there.
-# For the second panel, we fit the model with and without the interaction, and ask each for detail's
+# For the Ablation panel, we fit the model with and without the interaction, and ask each for detail's
 # win rate under technical prompts.
 
 # %%
@@ -434,13 +439,14 @@ beside = [
     for feature, value in true_weights.items()
 ]
 page.table(pd.DataFrame(beside), f"The two models, fitted to one study of {n:,} comparisons.")
-worst = tidy(by_interaction, "model", "value").groupby("model")["estimate"]
-worst = worst.agg(lambda errors: errors.abs().max())
+errors = tidy(by_interaction, "model", "value").dropna(subset="estimate")
+worst = errors.sort_values("estimate", key=abs).groupby("model")["estimate"].last()
+misses = [f"{number(error, 3)} for the model that {name.lower()}" for name, error in worst.items()]
 page.say(f"""
     Changing the bonus for a technical prompt to −50 changes
-    {"no label" if same_labels else "some labels"}. Over the interactions in the second panel, the
-    bias in detail's win rate under technical prompts reaches
-    {listed(f"{number(size, 3)} for the model that {name.lower()}" for name, size in worst.items())}.
+    {"no label" if same_labels else "some labels"}. In the Ablation panel, the worst mean error in
+    detail's win rate under technical prompts is {listed(misses)}. A negative error understates the
+    win rate.
 """)
 
 # %% [markdown]
@@ -449,14 +455,15 @@ page.say(f"""
 #
 # Later chapters measure a feature's effect on the *reward*, and not on the win rate. Write $\tau$ for
 # the change in reward when detail alone is switched on, which `effect_of_detail` gives for each
-# stratum. Its mean over the responses at hand is the *average treatment effect*, or ATE. With $\sigma$
-# for the logistic function `expit`, the two ask one question on two scales.
+# stratum. Its mean over the responses in the data is the *average treatment effect*, or ATE. The AMCE
+# instead turns each change into a win rate, with the logistic function $\sigma$ (`expit`), and then
+# averages.
 #
 # ```{prf:proposition} Two averages of one effect
 # :label: amce-ate
 # Let every rater follow the Bradley-Terry model with the reward that is being measured, and let that
 # reward depend only on the features. Let the weights $m$ be the distribution of the other features
-# among the responses at hand, under which $\tau$ has a finite variance. Then
+# among the responses in the data, under which $\tau$ has a finite variance. Then
 # $\mathrm{AMCE} = \mathbb{E}[\sigma(\tau)]$, while $\mathrm{ATE} = \mathbb{E}[\tau]$, and
 #
 # $$
@@ -478,9 +485,13 @@ page.say(f"""
 # ````
 #
 # So $\mathrm{AMCE} = \sigma(\mathrm{ATE})$ when the effect is the same everywhere, as it is with no
-# interaction. The method called {ref}`RATE <rate-theorem>` estimates the ATE by rewriting a response
-# to switch the feature, rewriting it back, and comparing the two rewrites' rewards. The folded cell
-# gives RATE the true reward, and simulated rewrites that switch detail and add noise of their own.
+# interaction.
+#
+# With real text, a language model can rewrite a response to switch its detail. But rewriting also
+# changes the style. So {ref}`RATE <rate-theorem>` {cite:p}`reber2025rate`, the rewrite-based attribute
+# treatment estimator, rewrites the response back again, and compares the rewards of two texts that were
+# both rewritten. The folded cell gives RATE the true reward. It simulates each change of style as noise
+# in that reward, with standard deviation `style_noise`.
 
 # %% tags=["hide-input"]
 rng = np.random.default_rng([seed, 3])
@@ -512,8 +523,8 @@ page.table(pd.DataFrame(scales, columns=columns), caption, digits=3)
 
 # %% [markdown]
 # The last row is a warning. The rewrites' noise has mean zero on the scale of rewards, and so it drops
-# out of the ATE. It does not drop out after passing through $\sigma$. Noisy rewrites identify the ATE,
-# but not the AMCE.
+# out of the ATE. It does not drop out after passing through $\sigma$. So enough noisy rewrites
+# reveal the ATE, but not the AMCE.
 #
 # ## Against the paper
 #
@@ -552,7 +563,7 @@ statement = "A Bradley-Terry model with the prompt's interaction recovers the AM
 claims.add("model-unbiased", statement, bias["Model"], no_bias)
 
 # %% tags=["remove-input"]
-page.claims(claims, paper={"matched-unbiased": "0, by Proposition 2"})
+page.claims(claims, paper={"matched-unbiased": "0, by the paper's Proposition 2"})
 
 # %% [markdown]
 # ## Where it breaks
@@ -582,15 +593,13 @@ counted = by_sign(bias["Naive"], "overstates", "understates", "does not clearly 
 verbs = "recovers the truth", "misses the truth", "may or may not recover the truth"
 page.answer(
     f"""
-    The true win rate of detail, with all else equal, is {true_amce:.1%}. The *naive* estimate, which
-    counts every pair of a detailed and a brief response, {counted} it, at {means["Naive"]:.1%} on
-    average over {draws:,} simulated studies.
-    *Matching*, which keeps only the pairs that agree in correctness,
-    {claims["matched-unbiased"].by_verdict(*verbs)}, at {means["Matched"]:.1%}, and a *model* fitted
-    to all the features gives {means["Model"]:.1%}.
+    Comparing only responses that are equally correct, which is called *matching*,
+    {claims["matched-unbiased"].by_verdict(*verbs)}: it gives {means["Matched"]:.1%} on average, and
+    the true win rate is {true_amce:.1%}. Counting every pair {counted} it, at {means["Naive"]:.1%}.
+    These numbers are for a correlation of {number(correlation, "g")}, and assume that we know every
+    feature that matters.
     """,
-    source="This is Proposition 2 of {cite:t}`kobalczyk2025preference`, tested on simulated raters "
-    "with known features.",
+    source="This is Proposition 2 of {cite:t}`kobalczyk2025preference`, tested on simulated raters.",
 )
 
 # %% tags=["remove-input"]
@@ -600,20 +609,20 @@ over_correlations = charts.lines(
     by="estimator",
     xlabel="Correlation of detail and correctness",
     ylabel="Estimated win rate of detail",
-    caption=f"""Each point is the mean of {sweep_draws:,} simulated studies. The dashed line is the true
-        win rate with all else equal, which the correlation does not change. A good estimate stays on
-        it.""",
+    caption=f"""“Naive” counts every pair, and “Model” fits all the features. The dashed line is the
+        truth. Each point averages {sweep_draws:,} studies. All points share their random numbers, so
+        chance can put a whole line slightly to one side.""",
     reference=true_amce,
 )
 over_interactions = charts.lines(
     tidy(by_interaction, "model", "interaction"),
     x="interaction",
     by="model",
-    xlabel="Extra reward for detail if technical",
+    xlabel="Extra log-odds on technical prompts",
     ylabel="Error in detail's win rate",
-    caption="""Raters may value detail more when the prompt is technical. The lines show two models'
-        mean errors under such prompts. One model lets the worth of detail depend on the prompt, and
-        the other does not.""",
+    caption="""Further right, detail raises the odds of winning more on technical prompts than on
+        casual ones. The lines are two models' mean errors on technical prompts. Only one model lets
+        the worth of detail depend on the prompt.""",
     reference=0,
 )
 
