@@ -13,10 +13,10 @@
 # (overlap-geometry)=
 # # What does a correlation between two qualities cost?
 #
-# Raters like responses that are both detailed and correct, and we want to learn how much *weight* they
-# give to each. The telling comparisons are the *hard pairs*, in which one response is more detailed
-# and the other more correct. What happens when a correlation makes those pairs rare, and would a test
-# set warn us?
+# Raters like responses that are both detailed and correct, and we fit a model to learn how much
+# *weight* they give to each. The telling comparisons are the *hard pairs*, in which one response is
+# more detailed and the other more correct. What happens when a correlation makes those pairs rare, and
+# would testing the model warn us?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -78,7 +78,6 @@ page = Page("overlap-geometry", globals())
 page.keep_place("opening")
 if len(rhos) < 2 or n < 50:
     raise InputError("Give two values of rhos or more, and an n of 50 or more.")
-lowest, highest = min(rhos), max(rhos)
 
 # %% [markdown]
 # ## An example
@@ -99,8 +98,8 @@ page.keep_place("example")
 # - $\Delta_1$ and $\Delta_2$ are a pair's differences in detail and in correctness. The package's
 #   `draw_differences` makes them Gaussian, with mean $0$ and variance $1$.
 # - $\rho$ is their correlation. When it is high, the two qualities rarely come apart, and we say that
-#   {term}`overlap <Overlap>` is limited. {term}`Positivity` asks only that hard pairs *can* occur,
-#   while overlap is a matter of degree.
+#   {term}`overlap <Overlap>` is limited. If hard pairs can occur at all, which is called
+#   {term}`positivity <Positivity>`, unlimited data reveals the weight. We ask how much data it takes.
 # - $\alpha$ is the weight on detail, which we want to learn.
 # - $U = \alpha\Delta_1 + (1-\alpha)\Delta_2$ is the weighted average. It is the first response's
 #   *reward* minus the second's.
@@ -139,8 +138,9 @@ def is_hard(pairs):
 # for the example, and check it against the package's `midpoint_weight`.
 
 # %%
+lowest, highest = min(rhos), max(rhos)  # the correlations that we compare
 rng = np.random.default_rng([seed, 2])
-few_pairs = draw_differences(lowest, 8, rng)
+few_pairs = draw_differences(lowest, 8, rng)  # a row of two differences for each of 8 pairs
 first_wins = noiseless_labels(few_pairs, rng)
 
 detail, correctness = few_pairs.T
@@ -175,7 +175,8 @@ page.example(
 
 # %% [markdown]
 # Noisy labels can contradict one another, so they give no such bounds. For them we fit a weight for
-# each quality by logistic regression on the differences, and take detail's share of the sum.
+# each quality, and take detail's share of the sum. The package's `fit_btl` fits the Bradley-Terry
+# model, which is logistic regression on the differences with no intercept.
 
 
 # %%
@@ -211,7 +212,7 @@ def mean_of(column):
 
 noiseless = simulate(noiseless_labels, midpoint_weight, draws, stream=0)
 noisy = simulate(noisy_labels, logistic_weight, noisy_draws, stream=1)
-hard_shares = estimate_by(noiseless, "rho", mean_of("hard_share"))
+hard_shares = estimate_by(noiseless, "rho", mean_of("hard_share"))  # a mean for each rho
 
 # %% [markdown]
 # (arcsine-proof)=
@@ -246,9 +247,8 @@ page.figure(Plot(cloud, alt, "250 pairs at each of two correlations."))
 # Let $A$ and $B$ be jointly Gaussian with mean zero, positive variances and correlation $r$. Then
 # their signs differ with probability $P(AB < 0) = \arccos(r)/\pi$.
 #
-# In particular, a pair is hard with probability $q(\rho) = 1/2 - \arcsin(\rho)/\pi$. Two weights in
-# $[0, 1]$ rank every pair that is not hard alike, and so they disagree with probability at most
-# $q(\rho)$.
+# In particular, a pair is hard with probability $q(\rho) = 1/2 - \arcsin(\rho)/\pi$. Any two values of
+# $\alpha$ in $[0, 1]$ can disagree only on hard pairs, and so with probability at most $q(\rho)$.
 # ```
 #
 # ```{prf:proof}
@@ -317,9 +317,9 @@ page.say(f"""
 # \end{aligned}
 # $$
 #
-# For $\rho \ge 0$ it lies between $1/2$ and $1$, so it matters little. The factor to watch below is
-# $1/(1-\rho^2)$, which grows without limit as $\rho$ nears $1$. It is the *variance inflation* that
-# correlated features cause in ordinary regression.
+# Two factors below change with the correlation. One is $v$, which for $\rho \ge 0$ lies between $1/2$
+# and $1$, and so can at most double. The other is $1/(1-\rho^2)$, which grows without limit as $\rho$
+# nears $1$. It is the *variance inflation* that correlated features cause in ordinary regression.
 #
 # ```{prf:proposition} The variance of the fitted weight
 # :label: weight-variance
@@ -332,8 +332,8 @@ page.say(f"""
 # \frac{\pi^2 v^2}{2\,(1-\rho^2)}.
 # $$
 #
-# But $n$ times the error rate at the training correlation has a limit with mean $1/2$, *whatever
-# $\rho$ is*.
+# But on test pairs like the training pairs, $n$ times the share that is ranked wrongly has a limiting
+# distribution with mean $1/2$, *whatever $\rho$ is*.
 #
 # (b) With noisy labels, $\sqrt n\,(\hat\alpha - \alpha)$ has a normal limit with variance
 #
@@ -343,6 +343,11 @@ page.say(f"""
 #
 # where $\sigma'$ is the slope of the logistic function.
 # ```
+#
+# In words, a weight fitted to noiseless labels ranks about one such test pair in $2n$ wrongly, at any
+# correlation. That predicts the table's column for a test like the training pairs. The weight's own
+# error falls as $1/n$ in (a), and as $1/\sqrt n$ in (b). So a variance inflation of 16 costs 4 times as
+# many noiseless labels, or 16 times as many noisy ones.
 #
 # ````{dropdown} The proof
 # ```{prf:proof}
@@ -409,12 +414,16 @@ squares = squared_errors[["derived", "estimate", "ci_low", "ci_high"]]
 roots = squared_errors.assign(**np.sqrt(squares.where(squares > 0)))
 ends = roots.pivot(index="rho", columns="labels", values="estimate")
 growth = ends.loc[highest] / ends.loc[lowest]
+from_inflation = np.sqrt((1 - lowest**2) / (1 - highest**2))
+from_both = np.sqrt(noiseless_variance(alpha, highest, n) / noiseless_variance(alpha, lowest, n))
 page.say(f"""
     From a correlation of {number(lowest, "g")} to {number(highest, "g")}, the root mean squared error
     of the weight goes from {number(ends.at[lowest, "Noiseless"], 4)} to
     {number(ends.at[highest, "Noiseless"], 4)} with noiseless labels. With noisy labels it goes from
-    {number(ends.at[lowest, "Noisy"], 3)} to {number(ends.at[highest, "Noisy"], 3)}. The second panel
-    shows these errors beside the formulas.
+    {number(ends.at[lowest, "Noisy"], 3)} to {number(ends.at[highest, "Noisy"], 3)}. The Ablation panel
+    at the top of the page shows these errors beside the formulas. By part (a), the variance inflation
+    multiplies the noiseless error by {number(from_inflation, 1)}, and the change in $v$ by a further
+    {number(from_both / from_inflation, 1)}.
 """)
 
 # %% [markdown]
@@ -434,7 +443,8 @@ page.differences(
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. The first
-# three claims check the formulas against the simulation.
+# three claims check the formulas against the simulation. The helper `where` keeps the rows with the
+# given values, and `opposite_share` is the arcsine law.
 
 # %%
 claims = Claims("same setting", kind="simulation")
@@ -452,9 +462,11 @@ for labels, rows in {"noiseless": noiseless, "noisy": noisy}.items():
     claims.add(f"{labels}-formula", statement, ratio, (0.8, 1.25))
 
 # %% [markdown]
-# The others compare the highest correlation with the lowest, with noiseless labels. We give error rates
-# in units of $1/(2n)$, the rate that part (a) predicts. A test error that stays level means something
-# only if the weight does get worse, so the last claim rests on the one before it.
+# The others compare the highest correlation with the lowest, with noiseless labels. Each is a
+# difference, and not a ratio, and `POSITIVE` is the range above zero. They count mistakes in every $2n$
+# test pairs, and not in every 1,000, because part (a) predicts one mistake in that many. A level test
+# error is a missed warning only if there was something to find, so the last claim counts only if the
+# shifted test's error grows.
 
 # %%
 at_ends = where(noiseless, rho=[lowest, highest])
@@ -463,14 +475,15 @@ span = f"as two qualities' correlation in training goes from {lowest:g} to {high
 
 def change_in(values):
     """The mean at the highest correlation, minus that at the lowest."""
+    # The slope on a variable that is 0 or 1 is the difference between the two groups' means.
     return intervals.slope(values, at_ends["rho"] == highest, level=level)
 
 
 log_error = np.log(at_ends["squared_error"].where(at_ends["squared_error"] > 0))
-statement = f"A fitted weight grows noisier {span} (change in log squared error)."
+statement = f"A fitted weight grows noisier {span} (rise in the natural log of its squared error)."
 claims.add("variance-grows", statement, change_in(log_error), POSITIVE)
 
-unit = f"(change, in mistakes per {2 * n:,} pairs)"
+unit = f"(extra mistakes per {2 * n:,} pairs)"
 statement = f"The error rate on a shifted test set grows {span} {unit}."
 claims.add("shifted-error-grows", statement, change_in(2 * n * at_ends["shifted"]), POSITIVE)
 
@@ -478,17 +491,22 @@ statement = (
     f"With noiseless labels, errors on a test like the training set stay level {span} {unit}."
 )
 change = change_in(2 * n * at_ends["same"])
-claims.add("same-error-is-flat", statement, change, (-0.2, 0.2), [claims["shifted-error-grows"]])
+needed = [claims["shifted-error-grows"]]
+claims.add("same-error-is-flat", statement, change, (-0.2, 0.2), rests_on=needed)
 
 # %% tags=["remove-input"]
 page.claims(claims, paper={"arcsine": "0, by Appendix D.1", "*-grows": "argued; no number given"})
+page.say(f"""
+    In the earlier table's unit, mistakes per 1,000 pairs, the shifted test's change is
+    {number(rates.at[highest, "shifted"] - rates.at[lowest, "shifted"])}.
+""")
 
 # %% [markdown]
 # ## Where it breaks
 #
 # **With noisy labels, the other pairs count too.** A response that is better in both ways then wins
-# only *most* of the time, and how often depends on the weights. So it is true of noiseless labels alone
-# that only hard pairs inform us. Part (b) shows that the variance inflation remains.
+# only *most* of the time, and how often depends on the weights. So with noisy labels, every pair
+# tells us something. Part (b) shows that the variance inflation remains.
 #
 # **The formulas are for large samples.** They need many hard pairs, so $n\,q(\rho)$ must be well above
 # $1$. With few, the noiseless estimate is held between $0$ and $1$, and does better than its formula.
@@ -511,15 +529,18 @@ worse = claims["variance-grows"].by_verdict("gets worse", "gets better", "does n
 warns = claims["same-error-is-flat"].by_verdict(
     "gives no warning", "does register the change", "may or may not register the change"
 )
+at_first = f"against {number(mistakes[lowest, 'same'].estimate)} before"
+before = claims["same-error-is-flat"].by_verdict(
+    "about the same at both correlations", at_first, at_first
+)
 page.answer(
     f"""
-    The learnt weight {worse} as the correlation rises from {number(lowest, "g")} to
-    {number(highest, "g")}. Hard pairs go from {common:.0%} to {rare:.0%} of the data, and with raters
-    who never err, the weight's error is multiplied by {number(growth["Noiseless"], 1)}. With those
-    raters, a test set like the training data {warns}:
-    its mistakes per 1,000 pairs go from {mistakes[lowest, "same"]:.2f} to
-    {mistakes[highest, "same"]:.2f}, while on a test set with a correlation of {number(test_rho, "g")}
-    they go from {mistakes[lowest, "shifted"]:.2f} to {mistakes[highest, "shifted"]:.2f}.
+    The learnt weight {worse}: from a correlation of {number(lowest, "g")} to
+    {number(highest, "g")}, its error is multiplied by {number(growth["Noiseless"], 1)} when raters
+    never err. With those raters, a test set like the training data {warns}: the model misranks
+    {mistakes[highest, "same"]:.2f} pairs in 1,000, {before}. On a test set
+    with {opposite_share(test_rho):.0%} hard pairs, its mistakes go from
+    {number(mistakes[lowest, "shifted"].estimate)} to {mistakes[highest, "shifted"]:.2f} in 1,000.
     """,
     source="This is Appendix D.1 of {cite:t}`kobalczyk2025preference`, simulated with two known "
     "Gaussian qualities.",
@@ -555,6 +576,9 @@ noise = charts.lines(
 )
 for _, rows in roots.groupby("labels"):
     noise.axes.plot(rows["rho"], rows["derived"], color=figures.INK, linewidth=0.8, linestyle="--")
+noise.axes.lines[-1].set_label("Formula")
+noise.axes.figure.legends.clear()
+figures.legend_above(noise.axes)
 
 # %% tags=["remove-input"]
 proof = r"""
