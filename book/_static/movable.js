@@ -84,7 +84,7 @@
       <svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${description}">${parts.join("")}</svg>`;
   }
 
-  // Confounding: the RaterWorld of `identification`, under its first prompt.
+  // Confounding: the SimulatedRaters of `identification`, under its first prompt.
 
   // The hedged answer's chance against the refusal, for helpfulness and for harmlessness.
   const WINS = [sigmoid(1.5 - -1.5), sigmoid(1.5 - 1.0)];
