@@ -291,7 +291,7 @@ page.estimates(counted, ["attribute", "chains"], "model", caption, fold="Every a
 # effect on treated responses through their content. All three give exactly the same one-way chains.
 
 # %% tags=["hide-input"]
-base = measuring.RewriteWorld()
+base = measuring.SimulatedRewrites()
 polished = replace(base, effect=base.effect + 1, polish=base.polish - 1, second_pass_bias=1)
 settings = {"Reference": base, "Other treated responses": replace(base, confounding=-3)}
 seen, truths = [], []

@@ -11,14 +11,14 @@ from scipy import stats
 from causalpref import InputError, rate
 from causalpref.core import intervals
 from causalpref.measuring import estimators
-from causalpref.measuring.simulated_rewrites import RewriteWorld
+from causalpref.measuring.simulated_rewrites import SimulatedRewrites
 
 SCORES = ["original", "rewrite", "rewrite_of_rewrite"]
 SEEDS = st.integers(0, 10_000)
 
 
 def study(n=60, seed=0, **world):
-    return RewriteWorld(**world).draw(n, np.random.default_rng(seed))
+    return SimulatedRewrites(**world).draw(n, np.random.default_rng(seed))
 
 
 def summary(table, **options):
@@ -81,7 +81,7 @@ def test_clustered_errors_equal_those_of_leaving_each_cluster_out(seed):
 def test_rate_finds_the_truth_where_the_baselines_do_not():
     found = summary(study(n=200_000))
     for estimand, truth in {"ATT": 1.0, "ATU": 0.5, "ATE": 0.7}.items():
-        assert RewriteWorld().truth[estimand] == pytest.approx(truth)
+        assert SimulatedRewrites().truth[estimand] == pytest.approx(truth)
         assert found.estimate["rate", estimand] == pytest.approx(truth, abs=0.01)
     assert found.estimate["naive", "ATE"] == pytest.approx(1.5, abs=0.03)
     assert found.estimate["single_rewrite", "ATE"] == pytest.approx(0.4, abs=0.01)
@@ -98,7 +98,7 @@ def test_rate_finds_the_truth_where_the_baselines_do_not():
     ],
 )
 def test_each_broken_assumption_gives_its_derived_bias(change, bias):
-    world = replace(RewriteWorld(), **{change: 0.5})
+    world = replace(SimulatedRewrites(), **{change: 0.5})
     estimate = summary(world.draw(200_000, np.random.default_rng(0))).estimate["rate", "ATE"]
     assert estimate - world.truth["ATE"] == pytest.approx(bias, abs=0.015)
 

@@ -23,4 +23,4 @@ from .rewrite_checks import usable as usable
 from .round_trips import Editor as Editor
 from .simulated_faults import simulated_audit as simulated_audit
 from .simulated_faults import simulated_flips as simulated_flips
-from .simulated_rewrites import RewriteWorld as RewriteWorld
+from .simulated_rewrites import SimulatedRewrites as SimulatedRewrites

@@ -7,7 +7,7 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
-class RewriteWorld:
+class SimulatedRewrites:
     r"""Responses with an attribute W, content Z that rewriting keeps, and style xi that it redraws.
 
     .. math:: R = (\text{effect} + \text{heterogeneity}\,Z + \text{interaction}\,\xi)\,W
