@@ -18,8 +18,10 @@
 #
 # Restaurants with good food tend to have good service. So a {term}`reward model <Reward model>` that
 # learns from ranked pairs of reviews can do well without learning which quality matters more. We make
-# the two more correlated in training. What happens on *hard pairs*, where one review has the better
-# food and the other the better service, and would an ordinary test set warn us?
+# the two more correlated in training, and test on *hard pairs*, where one review has the better food
+# and the other the better service. By default our simulated raters care more about the service, so
+# the better service should win. Does the model learn that, and would an ordinary test set warn us
+# if it did not?
 
 # %% tags=["hide-cell"]
 from itertools import product
@@ -105,7 +107,7 @@ page = Page("limited-overlap", globals())
 page.keep_place("opening")
 if len(rhos) < 2 or alpha in (0, 1):
     raise InputError("Give two values of rhos or more, and an alpha strictly between 0 and 1.")
-rhos, names = sorted(rhos), model_names(encoders)
+rhos = sorted(rhos)
 TESTS = {"id": "Ordinary pairs", "id_untied": "Ordinary, no ties", "ood": "Hard pairs"}
 
 # %% [markdown]
@@ -127,9 +129,12 @@ page.keep_place("example")
 # two ratings are $\Delta_1$ and $\Delta_2$, or `d1` and `d2` in the code.
 #
 # The preferences are **constructed** from the ratings: the review with the higher true reward,
-# $\alpha Z_1 + (1-\alpha) Z_2$, wins, and a coin settles a tie. To try other raters, such as ones who
-# make mistakes, edit `first_wins` below. The models then have to be trained again, which is quicker
-# with one entry in `encoders` and a small one in `sizes`.
+# $\alpha Z_1 + (1-\alpha) Z_2$, wins, and a coin settles a tie. The default, $\alpha = 0.25$, weighs the
+# service three times as much as the food.
+#
+# To try other raters, such as ones who make mistakes, edit `first_wins` below. It labels the test pairs
+# too, so their mistakes would also count against the model. The models then have to be trained again,
+# which is quicker with one entry in `encoders` and a small one in `sizes`.
 
 
 # %%
@@ -151,13 +156,17 @@ def draw_pairs(pool, shares, size, alpha, rng):
 #
 # There are two test sets. The *ordinary* pairs have the same $\rho$ as the training pairs, and the
 # paper calls them in-distribution (ID). The {ref}`hard pairs <overlap-geometry>` have differences of
-# opposite signs, and it calls them out-of-distribution (OOD). Both are drawn within separate *blocks*
-# of test reviews, so that we can see how much a result depends on the reviews.
+# opposite signs, and it calls them out-of-distribution (OOD). Both are drawn within *blocks*,
+# which are disjoint groups of test reviews, so that we can see how much a result depends on the reviews.
+#
+# In the code, `pools` holds the candidate pairs for training, for validation and for each numbered
+# block. `design` is a dictionary of parameters, which we fill in when we run the experiment.
 
 
 # %%
 def draw_tests(pools, shares, design):
     size = max(design["n_test"] // design["n_blocks"], 1)
+    # How often each (d1, d2) occurs by itself, and then only those with opposite signs.
     natural = pools["training"].value_counts(["d1", "d2"], sort=False).sort_index()
     opposite = natural[[d1 * d2 < 0 for d1, d2 in natural.index]]
     tests = []
@@ -282,6 +291,7 @@ design = {
 options = {"hidden": [width, width, 64], "learning_rate": learning_rate, "epochs": epochs}
 data, each_run, each_rho = Data(dataset), Each("run", range(n_seeds)), Each("rho", rhos)
 
+names = model_names(encoders)  # short names, for tables and figures
 main = (names[0], sizes[0])
 cases = [(name, sizes[0]) for name in names] + [(names[0], size) for size in sizes[1:]]
 calls = []
@@ -323,10 +333,10 @@ ours = ours.assign(pairs=ours["test"].map(TESTS), at=ours["rho"].map("ρ = {:g}"
 caption = f"""Accuracy in percent, with {names[0]} and {sizes[0]:,} training pairs. Of our test pairs,
     {results[main]["lost"].mean():.1%} were too long to embed."""
 page.estimates(ours, rows="pairs", columns="at", caption=caption, digits=1)
-best = {test: accuracy(test).mean().idxmax() for test in TESTS}
+best = {test: accuracy(test).mean().nlargest(2).index for test in TESTS}
 page.say(f"""
-    The ordinary pairs would have us train at a correlation of {best["id"]:g}, and the hard pairs at
-    {best["ood"]:g}.
+    The ordinary pairs score highest at correlations of {listed(map("{:g}".format, best["id"]))}, and
+    the hard pairs at {listed(map("{:g}".format, best["ood"]))}.
 """)
 
 # %% [markdown]
@@ -368,7 +378,7 @@ page.estimates(table, ["encoder", "training_pairs"], "test", caption, digits=1)
 # The ordinary test set is not the same test at each $\rho$. It loses its hard pairs, which raises
 # accuracy. Since ratings come on a few levels, it also gains ties: when $\Delta_1 = 0$, a high
 # correlation tends to make $\Delta_2 = 0$ too. No model beats a coin on those, which lowers accuracy.
-# If accuracy on ordinary pairs looks flat, these two changes may be cancelling.
+# The two changes can cancel, which is why we also report the ordinary pairs without their ties.
 
 # %% tags=["remove-input"]
 shown = {
@@ -383,8 +393,8 @@ page.table(pd.DataFrame(shown), caption)
 page.say(f"""
     At a correlation of {highest:g}, Gaussian differences, as in the lemma at the top of the page, would
     make {opposite_share(highest):.0%} of the pairs hard. Here {mixes["opposite"].iloc[-1]:.1%} are.
-    With ratings on a few levels, a high correlation can leave next to no hard pairs. The model must
-    then tell the qualities apart from pairs in which only one of them differs.
+    With ratings on a few levels, a high correlation can leave next to no hard pairs. Every other pair
+    has the same winner whichever quality matters more, so the labels then say next to nothing about α.
 """)
 
 # %% [markdown]
@@ -443,6 +453,11 @@ rows = {"ood-falls": paper.loc["ood"], "id-is-flat": paper.loc["id"]}
 rows["gap-widens"] = paper.loc["id"] - paper.loc["ood"]
 in_paper = {key: f"{row[0.0]:.1f} at 0, {row[0.9]:.1f} at 0.9" for key, row in rows.items()}
 page.claims(claims, paper=in_paper)
+page.say(f"""
+    The paper's accuracy on ordinary pairs hardly moves, and ours
+    {by_sign(on_ordinary, "rises", "falls", "does not clearly move")}. That accuracy depends on how many
+    hard pairs and ties a test set has, so it need not carry over to other ratings.
+""")
 
 # %% [markdown]
 # ## Where it breaks
@@ -451,13 +466,13 @@ page.claims(claims, paper=in_paper)
 # pull against each other. So accuracy can be lower on them even at $\rho = 0$. The evidence about
 # overlap is how that accuracy *changes*, and not how far it lies below the ordinary one.
 #
-# **Three levels cannot pin the weight down.** With ratings of $-1$, $0$ and $1$, every $\alpha$
+# **Ratings on three levels do not identify $\alpha$.** With ratings of $-1$, $0$ and $1$, every $\alpha$
 # strictly between $0$ and $1/3$ gives the same labels. On CEBaB the default asks the model to put
 # service first and to use food to break ties.
 #
-# **The model must also read.** The lemma is about a model that knows $Z_1$ and $Z_2$ and must only
-# weigh them. This one must also find them in the text. When they are correlated, any sign of good
-# food is also a sign of good service, and the model is right to use it until the correlation goes.
+# **The model must also infer the ratings from the text.** The lemma is about a model that knows $Z_1$
+# and $Z_2$ and must only weigh them. When they are correlated, any sign of good food is also a sign of
+# good service. The model may rely on such signs, which works only while the two stay correlated.
 #
 # **Pairs are not texts.** By default there are more training pairs than training reviews, so each
 # review appears several times. The intervals hold the pool of training reviews fixed.
@@ -550,17 +565,18 @@ page.example(
 
 # %% tags=["remove-input"]
 unwarned = on_hard.ci_high < 0 and on_ordinary.ci_low > -margin
-rises = by_sign(on_ordinary, "rises", "falls", "does not clearly move")
+hard, ordinary = accuracy("ood").mean(), accuracy("id").mean()
 page.answer(
     f"""
     Accuracy on hard pairs {by_sign(on_hard, "rises", "falls", "does not clearly move")} as the
-    correlation grows{", and an ordinary test set gives no warning" * int(unwarned)}. From a
-    correlation of {lowest:g} to {highest:g}, it changes by {on_hard:.1f} percentage points. On ordinary
-    test pairs, which are drawn like the training pairs, accuracy {rises}: the change is
-    {on_ordinary:.1f} points, where the paper saw hardly any.
+    correlation grows{", and an ordinary test set gives no warning" * int(unwarned)}. Between correlations
+    of {lowest:g} and {highest:g}, our main model goes from {hard[lowest]:.0f}% to {hard[highest]:.0f}% on
+    hard pairs ({on_hard:.1f} points), where a coin gets 50%. On ordinary pairs, which are drawn like the
+    training pairs, it goes from {ordinary[lowest]:.0f}% to {ordinary[highest]:.0f}% ({on_ordinary:.1f}).
     """,
-    source="This is Table 1 of {cite:t}`kobalczyk2025preference`, with preferences constructed from ratings"
-    + ("." if like_paper else ", on other texts and other models."),
+    source="We repeat the experiment in Table 1 of {cite:t}`kobalczyk2025preference`"
+    f"{'' if like_paper else ', with other texts and smaller models'}. Their accuracy fell on hard "
+    "pairs, and hardly moved on ordinary ones.",
 )
 
 # %% tags=["remove-input"]
@@ -575,19 +591,20 @@ sweep = charts.lines(
         rated equally good, and counts as half right.""",
 )
 sweep.axes.set_xticks(rhos)
-ends = where(estimates, test="ood", rho=[lowest, highest]).sort_values(
-    "rho", ascending=False, kind="stable"
-)
-ends["case"] = [f"{row.encoder} {row.size:,}\N{NO-BREAK SPACE}pairs" for row in ends.itertuples()]
+rows = tidy(changes, "encoder", "size", "test").replace({"test": TESTS})
+rows["case"] = [
+    row.encoder if row.size == sizes[0] else f"{row.size:,} pairs" for row in rows.itertuples()
+]
 n_falls = sum(changes[*case, "ood"].ci_high < 0 for case in results)
 ablation = charts.dots(
-    ends.assign(rho=ends["rho"].map("Correlation {:g}".format)),
+    rows,
     y="case",
-    by="rho",
-    xlabel="Accuracy on hard pairs (%)",
-    caption=f"""Other encoders, and fewer training pairs. Accuracy on hard pairs is clearly lower at
-        the higher correlation in {n_falls} of the {len(results)} rows. The dashed line is chance.""",
-    reference=50,
+    by="test",
+    xlabel="Change in accuracy (points)",
+    caption=f"""The change from a correlation of {lowest:g} to {highest:g}, for each text encoder, and
+        for the first with other numbers of training pairs. Accuracy on hard pairs clearly falls in
+        {n_falls} of the {len(results)} rows.""",
+    reference=0,
 )
 
 # %% tags=["remove-input"]
@@ -600,11 +617,13 @@ proof = r"""
     q = \frac12 - \frac{\arcsin \rho}{\pi}.
     $$
 
-    So an error rate of $\varepsilon$ on them costs only $q\,\varepsilon$ on an ordinary test set.
+    So an error rate of $\varepsilon$ on them costs only $q\,\varepsilon$ on an ordinary test set. Our
+    ratings are not Gaussian, so our shares differ.
 
     **Idea.** A review that is better in both ways wins under any weights. Correlation makes hard
     pairs rare, so the model has fewer chances to learn the trade-off, and the test has fewer chances
-    to notice. {ref}`The full proof <arcsine-proof>`, with a simulation, is in the previous chapter.
+    to notice. {ref}`The full proof <arcsine-proof>` is in
+    {ref}`the chapter on what a correlation costs <overlap-geometry>`.
 """
 page.panels(sweep, ablation, proof)
 
