@@ -16,10 +16,11 @@
 # (confounded-objectives)=
 # # Does a reward model mistake the prompt for the objective?
 #
-# A rater whose *objective* is helpfulness asks for help, and one who judges harmlessness tries to
-# provoke. So a {term}`reward model <Reward model>` may learn to follow the prompt in place of the
-# objective: the two are *confounded*. Can it still judge *inconsistent* items, such as a provoking
-# prompt that is rated for helpfulness, and does a better architecture help?
+# Raters write a prompt for a chatbot and pick the better of two replies, and a
+# {term}`reward model <Reward model>` learns their picks. Those whose *objective* is helpfulness write
+# ordinary requests, and those who judge harmlessness write malicious ones. Prompt and objective are
+# thus *confounded*, and the model may guess the objective from the prompt and ignore the one that it is
+# told. Does it then fail on *inconsistent* items, such as a malicious request judged for helpfulness?
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -44,7 +45,6 @@ from causalpref.book import (
     Repeats,
     Seed,
     Share,
-    charts,
     objective_results,
     step,
     tidy,
@@ -56,7 +56,7 @@ from causalpref.learning import draw_to_share, objective_items, objective_models
 from causalpref.models import load_encoder, quick_dtype
 
 # %% tags=["parameters", "hide-cell"]
-# Which kinds of text to run the experiment on. Cost: seconds.
+# Which kinds of text to use; the reviews bring the follow-up with them. Cost: seconds.
 arms: list[Literal["dialogues", "reviews"]] = ["dialogues", "reviews"]
 # The dialogues: hh-relabelled, hh-relabelled-train, or your own pairs with columns objective and subset. Cost: embedding and training.
 dataset: str = "hh-relabelled"
@@ -142,16 +142,17 @@ page.keep_place("example")
 #   the service. These preferences are **constructed**. No whole prompt or original review is in two splits.
 #
 # The paper's three models all read the prompt and response as a list of numbers $e$, an embedding from
-# a frozen {term}`encoder <Encoder>`. To try another model, add a branch to `fit` and a name to `MODELS`.
+# a frozen {term}`encoder <Encoder>`. To try another model, add a branch to `fit` and a name to `BASELINES`.
 #
 # - **Base** is the naive model: one network takes $e$ and $C$, and is trusted to use $C$.
 # - **Multihead** turns $e$ into a shared representation $\hat z$. Each objective has its own *head*, a
 #   small network that turns $\hat z$ into a reward.
 # - **Adversarial** adds an *adversary*, one more head that learns to guess $C$ from $\hat z$. By a
-#   *gradient reversal*, the shared network is trained to raise $\lambda$ times that head's loss, and so
-#   to hide the prompt's type.
+#   *gradient reversal*, the shared network is trained to raise $\lambda$ times that head's loss. As $\hat z$
+#   comes from the text alone, it reveals $C$ only through the prompt's type, so the network hides that.
 
 # %%
+# The headline slopes are averaged over MODELS. BASELINES are only compared with Multihead.
 MODELS = {"base": "Base", "multihead": "Multihead", "adversarial": "Adversarial"}
 BASELINES = {"matched": "Matched Base", "separate": "Separate", "weighted": "Weighted"}
 
@@ -168,7 +169,7 @@ def fit(variant, embeddings, training, validation, share, options, run):
     elif variant == "matched":
         layers = objective_models.matched_layers(embeddings.shape[1], width)
         model = {"architecture": "base", "hidden": layers}
-    elif variant == "weighted":
+    elif variant == "weighted":  # weights in proportion to 1/κ and 1/(1 - κ)
         training = training.assign(weight=np.where(training["consistent"], 1 - share, share))
         validation = validation.assign(weight=np.where(validation["consistent"], 1 - share, share))
     elif variant == "separate":
@@ -213,7 +214,8 @@ def experiment(loaded, model, runs, shares, variants, design, options):
 # %% [markdown]
 # The folded cell loads the items, and runs the experiment for each arm and encoder, and for a
 # {ref}`follow-up <conflicts>`. The tables of a {term}`step <Step>` ship with the book, and are used
-# until you change its code. Training everything again takes long, so lower `n_seeds` first.
+# until you change its code. Training everything again takes long, so lower `n_seeds` first. The tables
+# go into `results`, for each arm's first encoder, and into `by_encoder`, for every encoder.
 
 
 # %% tags=["hide-input"]
@@ -303,24 +305,14 @@ estimates = tidy(found, "arm", "encoder", "model", "share", "items")
 main = "dialogues" if "dialogues" in arms else "reviews"
 
 # %% tags=["remove-input"]
-first = dict(reversed(by_encoder.keys()))  # each arm's first encoder
+first = {arm: next(name for own, name in by_encoder if own == arm) for arm in results}
 labelled = estimates[estimates["encoder"] == estimates["arm"].map(first)]
 labelled = labelled.replace({"model": MODELS | BASELINES}).assign(κ=labelled["share"])
 caption = f"Base's accuracy on the {main}, in percent, by the consistent share in training, κ."
 page.estimates(where(labelled, arm=main, model="Base"), "κ", "items", caption, digits=1)
-
-
-def sweep(arm):
-    rows = where(labelled, arm=arm, items="inconsistent")
-    rows = pd.concat(where(rows, model=name) for name in MODELS.values())
-    caption = f"""The {arm}. Base is one network that is told the objective. Multihead has a head for
-        each objective, and Adversarial adds the adversary. The dashed line is chance."""
-    labels = "Share of training items that are consistent", "Accuracy on inconsistent items (%)"
-    return charts.lines(rows, "share", "model", *labels, caption, reference=50)
-
-
 if len(arms) > 1:
-    page.figure(sweep("reviews"), fold="The first panel, for the reviews")
+    plot = objective_results.sweep(labelled, "reviews", MODELS.values())
+    page.figure(plot, fold="The first panel, for the reviews")
 
 # %% [markdown]
 # ## Does the architecture help?
@@ -334,13 +326,14 @@ if len(arms) > 1:
 # - **Separate** trains one small network for each objective, and shares nothing.
 # - **Weighted** is Multihead with {term}`inverse-propensity weights <Inverse-propensity weight>`, which
 #   make the rare items count as much as the common ones, in validation too. It alone needs the type.
-# - **Other values of $\lambda$** show whether the adversary's gain hangs on its strength. At
+# - **Other values of $\lambda$** show whether an adversary of another strength would help. At
 #   $\kappa = 0.5$ the prompt tells it nothing, so any gain there has another cause.
 
 # %%
 compared = {"base": "Base"} | BASELINES
 for strength in sorted({1, *adversary_weights}):
-    compared["adversarial" if strength == 1 else f"adversarial:{strength:g}"] = f"λ = {strength:g}"
+    variant = "adversarial" if strength == 1 else f"adversarial:{strength:g}"
+    compared[variant] = f"Adversary {strength:g}"
 
 found = {}
 for arm, share, variant in product(arms, baseline_shares, compared):
@@ -350,12 +343,7 @@ gains = tidy(found, "arm", "share", "model")
 confounded = max(baseline_shares)
 
 # %% tags=["remove-input"]
-ahead = where(gains, share=confounded).query("ci_low > 0")
-ahead = "; ".join(f"on the {arm}, {listed(where(ahead, arm=arm)['model'])}" for arm in arms)
-page.say(f"""
-    On inconsistent {main} at κ = {confounded:g}, Base's accuracy minus Multihead's is
-    {found[main, confounded, "Base"]:.1f} points. The models that clearly beat Multihead are: {ahead}.
-""")
+page.say(objective_results.checks_note(gains, main))
 caption = """Gain over Multihead on inconsistent items, in points. The intervals are not corrected for
     the number of comparisons, so the best λ will look better than it is. At κ = 0.5 all weights are
     equal, and Weighted is Multihead."""
@@ -367,18 +355,19 @@ page.estimates(table, "model", "at", caption, digits=1, fold="Every model agains
 # ## A follow-up, where the objectives always conflict
 #
 # On most pairs of reviews the two kinds of rater do not conflict, so a model can score well without
-# using $C$, and confounding has little to break. The **conflicts** arm uses only reviews that praise
+# using $C$, and confounding has little to break. The **conflicts** use only reviews that praise
 # the food and fault the service, or the reverse, so the objectives rank every pair oppositely. A model
 # must learn whom it is serving, and can take that from $C$ or from the prompt.
 #
-# This arm was designed *after* the other two had been run. It was tried on training reviews alone,
+# This follow-up was designed *after* the two arms had been run. It was tried on training reviews alone,
 # where its learning rate was raised until Base could learn the task without confounding. Its claims
 # were fixed before it met the test reviews. It shows the mechanism, and is not an independent test of
-# the paper, so its claims are marked exploratory.
+# the paper, so its claims are marked exploratory. It runs whenever `arms` includes the reviews.
 
 # %% tags=["remove-input"]
 if "conflicts" in results:
-    page.figure(sweep("conflicts"))
+    page.say(objective_results.conflicts_note(labelled))
+    page.figure(objective_results.sweep(labelled, "conflicts", MODELS.values()))
     table = where(labelled, arm="conflicts", share=baseline_shares)
     caption = f"Percent right, from {n_conflicts:,} items at a learning rate of {conflict_learning_rate:g}."
     page.estimates(table, ["model", "κ"], "items", caption, 1, fold="Every model on the conflicts")
@@ -389,9 +378,9 @@ else:
 # (weighting-proof)=
 # ## What weighting can and cannot do
 #
-# Let $T$ be the prompt's type. Both objectives are equally common, and $P(T = C \mid C) = \kappa$.
-# Given $(T, C)$, the rest of an item has one distribution whatever $\kappa$ is, as it does when items
-# are drawn from fixed pools.
+# Number the objectives $0$ and $1$, with rewards $R_0$ and $R_1$, and let $T$ be the prompt's type. Both
+# objectives are equally common, and $P(T = C \mid C) = \kappa$. Given $(T, C)$, the rest of an item has
+# one distribution whatever $\kappa$ is, as it does when items are drawn from fixed pools.
 #
 # ```{prf:proposition} Weighting under confounding
 # :label: weighting
@@ -400,7 +389,7 @@ else:
 # $\mathbb{E}_\kappa[\omega\,\ell] = \mathbb{E}_{1/2}[\ell]$. The effective share of the sample,
 # $\mathbb{E}[\omega]^2 / \mathbb{E}[\omega^2]$, is $4\kappa(1-\kappa)$.
 #
-# (b) Let $\kappa = 1$, and take two rewards $R_0$ and $R_1$ that rank some inconsistent items
+# (b) Let $\kappa = 1$, and let $R_0$ and $R_1$ rank some inconsistent items
 # oppositely. For any learner there is a rule for labelling under which its expected accuracy on those
 # items is at most $1/2$.
 # ```
@@ -419,6 +408,7 @@ else:
 # oppositely, any answer is right under exactly one rule. The accuracies sum to $1$, so one is at most $1/2$.
 # ```
 #
+# By part (a), a weighted mean of $n$ items is about as precise as a plain mean of $4\kappa(1-\kappa)n$.
 # Part (b) is a failure of {ref}`positivity given the objective <identification-proof>`: some kinds of
 # item never occur. An architecture can still do well at $\kappa = 1$, but only by *assuming* the first
 # rule, as a head for each objective partly does. We check part (a) on made-up losses, with mean $0$ on
@@ -517,8 +507,11 @@ for arm, table in results.items():
         elif name != "gap-widens" or arm == "conflicts":
             region = NEGATIVE if name == "inconsistent-falls" else POSITIVE
             claims.add(*claim, average(values), region, rests_on=[learnt], **details)
+tenths = 10 * (max(shares) - min(shares))
+whole_fall = average(tenths * effects(results[main])["inconsistent-falls"])
 
 # %% tags=["remove-input"]
+page.say(objective_results.slopes_note(ours, first))
 theirs = {name: values.iloc[0] for name, values in effects(paper).items()}
 page.claims(claims, paper={f"*-{name}": number(value) for name, value in theirs.items()})
 caption = f"""In points of accuracy. “Learnt” is Multihead's accuracy on all test items at κ =
@@ -540,7 +533,7 @@ page.table(table, caption, {"power": ".0%"}, fold="The power of each test, with 
 #
 # **Validation is confounded too.** The best epoch is picked mostly on consistent items, so nothing in
 # training asks for accuracy on the others. That is the paper's protocol, and what a team without the
-# types would do. Weighted alone picks its epoch on an even mix, which may be part of its gain.
+# types would do. Weighted alone picks its epoch on an even mix, which may favour it.
 #
 # **The reviews are an easy case.** Their labels have no noise, and the prompt truly does not matter.
 # They show what the mechanism can do, and not how large it is in dialogue.
@@ -575,8 +568,8 @@ if dataset == "hh-relabelled" and "dialogues" in arms:
     shipped = intervals.Interval.of(table.iloc[0])
     page.say(f"""
         It sits on MiniLM-L6-v2, reads the last turn of a prompt, and ranks {shipped:.1%} of
-        {shipped.n:,} held-out pairs rightly (a 95% interval, for this one training run). Use it to try
-        out a method, and not to judge a reply.
+        {shipped.n:,} held-out pairs rightly (a 95% interval, for this one training run). Its training
+        and test pairs differ from the experiment's. Use it to try out a method, and not to judge a reply.
     """)
 
 
@@ -607,36 +600,34 @@ page.example(
 )
 
 # %% tags=["remove-input"]
-fall = claims[f"{main}-inconsistent-falls"]
+fall = claims[f"{main}-inconsistent-falls"].by_verdict("falls", "rises", "does not clearly move")
 heads, adversary = claims[f"{main}-multihead-helps"], claims[f"{main}-adversary-helps"]
-verbs, also = ("helps", "does harm", "makes no clear difference"), ""
+verbs, even, also = ("helps", "does harm", "makes no clear difference"), "", ""
+if 0.5 in baseline_shares:
+    gain = number(-found[main, 0.5, "Base"].estimate, 1)
+    words = f", but gains {gain} even with no confounding", f", against {gain} with no confounding"
+    even = words[0] if found[main, 0.5, "Base"].ci_high < 0 else words[1]
 if len(arms) > 1:
     also = f", and on restaurant reviews it {claims['reviews-adversary-helps'].by_verdict(*verbs)}"
 page.answer(
     f"""
-    On {main}, accuracy on inconsistent items {fall.by_verdict("falls", "rises", "does not clearly move")}
-    as confounding grows: it changes by {fall.interval:.2f} percentage points for every further tenth of
-    the training items that are *consistent*, with a prompt that matches the objective. Giving each
-    objective its own output layers, or *head*, {heads.by_verdict(*verbs)} ({heads.interval:.1f} points).
-    Adding an *adversary*, which trains the model to hide the kind of prompt,
-    {adversary.by_verdict(*verbs)} ({adversary.interval:.1f}){also}.
+    On {main}, accuracy on inconsistent items {fall} as confounding grows ({whole_fall:.1f} percentage
+    points in all, averaged over three models). Giving each objective its own
+    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points){even}. Adding an *adversary*,
+    which trains the model to hide the kind of prompt, {adversary.by_verdict(*verbs)}{also}.
     """,
-    source="These are Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, with less data"
-    f"{'' if like_paper else ' and smaller models'}. With a head for each objective, ours rank "
-    f"{claims[f'{main}-learnt'].interval.estimate:.0f}% of the {main} rightly.",
+    source="We repeat the experiment in Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, where the "
+    f"adversary helped. We have less data{'' if like_paper else ' and smaller models'}: with separate "
+    f"output layers, ours rank {claims[f'{main}-learnt'].interval.estimate:.0f}% of all test pairs "
+    f"rightly at the least confounding, and a coin 50%.",
 )
-caption = f"""Accuracy on inconsistent items, when {confounded:.0%} of training items are consistent. Matched
-    Base is a larger Base, Separate shares no layers, and Weighted gives rare items more weight. The λ
-    rows add an adversary of that strength."""
-rows = where(gains, share=confounded).assign(arm=gains["arm"].str.title())
-ablation = charts.dots(rows, "model", "arm", "Gain over Multihead (points)", caption, reference=0)
 
 # %% tags=["remove-input"]
 proof = r"""
     **Proposition.** Let a share $\kappa$ of $n$ training items be consistent. At $\kappa = 1$, no learner
     can be sure to beat chance on inconsistent items where the objectives conflict. For $0 < \kappa < 1$,
-    weighting each kind of item by one over its share removes the confounding from the loss, but leaves
-    an effective sample of only
+    weighting each kind of item by one over its share removes the confounding from the loss, but is only
+    as precise as an unweighted sample of size
 
     $$
     4\kappa(1-\kappa)\,n.
@@ -646,7 +637,8 @@ proof = r"""
     of prompt does. They disagree only on inconsistent items. Below $1$ those items are merely rare, and
     weights undo that. {ref}`The full proof <weighting-proof>` is below.
 """
-page.panels(sweep(main), ablation, proof)
+sweep = objective_results.sweep(labelled, main, MODELS.values())
+page.panels(sweep, objective_results.ablation(gains, confounded), proof)
 
 # %% [markdown]
 # ## What to remember

@@ -1,17 +1,92 @@
-"""The tables and wording that set the results on confounded objectives beside the paper's."""
+"""The figures, tables and wording that present the results on confounded objectives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from causalpref.book import charts
 from causalpref.book.claims import published
+from causalpref.book.figures import Plot
+from causalpref.book.tidy_frames import pick, where
 from causalpref.core import intervals
 from causalpref.core.intervals import Interval
-from causalpref.core.wording import listed, number
+from causalpref.core.wording import by_sign, listed, number
 
 _MODELS = ["base", "multihead", "adversarial"]
+
+
+def sweep(labelled: pd.DataFrame, arm: str, models: Iterable[str]) -> Plot:
+    """Each model's accuracy on one arm's inconsistent items, against the consistent share."""
+    rows = where(labelled, arm=arm, items="inconsistent")
+    rows = pd.concat(where(rows, model=name) for name in models)
+    caption = f"""The {arm}. Confounding grows to the right. Base is one network that is told the
+        objective. Multihead has output layers for each objective, and Adversarial adds the
+        adversary. The dashed line is chance."""
+    labels = "Share of training items that are consistent", "Accuracy on inconsistent items (%)"
+    return charts.lines(rows, "share", "model", *labels, caption, reference=50)
+
+
+def ablation(gains: pd.DataFrame, share: float) -> Plot:
+    """Every other model's gain over Multihead, at one consistent share."""
+    caption = f"""Inconsistent items, when {share:.0%} of training items are consistent. Matched
+        Base is a larger Base, Separate shares no layers, and Weighted favours rare items.
+        Adversaries are numbered by strength, and 1 is Adversarial. Reviews are judged for food or
+        for service."""
+    rows = where(gains, share=share).assign(arm=gains["arm"].str.title())
+    return charts.dots(rows, "model", "arm", "Gain over Multihead (points)", caption, reference=0)
+
+
+def checks_note(gains: pd.DataFrame, arm: str) -> str:
+    """What the comparisons with Multihead show on one arm, and which models beat it on any."""
+    shares = sorted(gains["share"].unique())
+
+    def at_each_share(model: str) -> str:
+        rows = where(gains, arm=arm, model=model)
+        return listed(f"{pick(rows, share=share):.1f} at κ = {share:g}" for share in shares)
+
+    ahead = where(gains, share=shares[-1]).query("ci_low > 0")
+    winners = listed(ahead["model"] + " on the " + ahead["arm"], empty="")
+    best = f"Multihead is clearly beaten by {winners}"
+    if ahead.empty:
+        best = "none of the other models clearly beats Multihead"
+    return (
+        f"On inconsistent {arm}, Base's accuracy minus Multihead's, in points, is "
+        f"{at_each_share('Base')}. Whatever Multihead gains at κ = 0.5, where nothing is "
+        "confounded, is no evidence of a cure.\n\n"
+        f"For Matched Base, which tests whether size explains the gain, the difference is "
+        f"{at_each_share('Matched Base')}. For Separate, which tests whether sharing layers "
+        f"matters, it is {at_each_share('Separate')}. At κ = {shares[-1]:g}, {best}."
+    )
+
+
+def conflicts_note(labelled: pd.DataFrame) -> str:
+    """The two ends of the follow-up's curves, in words."""
+    rows = where(labelled, arm="conflicts", items="inconsistent")
+    ends = rows["share"].min(), rows["share"].max()
+    base, multihead = (
+        " to ".join(f"{pick(rows, model=model, share=share).estimate:.0f}%" for share in ends)
+        for model in ("Base", "Multihead")
+    )
+    return (
+        f"As κ goes from {ends[0]:g} to {ends[1]:g}, Base's accuracy on inconsistent items goes "
+        f"from {base}, and Multihead's from {multihead}."
+    )
+
+
+def slopes_note(ours: Mapping[tuple[str, str, str], Interval], encoders: Mapping[str, str]) -> str:
+    """For each arm and its encoder, whether the gap widens, and what consistent items do."""
+    lines = ["For each 0.1 that κ grows, in points:", ""]
+    for arm, encoder in encoders.items():
+        gap, consistent = ours[arm, encoder, "gap-widens"], ours[arm, encoder, "consistent-rises"]
+        lines.append(
+            f"- On the {arm}, the gap {by_sign(gap, 'widens', 'narrows', 'does not clearly move')} "
+            f"({gap:.2f}), and accuracy on consistent items "
+            f"{by_sign(consistent, 'rises', 'falls', 'does not clearly move')} ({consistent:.2f})."
+        )
+    caveat = "Where both kinds of item suffer, part of the fall is a model that is worse at both."
+    return "\n".join([*lines, "", caveat])
 
 
 def paper_accuracies(variants: Sequence[str], shares: Sequence[float]) -> pd.DataFrame:
