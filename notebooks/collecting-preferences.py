@@ -13,11 +13,11 @@
 # (collecting-preferences)=
 # # Which pairs are worth a rater's time?
 #
-# A {term}`reward model <Reward model>` learns from pairs of reviews that raters have ranked. The
-# *passive* plan is to label whichever pairs turn up, although good food and good service mostly come
-# together in them. With the same number of labels, we could instead show two *edits* of one review, let
-# the model pick its pairs *actively*, or record each rater's *reason*. Which helps on *hard pairs*,
-# where one review has the better food and the other the better service?
+# Raters rank pairs of restaurant reviews, most by the food and some by the service, and a
+# {term}`reward model <Reward model>` learns to agree with them. The *passive* plan labels whichever pairs
+# turn up, where the two qualities mostly go together. We could instead show *edits* of one review that
+# differ in just one quality, let the model pick its pairs *actively*, or record each rater's *reason*:
+# food or service. Which helps on *hard pairs*, where each review is better in one way?
 
 # %% tags=["hide-cell"]
 from itertools import product
@@ -49,7 +49,7 @@ from causalpref.book import (
     tidy,
     where,
 )
-from causalpref.core import counted, hold_out, intervals, listed, model_names
+from causalpref.core import by_sign, counted, hold_out, intervals, listed, model_names
 from causalpref.data import rated_responses
 from causalpref.learning import (
     candidate_pairs,
@@ -104,8 +104,6 @@ if not 40 <= budgets[0] <= budgets[-1] <= n_candidates:
 
 # %% tags=["remove-input"]
 page.keep_place("example")
-
-# %% tags=["remove-input"]
 sample = Data("sample/rated-reviews").load()
 rows = []
 for kind, i, j in [("Passive", 0, 1), ("Edited", 0, 3), ("Hard", 2, 3)]:
@@ -242,7 +240,8 @@ def most_informative(candidates, labelled, weights, ridge, count):
 # %% [markdown]
 # Labels are collected in rounds, one for each *budget*, or total number of labels. The active design's
 # first round is passive, since nothing has been fitted yet. After each round we give every review its
-# reward for each kind of rater, without the reason and with it.
+# reward for each kind of rater, without the reason and with it. So `collect` yields the number of
+# labels, whether the reason was used, and the rewards for the food raters and for the service raters.
 
 
 # %%
@@ -346,7 +345,9 @@ def fit_to_ratings(data, model, design, components, minority):
 # %% [markdown]
 # The experiment tries every design, for each seed and each correlation. A function marked
 # {term}`@step <Step>` needs a model or a download, so its table of results ships with the book and is
-# used until you change the code or its arguments.
+# used until you change the code or its arguments. Here `name` is the design, and the argument `design`
+# only says how to split the reviews. To add a design, give it a branch in `pairs_on_offer`, a place in
+# the loop over `name`, and a line in `WAYS` below.
 
 
 # %%
@@ -427,24 +428,21 @@ ceiling = intervals.mean(from_ratings["hard"], level=level)
 # pairs, and beside the minority of raters, who are outvoted on them.
 
 # %% tags=["remove-input"]
-TESTS = {
-    "ordinary": "Ordinary pairs",
-    "hard": "Hard pairs",
-    "hard_minority": "Hard pairs, minority",
-}
+TESTS = {"ordinary": "Ordinary pairs", "hard": "Hard pairs", "hard_minority": "Hard, minority"}
 table = pd.concat(where(estimates, rho=highest, budget=budgets[-1], test=test) for test in TESTS)
 caption = f"""Accuracy in percent with {budgets[-1]:,} labels and a passive correlation of {highest:g}.
     The edits are drawn from {edits["first"].iloc[0]:,} pairs that differ in {latents[0]} and
     {edits["second"].iloc[0]:,} that differ in {latents[1]}."""
 page.estimates(table.replace({"test": TESTS}), "way", "test", caption, digits=1)
+minor = {way: accuracy(way, test="hard_minority")[budgets[-1]].mean() for way in WAYS}
 page.say(f"""
-    On a hard pair the two kinds of rater want opposite things. One reward for everyone can at best side
-    with the larger group, which scores {max(minority, 1 - minority):.0%}. Only the reason lifts that
-    ceiling, and only if the model is also told, when it is used, whom it is serving.
+    On a hard pair the two kinds of rater want opposite things, so one reward can serve the majority only
+    at the minority's cost. Edits take the minority's accuracy from {minor["Passive"]:.0f}% to
+    {minor["Edits"]:.0f}%, and edits with the reason take it to {minor["Edits and reason"]:.0f}%.
 
-    The encoder sets a limit too. A reward for each kind of rater, fitted to the true ratings of *every*
-    training review, scores {ceiling:.1f} percent on the hard pairs. That is about the most that any design
-    could reach.
+    With perfect features, one reward could score {max(minority, 1 - minority):.0%}, and a reward for each
+    kind 100%, if it is told whom it is serving. Our features are not perfect: even fitted to the true
+    ratings of *every* training review, the latter scores {ceiling:.1f} percent. No design can do much better.
 """)
 
 # %% [markdown]
@@ -463,15 +461,16 @@ def gain(way, over="Passive", rho=highest, test="hard"):
 found = {(way, rho): gain(way, rho=rho) for way in list(WAYS)[1:] for rho in rhos}
 gains = tidy(found, "way", "rho")
 reason_on_edits = gain("Edits and reason", over="Edits")
+edits_for_minority = gain("Edits", test="hard_minority")
 
 # %% tags=["remove-input"]
 gains["at"] = gains["rho"].map("Correlation {:g}".format)
 caption = "The gain over passive collection on hard pairs, in percentage points."
 page.estimates(gains, "way", "at", caption, digits=1)
 page.say(f"""
-    A reason says *whose* reward a label is about, but only pairs that part the two ratings can show how
-    the rewards differ. So its worth depends on the pairs. Added to edits, the reason gains
-    {reason_on_edits:.1f} points, for which no claim was fixed.
+    A reason says *whose* reward a label is about, but only pairs in which food and service do not move
+    together can show how the rewards differ. Added to edits, the reason gains a further
+    {reason_on_edits:.1f} points. We did not plan this comparison.
 """)
 
 # %% [markdown]
@@ -500,11 +499,11 @@ page.say(f"""
 # the time, so there it is half the identity.
 # ```
 #
-# The threshold depends on the scale. If passive differences have standard deviation $a$ and an edit has
-# size $b$, the same steps give $4/(a^2(1-\rho^2))$ and $8/b^2$. Take two yes-or-no features, each
-# present half the time, in unrelated responses. Then $a^2 = 1/2$ and $b = 1$, so edits never lose.
-#
-# We check the proposition on simulated studies, whose labels are coin tosses.
+# So edits win when $\rho^2 > 1/2$, but that threshold depends on the scale. If passive differences have
+# standard deviation $a$ and an edit has size $b$, the same steps give $4/(a^2(1-\rho^2))$ and $8/b^2$.
+# Two yes-or-no features, each present half the time in unrelated responses, have $a^2 = 1/2$ and
+# $b = 1$, so edits never lose. Our reviews have a scale of their own, and the threshold need not hold
+# for them. We check the proposition on simulated studies, whose labels are coin tosses.
 
 
 # %%
@@ -520,18 +519,16 @@ edits_variance = fitted_variance(lambda n, rng: np.eye(2)[rng.integers(2, size=n
 
 # %% tags=["remove-input"]
 rows = [("Passive", 4 / (1 - highest**2), passive_variance), ("Edits", 8.0, edits_variance)]
-caption = (
-    f"The variance times the number of labels, at a correlation of {highest:g}. Lower is better."
-)
+caption = f"The variance times the number of labels, at ρ = {highest:g}. Lower is better."
 page.table(pd.DataFrame(rows, columns=["Design", "Derived", "Simulated"]), caption, digits=1)
 
 # %% [markdown]
 # ## Claims
 #
-# {cite:t}`kobalczyk2025preference` close with three pieces of advice: intervene on the responses, query
-# actively, and record the rater's reason. The first is in their abstract, and the other two were not
-# checked against the paper's text. They run no experiment on this advice, so there is no published
-# figure to match. Each {term}`claim <Claim>` here is that one piece of it gives a gain above zero.
+# The abstract of {cite:t}`kobalczyk2025preference` advises intervening on the responses, as edits do. We
+# also credit them with active queries and recorded reasons, but have not verified that in their text.
+# They run no experiment on this advice, so there is no published figure to match. Each
+# {term}`claim <Claim>` here is that one piece of it gives a gain above zero.
 #
 # The default encoder is a second choice. The first, `all-mpnet-base-v2` with 128 components and half
 # these budgets, left all three claims inconclusive, with every design close to chance on the hard pairs.
@@ -592,33 +589,38 @@ page.say(f"""
 # %% tags=["remove-input"]
 by_edits, by_active, by_reason = claims
 verbs = "help", "do harm", "make no clear difference"
+alone, lower = found["Reason", rhos[0]], ""
+if len(rhos) > 1:
+    lower = f"; at a correlation of {rhos[0]:g}, reasons {by_sign(alone, *verbs)} ({alone:.1f})"
 page.answer(
     f"""
-    When food and service have a correlation of {highest:g} in the passive pairs, edited pairs
-    {by_edits.by_verdict(*verbs)}: they change accuracy on hard pairs by {by_edits.interval:.1f} percentage
-    points, from {accuracy("Passive").mean().mean():.0f}%. Actively picked pairs
-    {by_active.by_verdict(*verbs)} ({by_active.interval:.1f}), and recorded reasons alone
-    {by_reason.by_verdict(*verbs)} ({by_reason.interval:.1f}). With edits and reasons together, for which we
-    fixed no claim, the change is {found["Edits and reason", highest]:.1f}.
+    Edits {by_edits.by_verdict(*verbs)} when food and service have a correlation of {highest:g}: accuracy on
+    hard pairs changes by {by_edits.interval:.1f} points from {accuracy("Passive").mean().mean():.0f}%, or by
+    {found["Edits and reason", highest]:.1f} with reasons as well (an unplanned test). For the raters who
+    judge by the service, edits alone {by_sign(edits_for_minority, *verbs)}. Active picks
+    {by_active.by_verdict(*verbs)}, and reasons alone {by_reason.by_verdict(*verbs)}{lower}.
     """,
-    source="This is our own exploratory test of the advice of {cite:t}`kobalczyk2025preference`, with "
-    "real texts and simulated raters.",
+    source="This is our own exploratory test of the advice of {cite:t}`kobalczyk2025preference`, with real "
+    f"texts and simulated raters. Gains are averaged over {budgets[0]:,} to {budgets[-1]:,} labels.",
 )
 
 # %% tags=["remove-input"]
 curves = charts.lines(
-    where(estimates, way=["Passive", "Edits", "Active", "Reason"], rho=highest, test="hard"),
+    where(estimates, way=list(WAYS)[:5], rho=highest, test="hard"),
     x="budget",
     by="way",
     xlabel="Labels",
     ylabel="Accuracy on hard pairs (%)",
-    caption=f"""Each way of collecting labels, when passive pairs have correlation {highest:g}. Higher is
-        better, and the dashed line is chance. The text encoder is {plain(model_names([encoder])[0])}.""",
+    caption=f"""Passive pairs have correlation {highest:g}, and the dashed line is chance. The bands share
+        much of their noise, so judge differences in the next panel. The text encoder is
+        {plain(model_names([encoder])[0])}.""",
     reference=50,
     xscale="log",
 )
 curves.axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
 curves.axes.minorticks_off()
+for band in curves.axes.collections:
+    band.set_alpha(0.08)
 ablation = charts.dots(
     where(gains, rho=[rhos[0], highest]).sort_values("rho", ascending=False, kind="stable"),
     y="way",
@@ -631,18 +633,16 @@ ablation = charts.dots(
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Proposition.** Let a reward be linear in two known features, with both weights zero. Let passive
-    pairs' differences in them have variance $1$ and correlation $\rho$, and let an edit move one feature
-    by $1$. From many labels, $n$, either fitted weight has variance
+    **Proposition.** Let a reward be linear in two known features, and raters be indifferent (both true
+    weights are zero). Let passive differences have variance $1$ and correlation $\rho$, and an edit move
+    one feature by $1$. From many labels, $n$, a fitted weight has variance
 
     $$
-    \begin{aligned}
-    \text{passive:}&\quad \frac{4}{n\,(1-\rho^2)} \\
-    \text{edits:}&\quad \frac{8}{n}.
-    \end{aligned}
+    \frac{4}{n\,(1-\rho^2)}
     $$
 
-    So on this scale, edits win only if $\rho^2 > 1/2$.
+    with passive pairs, and $8/n$ with edits. So edits of this size win when $\rho^2 > 1/2$, and larger
+    ones win sooner.
 
     **Idea.** An edit isolates one feature and says nothing of the other. A passive pair speaks of both,
     but repeats itself as they become correlated. {ref}`The full proof <design-proof>` is below.
