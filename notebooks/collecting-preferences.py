@@ -525,8 +525,8 @@ page.table(pd.DataFrame(rows, columns=["Design", "Derived", "Simulated"]), capti
 # %% [markdown]
 # ## Claims
 #
-# The abstract of {cite:t}`kobalczyk2025preference` advises intervening on the responses, as edits do. We
-# also credit them with active queries and recorded reasons, but have not verified that in their text.
+# The abstract of {cite:t}`kobalczyk2025preference` advises intervening on the responses, as edits do.
+# Their Appendix C.2 also advises active queries and recorded reasons.
 # They run no experiment on this advice, so there is no published figure to match. Each
 # {term}`claim <Claim>` here is that one piece of it gives a gain above zero.
 #

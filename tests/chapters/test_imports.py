@@ -14,6 +14,15 @@ NODES = [
     for node in ast.walk(ast.parse(path.read_text("utf-8")))
 ]
 FROM = [(n.module, each.name) for n in NODES if isinstance(n, ast.ImportFrom) for each in n.names]
+#: As in `measuring.check_rewrites`, after `from causalpref import measuring`.
+FROM += [
+    (f"causalpref.{n.value.id}", n.attr)
+    for n in NODES
+    if isinstance(n, ast.Attribute)
+    and isinstance(n.value, ast.Name)
+    and n.value.id in FOLDERS
+    and ("causalpref", n.value.id) in FROM
+]
 
 
 def test_no_chapter_reaches_inside_a_folder():
