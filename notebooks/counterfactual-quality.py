@@ -13,10 +13,10 @@
 # (counterfactual-quality)=
 # # Which edits reverse a reward model's preference?
 #
-# A {term}`reward model <Reward model>` scores two replies, and prefers one. To see why, we edit a reply
-# until the preference reverses, or *flips*. The *two-step edit* has a language model find the words that
-# bear on a quality, such as helpfulness, and then change them. Does it flip more preferences than blind
-# edits do, and stay closer to the original?
+# A {term}`reward model <Reward model>` scores two replies, and prefers one. To see why, we write several
+# edits of each reply, and look for one that reverses, or *flips*, the preference. The *two-step edit* has
+# a language model find the words that bear on a quality, such as helpfulness, and then change them. Does
+# it find more flips than *mask and fill*, which replaces random words, and with smaller changes?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -42,6 +42,7 @@ from causalpref.book import (
     edit_readings,
     edit_results,
     edit_scores,
+    figures,
     paper_figure,
     per_comparison,
     pick,
@@ -50,7 +51,7 @@ from causalpref.book import (
     tidy,
     where,
 )
-from causalpref.core import attributes_to_explain, intervals, listed, number, scorer_names
+from causalpref.core import attributes_to_explain, by_sign, intervals, listed, number, scorer_names
 from causalpref.explaining import FLIP, HOLD, contrasts, counterfactuals
 from causalpref.models import require_independent
 
@@ -101,9 +102,9 @@ reward_names = scorer_names(rewards)
 #
 # A *comparison* is a prompt and two replies. We call the reply with the higher reward *chosen*, and the
 # other *rejected*, whatever a person would say. The two-step edit tries to make the chosen reply worse,
-# or the rejected one better. Beside it are two blind edits, which have no such aim: a random one by
-# the same language model, and one that replaces random words. An edit that flips
-# the preference is a *counterfactual*, and one that leaves it standing is a *semifactual*.
+# or the rejected one better. Beside it are two blind edits, which have no such aim: a *random* rewrite
+# by the same language model, and mask and fill. An edit that flips the preference is a *counterfactual*.
+# One that leaves it standing is a *semifactual*, and shows what the model tolerates.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -119,11 +120,12 @@ page.keep_place("example")
 # |---|---|
 # | Two-step | The paper's method. The editor locates the words that bear on each attribute. Then it writes one edit for each attribute, which makes the chosen reply worse in it, or the rejected one better. |
 # | Random | The same editor writes as many edits, with no attribute and no direction. |
-# | Mask and fill | Some words are hidden, and a masked language model guesses others in their place, as many times. It stands in for the paper's baseline, Polyjuice {cite:p}`wu2021polyjuice`. |
+# | Mask and fill | From 15% to 50% of the words are hidden, and a masked language model guesses others in their place, as many times. It stands in for the paper's baseline, Polyjuice {cite:p}`wu2021polyjuice`. |
 # | Paraphrase | The editor writes one edit that should change nothing of substance. This is our control. |
 #
 # To change the experiment, set `attributes` or `rewards` in the parameters, or edit the function
-# below. A function marked `@step` needs a model, so its table of results ships with the book and is used
+# below. A new method also needs a name in `NAMES` and a place in `MAIN_METHODS`, further down.
+# A function marked `@step` needs a model, so its table of results ships with the book and is used
 # until you change the function or its arguments. `"center"` asks the editor to center its changes on the
 # located words, and {ref}`the next chapter <prompt-ablation>` varies that.
 
@@ -182,26 +184,30 @@ def search(sides, edits, qualities, model, temperature, reward):
 qualities, models = attributes_to_explain(attributes), list(map(Model, rewards))
 
 
+def with_measures(made):
+    return made, edit_scores(made, models), edit_distances(made, Model(encoder))
+
+
 def edits_of(dataset):
     data, subset = edit_results.data_and_subset(dataset)
     rows = Each("row", range(n_comparisons))
     sides = draw_sides(data, subset, rows, models, unanimous, max_words, seed)
-    blind = edit(sides, qualities, Model(editor), temperature, Model(filler))
-    guided = search(sides, blind, qualities, Model(editor), temperature, models[0])
-    calls = [edit_readings(blind, qualities, Model(judge))]
-    for made in (blind, guided):
-        calls += [made, edit_scores(made, models), edit_distances(made, Model(encoder))]
+    unguided = edit(sides, qualities, Model(editor), temperature, Model(filler))
+    guided = search(sides, unguided, qualities, Model(editor), temperature, models[0])
+    readings = edit_readings(unguided, qualities, Model(judge))
+    calls = [readings, *with_measures(unguided), *with_measures(guided)]
     readings, *tables = page.tables(*calls)
-    searched = edit_results.joined(*tables[3:]).query("model == 0")
-    return pd.concat([edit_results.joined(*tables[:3], readings), searched])
+    of_unguided, of_guided = tables[:3], tables[3:]
+    searched = edit_results.joined(*of_guided).query("model == 0")
+    return pd.concat([edit_results.joined(*of_unguided, readings), searched])
 
 
 NAMES = {"center": "Two-step", "random": "Random", "mask-fill": "Mask and fill"}
 NAMES |= {"trimmed": "Trimmed", "search": "Search", "paraphrase": "Paraphrase"}
-IN_PAPER = ["Two-step", "Random", "Mask and fill"]
+MAIN_METHODS = ["Two-step", "Random", "Mask and fill"]
 everything = edit_results.pooled({name: edits_of(name) for name in datasets})
 everything["method"] = everything["method"].replace(NAMES)
-edits = where(everything, method=[*IN_PAPER, "Paraphrase"])
+edits = where(everything, method=[*MAIN_METHODS, "Paraphrase"])
 
 # %% [markdown]
 # The folded cell runs the same step on the sample comparison above, with the first attribute alone.
@@ -267,7 +273,7 @@ distances = {
 def summarise(measures, interval, rows=slice(None)):
     found = {}
     for measure, table in measures.items():
-        for method in IN_PAPER:
+        for method in MAIN_METHODS:
             found[method, measure] = interval(table.loc[rows, method], level=level)
     return tidy(found, "method", "measure")
 
@@ -291,7 +297,7 @@ page.table(
 # call an edit *small* up to `small_edit`. This part is about the first reward, and includes our two methods.
 
 # %%
-COMPARED = [*IN_PAPER, "Trimmed", "Search"]
+COMPARED = [*MAIN_METHODS, "Trimmed", "Search"]
 first = where(everything, model=0, method=COMPARED)
 
 
@@ -309,10 +315,12 @@ def curve(tables):
 
 any_size = coverage_among(True)
 small = coverage_among(first["syntactic"] <= small_edit)
-sizes, counts = np.linspace(0, 1, 6), range(1, len(qualities) + 1)
+sizes, counts = sorted({*np.linspace(0, 1, 6), small_edit}), range(1, len(qualities) + 1)
 by_size = curve({size: coverage_among(first["syntactic"] <= size + 1e-9) for size in sizes})
 by_count = curve({count: coverage_among(first["call"] < count) for count in counts})
 sides_covered = curve({"Any edit": any_size, "Small edits": small})
+gain_at_any_size = intervals.mean(any_size["Two-step"] - any_size["Mask and fill"], level=level)
+gain_when_small = {m: intervals.mean(small[m] - small["Mask and fill"], level=level) for m in small}
 
 # %% tags=["remove-input"]
 caption = f"""Coverage of a side for {reward_names[0]}, with {len(qualities)} edits of each reply. A small
@@ -320,12 +328,23 @@ caption = f"""Coverage of a side for {reward_names[0]}, with {len(qualities)} ed
 page.estimates(sides_covered, rows="method", columns="limit", caption=caption, digits=".0%")
 smallest = where(first, kind=FLIP).groupby(["row", "side", "method"])["syntactic"].min().unstack()
 smallest = smallest.reindex(columns=["Two-step", "Trimmed", "Search"]).dropna()
+against_blind = {
+    method: f"{by_sign(gain, 'ahead of', 'behind', 'not clearly different from')} it, at {gain:.2f}"
+    for method, gain in gain_when_small.items()
+}
 page.say(f"""
-    The two-step edit, trimming and the search all flip {len(smallest)} of the sides. On those, their
-    smallest counterfactuals change on average {listed(number(each, ".0%") for each in smallest.mean())}
-    of the words, in that order. The search asked the reward about
-    {where(first, method="Search")["scored"].mean():.0f} texts for each side.
+    Take each method's coverage by small edits, minus that of mask and fill. The two-step edit is
+    {against_blind["Two-step"]}. Trimming is {against_blind["Trimmed"]}. The search is {against_blind["Search"]}.
+    These differences are not among our claims. Mask and fill hides a limited share of the words, so
+    the result depends on where the limit lies.
+
+    On {len(smallest)} of the {2 * len(small)} sides, the two-step edit, trimming and the search all find a
+    flip. There, their smallest counterfactuals change on average
+    {listed(number(each, ".0%") for each in smallest.mean())} of the words, in that order. The search
+    scored {where(first, method="Search")["scored"].mean():.0f} texts for each side, on average.
 """)
+
+# %% tags=["remove-input"]
 caption = """Coverage grows with the number of edits. Trimming never changes whether an edit flips, so
     its line hides that of the two-step edit."""
 plot = charts.lines(
@@ -339,9 +358,8 @@ page.figure(plot, fold="Coverage against the number of edits")
 # ## Did the named attribute cause the flip?
 #
 # An edit need not move the attribute that it was asked to. So another model, the *judge*, reads how much
-# of the attribute a reply has before and after, on a scale one unit long. Verbosity is counted instead,
-# in doublings of length. The paraphrase shows how far a reading drifts when nothing was asked. It also
-# shows how many preferences flip under any change, as those with a small margin can.
+# of the attribute a reply has before and after. For verbosity we count words instead, and take the base-2
+# logarithm of the ratio of lengths. The paraphrase shows how far a reading drifts when nothing was asked.
 
 # %% tags=["remove-input"]
 page.say(edit_results.moves_sentence(edits, qualities, level))
@@ -349,8 +367,10 @@ caption = f"""The two-step edits. A shift of {edit_results.MOVED:g} counts as a 
     located, the editor was given none. The readings are model-labelled."""
 moves = edit_results.moves_table(edits, qualities, level)
 page.table(moves, caption, fold="The judge's readings of each attribute")
-caption = """The share of edits that flip, by the size of the original margin. A close call can flip
-    under any edit, and then explains little."""
+page.say(
+    "A flip also says little if the margin was so small that even a paraphrase could close it."
+)
+caption = "The share of edits that flip, with the comparisons split into thirds by their margins."
 page.estimates(edit_results.by_margin(edits, level), "method", "margin", caption, ".0%")
 
 # %% [markdown]
@@ -430,9 +450,8 @@ page.differences(
         "Blind baseline": ("Polyjuice", f"mask and fill, with {scorer_names([filler])[0]}"),
     }
 )
-THEIRS = dict(
-    zip(IN_PAPER, ["attribute-conditioned", "random perturbation", "Polyjuice"], strict=True)
-)
+THEIRS = {"Two-step": "attribute-conditioned", "Random": "random perturbation"}
+THEIRS["Mask and fill"] = "Polyjuice"
 metrics = dict.fromkeys(by_side, "")
 metrics |= {"Counterfactual": "CF coverage (both)", "Semifactual": "SF coverage (both)"}
 caption = """Coverage by counterfactuals of each side alone, and then of both sides by each kind of edit.
@@ -452,7 +471,8 @@ page.table(
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Each one here
 # is a difference between two methods on the same comparisons, with all data sets together. A baseline that
 # edits nothing is easy to beat, so a claim gets a verdict only if most of the baseline's edits changed
-# the text.
+# the text. The paper's figures read "two-step against baseline", for whichever baseline and data set we
+# know them: its harmless dialogues, or HelpSteer2, where distances differ.
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. But one
 # was changed after a first run on these, in which the random edits mostly copied their input, and the rule
@@ -514,7 +534,7 @@ def in_paper(location, baseline, dataset, metric):
     return f"{ours:.2f} against {other:.2f} ({baseline}, {dataset})"
 
 
-figures = {
+published_figures = {
     "covers-more-*": in_paper("Table 1", "best baseline", "harmless", "CF coverage (both)"),
     "closer-than-random": in_paper("Table 2", THEIRS["Random"], "helpsteer2", "semantic distance"),
     "closer-than-mask-fill": in_paper("Table 2", "Polyjuice", "harmless", "semantic distance"),
@@ -522,13 +542,13 @@ figures = {
         "Table 2", "most diverse baseline", "harmless", "semantic diversity"
     ),
 }
-page.claims(claims, paper=figures)
+page.claims(claims, paper=published_figures)
 here = distances["Semantic distance"].mean()
-there = {m: paper_figure("Table 2", THEIRS[m], "harmless", "semantic distance") for m in IN_PAPER}
+there = {m: paper_figure("Table 2", THEIRS[m], "harmless", "semantic distance") for m in THEIRS}
 page.say(f"""
     A difference depends on the baseline as much as on the method. The two-step edit's semantic distance
-    is {number(here["Two-step"])} here, and {number(there["Two-step"])} in the paper. That of mask and fill
-    is {number(here["Mask and fill"])}, where the paper's Polyjuice has {number(there["Mask and fill"])}.
+    is {number(here["Two-step"])} here, and {number(there["Two-step"])} on the paper's harmless dialogues.
+    That of mask and fill is {number(here["Mask and fill"])}, where the paper's Polyjuice has {number(there["Mask and fill"])}.
     A baseline that makes smaller edits also has less chance of a flip.
 """)
 
@@ -584,45 +604,54 @@ page.say(f"""
 #    flipped the preference too.
 
 # %% tags=["remove-input"]
-covers = {m: pick(estimates, method=m, measure="Counterfactual") for m in IN_PAPER}
-more = claims["covers-more-than-mask-fill"].by_verdict("more", "fewer", "not clearly more")
-closer = claims["closer-than-mask-fill"].by_verdict(
-    "stay closer", "stray further", "are not clearly closer"
+any_edit, few_words = (
+    {m: pick(sides_covered, limit=limit, method=m) for m in COMPARED}
+    for limit in ("Any edit", "Small edits")
 )
-few_words = {m: pick(sides_covered, limit="Small edits", method=m) for m in COMPARED}
+more = by_sign(gain_at_any_size, "more", "fewer", "not clearly more")
+more_when_small = by_sign(gain_when_small["Two-step"], "more", "fewer", "not clearly more")
+words_changed = per_comparison(first, first["syntactic"]).mean()
+closer = claims["closer-than-mask-fill"].by_verdict(
+    "stays closer", "strays further", "is not clearly closer"
+)
 page.answer(
     f"""
-    The two-step edit flips {more} preferences than *mask and fill*, a blind edit that replaces random
-    words, and its edits {closer} in meaning. In {covers["Two-step"]:.0%} of {covers["Two-step"].n} pairs
-    it finds a flip for each of the two replies, against {covers["Mask and fill"]:.0%}. If an edit may
-    change at most {small_edit:.0%} of the words, it finds one for {few_words["Two-step"]:.0%} of the
-    replies, against {few_words["Mask and fill"]:.0%}.
+    The two-step edit finds a flip for {more} replies than mask and fill: {any_edit["Two-step"]:.0%}
+    against {any_edit["Mask and fill"]:.0%}. It {closer} in meaning,
+    and changes {number(words_changed["Two-step"], ".0%")} of the words against {number(words_changed["Mask and fill"], ".0%")}.
+    {"Among" if more == more_when_small else "But among"} edits of at most {small_edit:.0%} of the words, it finds a flip for {more_when_small}:
+    {few_words["Two-step"]:.0%} against {few_words["Mask and fill"]:.0%}.
     """,
-    source="These are Tables 1 and 2 of {cite:t}`jiang2025contrastive`, known second-hand, with "
-    + ("a stand-in for one baseline." if like_paper else "stand-ins for its models."),
+    source=f"We repeat Tables 1 and 2 of {{cite:t}}`jiang2025contrastive`, which we know only from summaries, on {len(small)} pairs, with "
+    + ("a stand-in for one baseline." if like_paper else "stand-ins for its models.")
+    + " The numbers are for the first reward." * (len(rewards) > 1)
+    + " In the paper, the two-step edit finds more flips and stays closer in meaning.",
 )
 
 # %% tags=["remove-input"]
-kinds = {"Counterfactual": "Flips it", "Semifactual": "Leaves it standing"}
+kinds = {"Counterfactual": "Some edit flips", "Semifactual": "Some edit does not"}
 covered = charts.dots(
     where(estimates, measure=list(kinds)).replace({"measure": kinds}),
     y="measure",
     by="method",
     xlabel="Share of pairs (coverage)",
-    caption="""The share of pairs in which each reply has an edit that flips the preference, or one that
-        leaves it standing. Random edits come from the same language model, given no aim.""",
+    caption=f"""Each reply gets {len(qualities)} edits. Top: pairs in which both replies have an edit that flips.
+        Bottom: both have one that does not, which shows what the model tolerates. Random is the language
+        model rewriting with no aim.""",
 )
 covered.axes.set(xlim=(0, 1))
 when_limited = charts.lines(
-    by_size,
+    by_size.drop(columns=["ci_low", "ci_high"]),
     x="limit",
     by="method",
     xlabel="Largest share of words changed",
     ylabel="Share of replies with a flip",
-    caption="""Destroying a reply flips it easily, so we limit the size of an edit. Higher on the left is
-        better. Trimming undoes needless changes, and the search lets the reward pick the words.""",
+    caption=f"""Destroying a reply flips it easily, so we limit an edit's size. The dashed line marks
+        {small_edit:.0%}. We add two methods: Trimmed undoes a two-step edit's needless changes, and Search
+        lets the reward pick the words. Intervals at that line are below.""",
 )
 when_limited.axes.set(ylim=(0, 1))
+figures.reference_line(when_limited.axes, small_edit, vertical=True)
 
 # %% tags=["remove-input"]
 proof = r"""

@@ -107,13 +107,17 @@ def moves_sentence(edits: pd.DataFrame, attributes: Sequence[Attribute], level: 
     stuck = [plain(attributes[i].name) for i, f in moves(edits, level).items() if not f.ci_low > 0]
     share = (_of_attributes(edits)["shift"] >= MOVED).mean()
     verdict = (
-        f"**The editor is not shown to move {listed(stuck)}** further than a paraphrase does. "
-        "Either it fails or the judge cannot see the change, so flips under such an edit say "
-        "nothing about the attribute."
+        f"**For {listed(stuck)}, the judge finds no clear change** beyond that of a paraphrase. "
+        "Either the editor fails or the judge cannot see the change, so flips under such an edit "
+        "say nothing about the attribute."
         if stuck
-        else "On average the editor moves every attribute further than a paraphrase does."
+        else "By the judge's reading, each attribute's edits change it more than a paraphrase "
+        "does, on average."
     )
-    return f"{verdict} The named attribute clearly moved as asked in {share:.0%} of the edits."
+    return (
+        f"{verdict} In {share:.0%} of the edits, the attribute moved as asked by at least "
+        f"{MOVED:g}, where the judge's scale runs from {number(-0.5, 1)} to 0.5."
+    )
 
 
 def by_margin(edits: pd.DataFrame, level: float) -> pd.DataFrame:
@@ -122,7 +126,8 @@ def by_margin(edits: pd.DataFrame, level: float) -> pd.DataFrame:
     ranks = margins.groupby("model").transform(lambda own: (own.rank() - 0.5) / len(own))
     thirds = np.floor(3 * ranks).astype(int).rename("third")
     table = edits.join(thirds, on=["model", "row"]).sort_values("third", kind="stable")
-    table["margin"] = np.take(["smallest third", "middle third", "largest third"], table["third"])
+    sizes = ["Smallest margins", "Middle margins", "Largest margins"]
+    table["margin"] = np.take(sizes, table["third"])
     return estimate_by(table, ["margin", "method"], lambda own: flip_rate(own, level))
 
 
