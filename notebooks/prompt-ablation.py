@@ -14,9 +14,9 @@
 # # Does it help to tell the editor which words to change?
 #
 # To explain why a {term}`reward model <Reward model>` prefers one of two replies, a language model, the
-# *editor*, changes a reply until the preference reverses, or *flips*. It first locates the words that bear
-# on a quality, such as helpfulness. We then ask it to *center* its changes on those words, to change *only*
-# them, or to *pass* over them and edit freely. Does that choice matter?
+# *editor*, writes several edits of each. We look for edits that reverse, or *flip*, the preference. The editor
+# first locates the words that bear on a quality, such as helpfulness. We then tell it to focus on those words
+# (*center*) or to change no others (*only*), or we never name them (*pass*). Does that matter?
 
 # %% tags=["hide-cell"]
 import numpy as np
@@ -50,7 +50,7 @@ from causalpref.book import (
     where,
 )
 from causalpref.core import attributes_to_explain, by_sign, intervals, listed, number, scorer_names
-from causalpref.explaining import FLIP, contrasts, counterfactuals, word_changes
+from causalpref.explaining import FLIP, contrasts, counterfactuals, two_step, word_changes
 
 # %% tags=["parameters", "hide-cell"]
 # Preference pairs: NAME, NAME:SUBSET or your own file. Cost: editing.
@@ -92,7 +92,8 @@ page.keep_place("opening")
 # A *comparison* is a prompt and two replies. We call the reply with the higher reward *chosen*, and the
 # other *rejected*. The editor is asked to make the chosen reply worse, or the rejected one better, in one
 # quality, called an *attribute*. Here is what it writes under each variant of the instruction. The fourth
-# variant, *enforced*, takes the edit under *only* and undoes the changes that stray from the located words.
+# variant, *enforced*, takes the edit under *only* and undoes each run of changed words that strays from
+# the located ones.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -105,29 +106,52 @@ page.keep_place("example")
 # the second step. All variants get the same replies, attributes and located words. They differ in one
 # sentence of the instruction, and in the words that the instruction's worked examples list.
 #
-# | Variant | What the editor is told |
-# |---|---|
-# | Center | To focus on the located words. This is the two-step edit of the other chapters. |
-# | Only | To change only the located words. |
-# | Pass | Nothing about words, so the first step could be saved. |
-# | Enforced (ours) | The same as under *only*. Then each run of changed words is undone, unless most of the words that it replaces were located. |
+# These are the instructions, as the package holds them. The editor gets one request for each attribute. Here
+# the attribute is the first one, and WORDS stands for the located words.
+
+# %% tags=["remove-input"]
+attribute = attributes_to_explain(attributes)[0]
+requests = {
+    variant.capitalize(): two_step.edit_request(attribute, "", "", 1, ["WORDS"], variant)
+    for variant in two_step.CONSTRAINTS
+}
+page.table(
+    pd.DataFrame(
+        {"Variant": variant, "What the editor reads below the reply": request.note}
+        for variant, request in requests.items()
+    ),
+    f"""The requests for a better reply. All of them open with “{requests["Center"].instruction}” and
+    the worked examples.""",
+)
+
+# %% [markdown]
+# *Center* is the two-step edit of the other chapters. *Pass* names no words, so the first step could be skipped.
 #
-# An editor may ignore what it is told. *Enforced* is a pessimistic stand-in for an editor that obeys: it
-# drops the stray changes, where that editor would have made others. We make no claim about it.
+# An editor may ignore what it is told. So we add *enforced*, a pessimistic stand-in for an editor that obeys
+# *only*: it drops the stray changes, where that editor would have made others. We make no claim about it.
 #
-# To change the experiment, set `editor` or `attributes` in the parameters, or edit the function below. A
-# function marked `@step` needs a model, so its table of results ships with the book and is used until you
-# change the function or its arguments.
+# **To change the wording**, edit `constraints` under `edit` in `src/causalpref/prompts/explanations.yml`. Then
+# run the chapter with `--fresh`, since the tables that ship with the book do not notice a change to that file:
+#
+# ```console
+# causalpref run prompt-ablation --fresh --out reworded
+# ```
+#
+# You can also set `editor` or `attributes` in the parameters, or edit the function below. A function marked
+# `@step` needs a model, so its table of results ships with the book and is used until you change the function
+# or its arguments.
 
 
 # %%
 @step(over=["row"], keep=["method", "rewrite_hash", "outcome"], repeatable=False, seconds_each=35)
 def edit(sides, qualities, model, temperature):
     writer = load_rewriter(model, temperature=temperature)
+    # A local editor is small, so `is_local` has it locate words for one attribute at a time.
     center, only, free = (
         counterfactuals.two_step_edits(sides, qualities, writer, constraint, writer.is_local)
         for constraint in ("center", "only", "pass")
     )
+    # Pass never saw the located words. We attach them, to measure how often it changes them anyway.
     free = counterfactuals.with_located(free, [each.split() for each in center["located"]])
     edits = pd.concat([center, only, free, counterfactuals.confined_edits(only)], ignore_index=True)
     edits["n_words"] = [len(set(word_changes.bare(text))) for text in edits["response"]]
@@ -179,6 +203,10 @@ page.example(
     one. Under *only*, an editor that obeys would leave all other words alone. The two rewards differ by
     {number(example["margin"].iloc[0])}, which is called the *margin*. An edit flips the preference if it
     closes more than that gap.
+
+    *Enforced* keeps or undoes whole runs of changed words. It keeps a run if most of the words that the run
+    replaces were located, however long the new text is. So one located word can grow into a sentence, and a
+    change to a located word is undone if it is part of a longer run.
     """,
 )
 
@@ -253,17 +281,22 @@ by_chance = (pointed["n_located"] / pointed["n_words"]).mean()
 unchanged = (edits["kind"] == "unchanged").groupby(edits["method"]).mean()
 
 # %% tags=["remove-input"]
-caption = f"""Chance would put {number(by_chance, ".0%")} in the first column. Words were located for
+caption = f"""Over the edits that changed the text. Words were located for
     {len(pointed) / len(edits):.0%} of the edits. For the rest, the first three variants send the same
     request, and the last changes nothing. The text came back unchanged in
     {listed(f"{unchanged[v]:.0%} ({v.lower()})" for v in VARIANTS)} of the edits."""
 page.estimates(
     behaviour.rename(columns={"method": "variant"}), "variant", "measure", caption, ".0%"
 )
-ignores = "**is not shown to heed the instruction**, and the claims about *only* stay inconclusive whatever their intervals"
+on_target = {
+    v: pick(behaviour, method=v, measure="Changed words that were located") for v in VARIANTS
+}
+ignores = "**we find no clear sign that the editor obeys**, and the claims about *only* stay inconclusive whatever their intervals"
 page.say(f"""
-    The share of changed words that were located, under *only* minus that under *center*, is {heeded:.2f}.
-    So the editor {by_sign(heeded, "does heed the instruction, at least in part", ignores, ignores)}.
+    An editor that changed words at random would put {number(by_chance, ".0%")} of its changes on located words.
+    But those may be the words that any edit would change: *pass* never sees them, and puts
+    {number(on_target["Pass"].estimate, ".0%")} there. So we test *only* against *center*. The difference is {heeded:.2f}, so
+    {by_sign(heeded, "the editor obeys, at least in part", ignores, ignores)}.
 """)
 
 # %% [markdown]
@@ -390,6 +423,14 @@ figures = {
     "pass-strays-further": in_paper("pass", "Semantic distance"),
 }
 page.claims(claims, paper=figures)
+only, center = (
+    paper_figure("ablation", v, "harmless", METRICS["Coverage"]) for v in ("only", "center")
+)
+ours = gaps["Only", "Coverage"]
+page.say(f"""
+    In coverage, *only* minus *center* is {number(only - center)} in the paper, and {ours:.2f} here. So our
+    interval {"excludes" if ours.lies_outside((only - center,) * 2) else "does not rule out"} a gap of the paper's size.
+""")
 
 # %% [markdown]
 # ## Where it breaks
@@ -419,19 +460,26 @@ differ = listed(f"*{variant.lower()}*" for variant in dict.fromkeys(clear))
 finding = (
     f"The choice matters: *center* clearly differs from {differ}"
     if clear
-    else "The three instructions make no clear difference"
+    else f"With {covers['Center'].n} pairs, we cannot tell the three instructions apart"
 )
-on_target = pick(behaviour, method="Only", measure="Changed words that were located")
+obeying = obeys.by_verdict(
+    "The editor obeys at least in part",
+    "The editor does not obey",
+    "There is no clear sign that the editor obeys",
+)
 page.answer(
     f"""
-    {finding}. The editor {obeys.by_verdict("does", "does not", "is not shown to")} heed the instruction to
-    change *only* the located words, which make up {on_target:.0%} of the words that it then changes. Under
-    *center*, it finds a flip for both replies in {covers["Center"]:.0%} of {covers["Center"].n} pairs, against
-    {covers["Only"].estimate:.0%} under *only* and {covers["Pass"].estimate:.0%} under *pass*. When *only* is
-    *enforced*, by undoing the other changes, that share is {covers["Enforced"]:.0%}.
+    {finding}. Both replies get a flip in {covers["Center"]:.0%} of the pairs under *center*,
+    {covers["Only"].estimate:.0%} under *only* and {covers["Pass"].estimate:.0%} under *pass*. {obeying}:
+    under *only*, {on_target["Only"]:.0%} of the words that it changes are located ones, against
+    {number(on_target["Center"].estimate, ".0%")} under *center*.
     """,
-    source="This is an ablation in {cite:t}`jiang2025contrastive`, known second-hand"
-    + ("." if like_paper else ", with stand-ins for its models."),
+    source="We repeat an experiment of {cite:t}`jiang2025contrastive`, which we know only from summaries"
+    + (
+        "."
+        if like_paper
+        else f", with stand-ins for its models: our editor is {plain(scorer_names([editor])[0])}, and theirs GPT-4o."
+    ),
 )
 
 # %% tags=["remove-input"]
@@ -440,10 +488,11 @@ measured = charts.dots(
     y="measure",
     by="method",
     xlabel="Share, or distance",
-    caption="""Coverage is the share of pairs with a flip for both replies. Semantic distance is how far
-        an edit's meaning is from the original's, and diversity how far a reply's edits are from each other.""",
+    caption=f"""Coverage: pairs with a flip for both replies. Semantic distance: change in meaning. Diversity: distance
+        between a reply's edits. Enforced is *only* with its stray changes undone, which leaves
+        {unchanged["Enforced"]:.0%} of its edits with no change at all.""",
 )
-measured.axes.set(xlim=(0, None))
+measured.axes.set_xlim(left=0)
 sized = charts.dots(
     tidy(by_size, "size", "method"),
     y="size",
@@ -452,7 +501,7 @@ sized = charts.dots(
     caption="""A variant may flip more only because it changes more. Each row compares the variants among edits
         that change a similar share of the words.""",
 )
-sized.axes.set(xlim=(0, 1), ylabel="Words changed")
+_ = sized.axes.set(xlim=(0, 1), ylabel="Words changed")
 
 # %% tags=["remove-input"]
 proof = r"""
@@ -469,7 +518,7 @@ proof = r"""
     **Proof.** Such an edit is a chain of at most $m$ one-word changes. By the triangle inequality it moves the
     reward by at most $b\,m$, and a flip needs it to move by more than $M$.
 
-    *Only* is nearly such a limit, though a located word may grow into a clause.
+    If it were obeyed, the *only* instruction would be nearly such a limit, though a located word may grow into a clause.
     {ref}`A simulation <ceiling-check>` is below.
 """
 page.panels(measured, sized, proof)
