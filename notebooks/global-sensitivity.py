@@ -100,7 +100,6 @@ if draws > 20_000:
 SHORT_NAMES = {"book:cebab-food": "food model", "book:cebab-service": "service model"}
 SHORT_NAMES["book:cebab-both"] = "joint model"
 names = [SHORT_NAMES.get(name, name) for name in scorer_names(rewards)]
-WHOSE = {"model": "a language model's edits", "people": "people's edits"}
 
 # %% [markdown]
 # ## An example
@@ -120,7 +119,7 @@ page.keep_place("example")
 # service, ambiance and noise. The default rewards are {ref}`small networks that we trained <limited-overlap>` on
 # them, and none was trained to care for ambiance or noise. A comparison is two held-out reviews, paired at random.
 #
-# To test another reward, add it to `rewards`. To change what the editor is asked, edit `aspect` in the folded
+# To test another reward, add it to `rewards`, and list its aspects in `TRAINED_FOR` further down. To change what the editor is asked, edit `aspect` in the folded
 # cell, which gives it a request and two worked examples for each aspect.
 
 # %% tags=["hide-input"]
@@ -156,8 +155,9 @@ def qualities_of(dataset):
 
 
 # %% [markdown]
-# Each text of a comparison is a *side*. The editor edits each side once for each attribute.
-# It uses the {ref}`two-step edit <counterfactual-quality>`, which first
+# Each text of a comparison is a *side*. The editor edits each side once for each attribute. Where the reward
+# models disagree, it edits the text in both directions, and each model is scored on the edit that works against
+# its own preference. It uses the {ref}`two-step edit <counterfactual-quality>`, which first
 # locates the words that bear on the attribute, and then changes them. A function marked `@step` needs a model,
 # so its table of results ships with the book and is used until you change the function or its arguments.
 
@@ -204,11 +204,13 @@ def edits_of(dataset):
     return edit_results.named(table, qualities)
 
 
-models, known = list(map(Model, rewards)), datasets[0] == "cebab"
+models, is_cebab = list(map(Model, rewards)), datasets[0] == "cebab"
 runs = {dataset: edits_of(dataset) for dataset in datasets}
 edits, qualities = runs[datasets[0]], qualities_of(datasets[0])
-editors, labels = {"model": edits}, [each.name for each in qualities]
-if known:
+labels = [each.name for each in qualities]
+WHOSE = {"model": "a language model's edits", "people": "people's edits"}
+editors = {"model": edits}  # a table for each key of WHOSE
+if is_cebab:
     rows = Each("row", range(n_by_people))
     by_people = review_steps.peoples_edits(Data("cebab"), rows, labels, models, unanimous, seed)
     by_people, accuracy = page.tables(by_people, review_steps.accuracies(models))
@@ -218,7 +220,9 @@ if known:
 # The folded cell runs the same step on the sample comparison above, with the first two attributes.
 
 # %% tags=["hide-input"]
-sample = edit_examples.sample_sides("sample/reviews" if known else "sample/comparisons", models[:1])
+sample = edit_examples.sample_sides(
+    "sample/reviews" if is_cebab else "sample/comparisons", models[:1]
+)
 sample_edits = edit(sample, qualities[:2], Model(editor), temperature)
 (example,) = page.tables(edit_examples.quote_edits(sample_edits, models[:1]))
 example = contrasts.contrasts(example)
@@ -227,7 +231,7 @@ example = contrasts.contrasts(example)
 asked = example["attribute"].map(dict(enumerate(labels))).fillna("paraphrase")
 shown = example.assign(label=asked)
 page.example(
-    edit_examples.versions_table(shown, "review" if known else "reply"),
+    edit_examples.versions_table(shown, "review" if is_cebab else "reply"),
     f"""Two model-written sample texts, scored by the {names[0]}. Each edit
     is listed under what the editor was asked to change, whatever it did. New words are marked.""",
     f"""
@@ -242,7 +246,8 @@ page.example(
 #
 # An attribute's flip rate is the share of comparisons that its edit reverses, averaged over the two sides.
 # `flip_table` has a row for each comparison and a column for each attribute, so its column means are the flip
-# rates. For statistics of several rates we use the *bootstrap*: we draw the comparisons again with replacement,
+# rates. Its argument `model` is a reward's place in `rewards`, and `names` holds their short names.
+# For statistics of several rates we use the *bootstrap*: we draw the comparisons again with replacement,
 # `draws` times, and see how far the statistic varies. `resampled` gives the rates, and under them a row for each draw.
 
 
@@ -292,7 +297,7 @@ page.table(edit_results.moves_table(edits, qualities, level), caption, fold="The
 #
 # If the method works, a model flips more for the aspects that it was trained for than for the others. But
 # reviews speak of food most, so a model that reads only their tone could pass that test too. A sharper test,
-# among the claims below, compares two models on the same aspects.
+# in the second cell, compares two models on the same aspects.
 
 # %%
 TRAINED_FOR = {
@@ -300,7 +305,7 @@ TRAINED_FOR = {
     "book:cebab-service": ["service"],
     "book:cebab-both": ["food", "service"],
 }
-trained = [model for model, spec in enumerate(rewards) if known and spec in TRAINED_FOR]
+trained = [model for model, spec in enumerate(rewards) if is_cebab and spec in TRAINED_FOR]
 gaps = {}
 for (who, table), model in product(editors.items(), trained):
     drawn = resampled([flip_table(table, model)])
@@ -321,6 +326,26 @@ else:
     )
 
 # %% [markdown]
+# The sharper test takes the flip rate of food minus that of service. That should be larger for the food model than
+# for the service model, whereas two models that read only tone would not differ.
+
+# %%
+OURS = ["book:cebab-food", "book:cebab-service", "book:cebab-both"]
+has_ours = is_cebab and set(OURS) <= set(rewards)
+sharper = {}
+for who, table in editors.items() if has_ours else []:
+    tables = [flip_table(table, rewards.index(spec))[["food", "service"]] for spec in OURS[:2]]
+    of_food_model, of_service_model = np.hsplit(resampled(tables), 2)
+    food_minus_service = [each[:, 0] - each[:, 1] for each in (of_food_model, of_service_model)]
+    difference = food_minus_service[0] - food_minus_service[1]
+    sharper[who] = intervals.percentile(difference, table["row"].nunique(), level)
+
+# %% tags=["remove-input"]
+if has_ours:
+    found = listed(f"{gap:.2f} with {WHOSE[who]}" for who, gap in sharper.items())
+    page.say(f"The food model's difference minus the service model's is {found}.")
+
+# %% [markdown]
 # (kendalls-tau)=
 # ## Do the models rank the attributes alike?
 #
@@ -333,7 +358,7 @@ else:
 sources = {
     f"{edit_results.short_name(name)}, {WHOSE['model']}": table for name, table in runs.items()
 }
-if known:
+if is_cebab:
     sources["cebab, people's edits"] = editors["people"]
 taus = {}
 for source, (a, b), side in product(sources, combinations(range(len(rewards)), 2), SIDES):
@@ -343,12 +368,13 @@ for source, (a, b), side in product(sources, combinations(range(len(rewards)), 2
 models_agree = edits.groupby(["row", "reply"])["target"].nunique().eq(1).groupby("row").all()
 
 # %% tags=["remove-input"]
-paper = published("contrastive-explanations").query("location == 'Table 3'")["value"].tolist()
-caption = f"""Tau between two models' flip rates. In the paper, on the chosen side, the two DeBERTa models agree at
-    {paper[0]:.2f} on harmless data, which only one was trained on, and at {paper[1]:.2f} to {paper[2]:.2f}
-    elsewhere. With {len(labels)} attributes and no ties, swapping two neighbours moves tau by
-    {4 / max(len(labels) * (len(labels) - 1), 2):.2f}."""
+caption = f"""Tau between two models' flip rates. With {len(labels)} attributes and no ties, swapping two neighbours
+    moves tau by {4 / max(len(labels) * (len(labels) - 1), 2):.2f}."""
 if taus:
+    clear = sum(tau.lies_outside((-1e-9, 1e-9)) for tau in taus.values())
+    page.say(
+        f"""{"We can barely tell. " * (clear < len(taus) / 4)}Zero lies outside {clear} of the {len(taus)} intervals below."""
+    )
     page.estimates(tidy(taus, "edits", "models", "side"), ["edits", "models"], "side", caption)
 page.say(f"""All the models prefer the same text in {models_agree.sum()} of these {len(models_agree)}
     comparisons. The paper keeps only such pairs.""")
@@ -356,14 +382,15 @@ page.say(f"""All the models prefer the same text in {models_agree.sum()} of thes
 # %% [markdown]
 # ## Do flip rates rank as causal effects do?
 #
-# {ref}`RATE <rate-theorem>` estimates an attribute's mean effect on the reward. It rewrites a review to reverse
-# its opinion of an aspect, rewrites it back, and compares the two rewrites. Here it edits only the clauses about
+# {ref}`RATE <rate-theorem>`, the rewrite-based attribute treatment estimator, gives an attribute's mean effect on
+# the reward. It rewrites a review to reverse its opinion of an aspect, and rewrites it back. It compares the two
+# rewrites, so that the rewriter's own style is on both sides. Here it edits only the clauses about
 # that aspect, as in {ref}`its own chapter <imperfect-rewrites>`. (There a *flip* is a change of the attribute, and
 # here of the preference.) The folded cell computes a flip rate and an effect for each combination of a model and
 # an aspect, by the language model's edits and by people's. We then take tau between two such measures.
 
 # %% tags=["hide-input"]
-if known:
+if is_cebab:
     given = {"editor": editor, "temperature": temperature, "picker": picker, "retries": retries}
     (reversals,) = page.tables(review_steps.peoples_reversals(Data("cebab"), labels, models))
     sd = reversals.drop_duplicates("review").filter(like="own_").std().to_numpy()
@@ -384,7 +411,7 @@ if known:
         measures[who] = resampled([flip_table(table, model)[name] for name, model in cells], rng)
     measures["RATE's effect"] = np.hstack([resampled(by_rate[name], rng) for name in labels])
     measures["Effect of people's edits"] = resampled(of_people, rng)
-    like_rate = {
+    tau_with_rate = {
         title: contrasts.tau_interval(
             contrasts.tau_b(measures["RATE's effect"], drawn), len(cells), level
         )
@@ -398,15 +425,16 @@ if known:
         four_measures[name, names[model], heading] = found
 
 # %% tags=["remove-input"]
-if known:
+if is_cebab:
     page.say(f"""
         Over the {len(cells)} combinations, tau between RATE's effects and the flip rates is
-        {like_rate["model"]:.2f} with the language model's edits, and {like_rate["people"]:.2f} with people's.
+        {tau_with_rate["model"]:.2f} with the language model's edits, and {tau_with_rate["people"]:.2f} with people's.
 
-        RATE has at most {n_rate} reviews for each aspect and no {{term}}`placebo <Placebo>`, and
-        {{ref}}`its own checks <rewrite-checks>` call its results for {sum(words.startswith("unreliable") for words in checks.values())}
-        of the {len(checks)} aspects unreliable. So the claims rest on another check, that RATE ranks as the
-        effects of people's edits do. That tau is {like_rate["Effect of people's edits"]:.2f}.
+        RATE's rewrites do not pass {{ref}}`its checks of their quality <rewrite-checks>` for
+        {sum(words.startswith("unreliable") for words in checks.values())} of the {len(checks)} aspects. It also has at most {n_rate} reviews for each, and no
+        {{term}}`placebo <Placebo>`, a rewrite that should have no effect. So we use only the order of its effects, and not
+        their sizes. We check that order against the mean change in reward when people reverse an opinion, and that
+        tau is {tau_with_rate["Effect of people's edits"]:.2f}.
     """)
     table = pd.DataFrame(checks.items(), columns=["aspect", "verdict"])
     page.table(
@@ -453,19 +481,19 @@ else:
 # chances. Then $D_1$ has the larger mean and never flips, while $D_2$ flips half of the time.
 # ```
 #
-# The folded cell simulates a steady push with a real effect, and a noisy one with none. Which flips more depends
+# The folded cell simulates a steady push with a real effect, and a random one with none. Which flips more depends
 # on the margins, which belong to the data set and not to the attribute.
 
 # %% tags=["hide-input"]
 rng, simulated = np.random.default_rng(seed), []
-pushes = {"Steady": np.full(100_000, 0.5), "Noisy": rng.normal(0, 2, 100_000)}
+pushes = {"Steady": np.full(100_000, 0.5), "Random": rng.normal(0, 2, 100_000)}
 for scale in (0.25, 1.0, 4.0):
     simulated.append({"Mean margin": scale})
     for name, push in pushes.items():
         simulated[-1][name] = (rng.exponential(scale, len(push)) < push).mean()
         simulated[-1][f"{name}, predicted"] = (1 - np.exp(-push.clip(0) / scale)).mean()
 caption = (
-    "Flip rates, with exponential margins. The steady push has mean 0.5, and the noisy one mean 0."
+    "Flip rates, with exponential margins. The steady push has mean 0.5, and the random one mean 0."
 )
 page.table(pd.DataFrame(simulated), caption)
 
@@ -480,16 +508,19 @@ page.table(pd.DataFrame(simulated), caption)
 # %% tags=["remove-input"]
 drawn = f"up to {n_comparisons}{' each' * (len(datasets) > 1)} from {listed(datasets)}, of at most "
 drawn += f"{max_words:,} words, {'on which' if unanimous else 'whether or not'} the models agree"
-writers = scorer_names([editor])[0] + f"; and people, on up to {n_by_people} other pairs" * known
+writers = scorer_names([editor])[0] + f"; and people, on up to {n_by_people} other pairs" * is_cebab
 page.differences(
     {
         "Comparisons": ("dialogues on which the models agree", drawn),
-        "Attributes": ("15", listed(labels if known else attributes)),
+        "Attributes": ("15", listed(labels if is_cebab else attributes)),
         "Editor": ("GPT-4o", writers),
         "Rewards": ("two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
         "Intervals": ("none that we know of", "over comparisons"),
     }
 )
+paper = published("contrastive-explanations").query("location == 'Table 3'")["value"].tolist()
+page.say(f"""On the chosen side, tau between the paper's two DeBERTa models is {paper[0]:.2f} on dialogues about harmlessness,
+    which only one of them was trained on, and {paper[1]:.2f} to {paper[2]:.2f} on its other data.""")
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. A claim about a
@@ -509,14 +540,14 @@ for who, model in product(editors, trained):
 for place, (dataset, found) in enumerate(beyond_paraphrase.items(), start=1):
     statement = f"On {edit_results.short_name(dataset)}, an attribute's edit flips a preference more often than a paraphrase does."
     claims.add(f"beats-paraphrase-{place}", statement, found, POSITIVE)
-if known:
+if is_cebab:
     statement = "RATE ranks models and aspects as the effects of people's edits do (Kendall's tau)."
     sound = claims.check(
-        "rate-is-sound", statement, like_rate["Effect of people's edits"], POSITIVE
+        "rate-is-sound", statement, tau_with_rate["Effect of people's edits"], POSITIVE
     )
     for who in editors:
         statement = f"With {WHOSE[who]}, flip rates rank as RATE's effects do (Kendall's tau)."
-        claims.add(f"ranks-as-rate-{who}", statement, like_rate[who], POSITIVE, [sound])
+        claims.add(f"ranks-as-rate-{who}", statement, tau_with_rate[who], POSITIVE, [sound])
 
 # %% [markdown]
 # Two claims need all three of our models. The first is the sharper test, of the food model against the service
@@ -524,13 +555,10 @@ if known:
 # with each of the others, so it should rank more like them than they rank like each other.
 
 # %%
-for who, table in editors.items() if len(trained) == 3 else []:
-    three, n = [rewards.index(spec) for spec in TRAINED_FOR], table["row"].nunique()
-    drawn = resampled([flip_table(table, model)[["food", "service"]] for model in three[:2]])
-    crossed = (drawn[:, 0] - drawn[:, 1]) - (drawn[:, 2] - drawn[:, 3])
-    found = intervals.percentile(crossed, n, level)
+for who, table in editors.items() if has_ours else []:
+    three, n = [rewards.index(spec) for spec in OURS], table["row"].nunique()
     statement = f"With {WHOSE[who]}, the flip rate of food minus that of service is larger for the food model than for the service model."
-    claims.add(f"tells-apart-{who}", statement, found, POSITIVE, learnt.values())
+    claims.add(f"tells-apart-{who}", statement, sharper[who], POSITIVE, learnt.values())
 
     drawn = resampled([flip_table(table, model, ["chosen"]) for model in three])
     food, service, joint = np.hsplit(drawn, 3)
@@ -554,16 +582,16 @@ page.claims(claims, paper=figures)
 # embeddings, and also respond to a review's general tone. The effects of people's edits measure that, and are the
 # closer thing to a truth.
 #
-# **A review that already pans the food cannot be made to.** With the model's edits, such a
-# comparison counts as a failure to flip. People's edits exist only where there was room, which
-# raises their rates. Each is also of other reviews, with other margins, so even their order needs
-# care.
+# **A review that already criticises the food cannot be made much worse on food.** With the language model's
+# edits, that counts as a failure to flip. People's edits exist only where there was room, which raises their
+# rates. Their edits of each aspect also come from different reviews, with different margins, so even the order
+# of their rates needs care.
 #
 # **Real pushes depend on the margin.** Both contain the reward of the original, and a reply that
 # scores high has further to fall. So the proposition describes an ideal case.
 #
 # **An interval for $\tau_b$ is coarse.** Few attributes give it few values. Where true rates are
-# equal, their order is noise at any sample size, and the interval does not shrink. Those against
+# equal, their order is random at any sample size, and the interval does not shrink. Those against
 # RATE also treat each aspect's and each method's reviews as a sample of its own, though some reviews
 # are shared.
 #
@@ -571,7 +599,7 @@ page.claims(claims, paper=figures)
 #
 # 1. A flip rate is the share of preferences that an attribute's edit reverses. It depends on the editor and on the
 #    margins as well as on the model, so it is not a causal effect.
-# 2. Noise alone flips preferences, so read a flip rate beside that of a paraphrase.
+# 2. Even random changes in the reward flip preferences, so read a flip rate beside that of a paraphrase.
 # 3. To test a method of explanation, apply it to models whose objectives you know.
 
 # %% tags=["remove-input"]
@@ -583,18 +611,24 @@ top = (
 finding = f"""We do not know what these rewards were trained for. The highest flip rate of {plain(names[0])}
     is for {plain(top["attribute"])}, at {rates["model", names[0], top["attribute"]]:.0%}."""
 if trained:
-    passed = sum(claims[f"recovers-{model + 1}-model"].verdict == "agrees" for model in trained)
-    name = names[trained[0]]
-    finding = f"""When a language model writes the edits, {passed} of the {len(trained)} reward models clearly flip
-    more for what they were trained for than for the other aspects. For the {name} the difference in flip rates is
-    {gaps["model", name]:.2f}, and with edits that people wrote it is {gaps["people", name]:.2f}."""
+    passed = {
+        who: sum(claims[f"recovers-{model + 1}-{who}"].verdict == "agrees" for model in trained)
+        for who in editors
+    }
+    name, everywhere = names[trained[0]], min(passed.values()) == len(trained)
+    lead = (
+        "Yes: each model flips"
+        if everywhere
+        else f"With a language model's edits, {passed['model']} of {len(trained)} models clearly flip"
+    )
+    finding = f"""{lead} more for the aspects that {"it was" if everywhere else "they were"} trained for than for the others. For the {name}, the gap in
+    flip rates is {gaps["model", name]:.2f} when a language model writes the edits, and {gaps["people", name]:.2f} when people do."""
 control = beyond_paraphrase[datasets[0]]
 page.answer(
-    f"""{finding} Averaged over all aspects, the language model's edits
-    {by_sign(control, "flip more", "flip less", "do not clearly flip more")} often than a mere paraphrase does, with a
-    difference of {control:.2f}.""",
-    source="This follows Figure 3 and Table 3 of {cite:t}`jiang2025contrastive`, known second-hand"
-    + (", with other models and data." if known else "."),
+    f"""{finding} Averaged over all aspects, even those that a model should ignore, the language model's edits
+    {by_sign(control, "flip more", "flip less", "do not clearly flip more")} than a mere paraphrase: the gap is {control:.2f}.""",
+    source="We follow Figure 3 and Table 3 of {cite:t}`jiang2025contrastive`, which we know only from summaries"
+    + (", with other models and data." if is_cebab else "."),
 )
 
 
@@ -609,7 +643,7 @@ def rates_plot(who, caption):
 caption = """Flip rates when a language model writes the edits. A reward model's rate should be highest for the aspects
     that it was trained for. A paraphrase changes no aspect, and shows how often any edit flips."""
 by_model = rates_plot("model", caption)
-if known:
+if is_cebab:
     caption = """The same with edits that people wrote for the CEBaB data set, which stand in for an editor that
         obeys. They are of other reviews, so the two panels' rates are not directly comparable."""
     varied = rates_plot("people", caption)
@@ -619,17 +653,18 @@ else:
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Proposition.** Let $M$ be the gap between two texts' rewards, and $D$ how far an edit closes it. If they are
+    **Proposition.** Let $M > 0$ be the gap between two texts' rewards, and $D$ how far an edit closes it. If they are
     independent, the flip rate is
 
     $$
     P(M < D) = \mathbb{E}[F(D)],
     $$
 
-    where $F(d) = P(M < d)$. If one attribute's $D$ is the likelier to pass every threshold, it flips at least as
+    where $F(d) = P(M < d)$. If one aspect's $D$ is the likelier to pass every threshold, it flips at least as
     often, whatever the gaps. A larger *mean* $D$ is not enough.
 
-    **Idea.** $F$ is zero below zero. So a move the wrong way costs nothing, and noise alone flips preferences.
+    **Idea.** An edit that widens the gap counts the same as one that does nothing. So edits that move the reward
+    at random flip some preferences, though their mean effect is zero.
     The {ref}`full proof <flip-rate-proof>` is below.
 """
 page.panels(by_model, varied, proof)
@@ -639,7 +674,8 @@ page.panels(by_model, varied, proof)
 #
 # ```{exercise} Derivation
 # :label: sensitivity-noise
-# An edit has no effect, but adds normal noise with standard deviation $t$. The margin is the size of
+# An edit has no effect, but adds to the reward a normal error with standard deviation $t$.
+# The margin is the size of
 # an independent standard normal. Find the flip rate. What is it at $t = 1$, and how high can it go?
 # ```
 #
