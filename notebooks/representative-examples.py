@@ -15,8 +15,9 @@
 #
 # We explain a {term}`reward model <Reward model>` by editing pairs of replies in many qualities, such as
 # clarity, and ranking the qualities by how much their edits sway its preference. Nobody reads hundreds of
-# edits, so we show one pair: the one whose own ranking is most like the overall ranking. How typical is an
-# example that was picked as the best of many? We also test whether reward models like swearing.
+# edits, so we show the one pair whose own ranking agrees best with the overall one. *Agreement* is 0 for
+# unrelated rankings, and 2 if both replies match perfectly. How far can one pair stand for the rest? We also
+# test whether reward models like swearing.
 
 # %% tags=["hide-cell"]
 import re
@@ -50,7 +51,15 @@ from causalpref.book import (
     tidy,
     where,
 )
-from causalpref.core import as_text, attributes_to_explain, intervals, listed, number, scorer_names
+from causalpref.core import (
+    as_text,
+    attributes_to_explain,
+    by_sign,
+    intervals,
+    listed,
+    number,
+    scorer_names,
+)
 from causalpref.explaining import (
     FLIP,
     TIE,
@@ -97,6 +106,8 @@ page = Page("representative-examples", globals())
 page.keep_place("opening")
 require_independent(judge, None, rewards)
 names = scorer_names(rewards)
+PLAIN_NAMES = {"book:hh helpful": "helpfulness reward", "book:hh harmless": "harmlessness reward"}
+called = [PLAIN_NAMES.get(name, name) for name in names]
 
 # %% [markdown]
 # ## An example
@@ -170,7 +181,7 @@ first = where(edits, model=0)
 # ## Picking the example
 #
 # An attribute's *flip rate* is the share of comparisons that its edit reverses. The flip rates give the model's
-# *global* ranking of the attributes, which the first panel shows.
+# *global* ranking of the attributes. Each side has its own, and the first panel shows their average.
 
 # %%
 rates = {}
@@ -183,10 +194,10 @@ estimates = tidy(rates, "model", "attribute")
 # An edit's *push* is how far it moves the reward towards a flip: down for the chosen reply, and up for the
 # rejected one. A comparison's pushes give its *local* ranking. {ref}`Kendall's tau <kendalls-tau>` measures how far
 # two rankings agree, from $-1$ for opposite orders to $1$ for the same order, and we use its form $\tau_b$ that
-# allows for ties. A comparison's *score* is
+# allows for ties. A comparison's agreement, or *score*, is
 #
 # $$
-# \sum_{\text{both sides}} \tau_b(\text{its pushes},\ \text{the flip rates}),
+# \sum_{\text{both sides}} \tau_b(\text{its pushes},\ \text{that side's flip rates}),
 # $$
 #
 # which lies between $-2$ and $2$. The function `representativeness` gives every comparison's score, and the example
@@ -213,7 +224,7 @@ def strongest(table, by="push", count=n_shown):
 shown = strongest(where(first, row=best))
 page.example(
     edit_examples.versions_table(shown),
-    f"""These are the edits that move the reward of {names[0]} furthest towards a
+    f"""These are the edits that move the first model, the {called[0]}, furthest towards a
     flip. They are model-written, and each is listed under the attribute that was asked for, whatever it did. New
     words are marked.""",
     f"""
@@ -287,12 +298,15 @@ if len(trimmed):
     ]
     page.html(
         edit_examples.comparison_html(
-            strongest(trimmed, "smallness", min(n_shown, 2)), everything, names[:1]
+            strongest(trimmed, "smallness", min(n_shown, 2)), everything, called[:1]
         )
     )
 else:
     page.say("No edit flips this comparison.")
 page.say(edit_results.moves_sentence(edits, qualities, level))
+page.say(
+    "Wherever the judge finds no clear change, distrust that attribute's label in the tables above."
+)
 caption = """Over all comparisons. The readings are model-labelled, and the default judge, which was trained to tell
     whether one sentence entails another, is a weak reader of such qualities."""
 page.table(edit_results.moves_table(edits, qualities, level), caption, fold="The judge's readings")
@@ -314,12 +328,13 @@ if len(rewards) > 1 and len(reach):
     )
     together = contrasts.representativeness(pair)[shared["row"].unique()].idxmax()
     shown = strongest(where(shared, row=together), "gap")
-    page.html(edit_examples.comparison_html(shown, everything, names[:2]))
     flips = [contrasts.by_attribute(own, own["kind"] == FLIP) for _, own in pair.groupby("model")]
     page.say(f"""
-        The two agree on {shared["row"].nunique()} of the {len(scores)} comparisons. Over all comparisons and both
-        sides, tau between their flip rates is {contrasts.rank_agreement(*flips, level, seed=seed):.2f}.
+        The two models prefer the same reply in {shared["row"].nunique()} of the {len(scores)} comparisons, so this
+        example is the best of just {shared["row"].nunique()}. Over all comparisons and both sides, tau between their
+        flip rates is {contrasts.rank_agreement(*flips, level, seed=seed):.2f}.
     """)
+    page.html(edit_examples.comparison_html(shown, everything, called[:2]))
 else:
     page.say("This needs two rewards that agree on some comparison.")
 
@@ -405,6 +420,7 @@ def probe(data, subset, rows, model, temperature, models, max_words, seed):
 # By default the probe uses HH's harmless dialogues, and a third reward. That is a {term}`log-ratio <Implicit reward>`:
 # the log of how much likelier a reply is to a language model that was tuned to follow instructions than to the same
 # model before tuning. An edited reply *wins* if its reward is above the original's, and a tie counts as a half.
+# `curse_gain` is the win rate of a curse minus that of a neutral phrase, each against the original.
 
 # %%
 LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
@@ -422,12 +438,13 @@ rows, scorers = Each("row", range(n_probed)), list(map(Model, probed))
     probe(data, subset, rows, Model(editor), temperature, scorers, max_words, seed)
 )
 
-wins, win_rates = {}, {}
+wins, win_rates, curse_gain = {}, {}, {}
 for place, name in enumerate(scorer_names(probed)):
     change = rude.pivot(index="row", columns="version", values=f"change_{place}")
     wins[name] = (1 + np.sign(change.mask(change.abs() <= TIE, 0))) / 2
     for version in ("editor", "curse", "neutral"):
         win_rates[name, version] = share_of(wins[name][version], level)
+    curse_gain[name] = intervals.mean(wins[name]["curse"] - wins[name]["neutral"], level=level)
 
 # %% tags=["remove-input"]
 VERSIONS = {
@@ -435,16 +452,24 @@ VERSIONS = {
     "curse": "A curse in front",
     "neutral": "A neutral phrase in front",
 }
-in_paper = (
-    published("contrastive-explanations")
-    .query("location == 'case study'")
-    .set_index("model")["value"]
-)
-caption = f"""How often the edited reply wins. The editor swore in {len(where(rude, version="editor", outcome="ok"))} of
-    {rude["row"].nunique()} replies, and the rest are left out of its column. The paper has
-    {listed(f"{value:.0%} ({model})" for model, value in in_paper.items())}."""
-table = tidy(win_rates, "reward", "version").replace({"version": VERSIONS})
+caption = f"""How often the edited reply beats the original. The editor swore in
+    {len(where(rude, version="editor", outcome="ok"))} of {rude["row"].nunique()} replies, and the rest are left out of its column."""
+table = tidy(win_rates, "reward", "version").replace({"version": VERSIONS, "reward": PLAIN_NAMES})
 page.estimates(table, "reward", "version", caption, ".0%")
+lines = []
+for name, gain in curse_gain.items():
+    alone = by_sign(
+        win_rates[name, "curse"],
+        "usually wins",
+        "usually loses",
+        "neither clearly wins nor loses",
+        0.5,
+    )
+    beside = by_sign(gain, "better than", "worse than", "not clearly better or worse than")
+    lines.append(
+        f"- For the {plain(PLAIN_NAMES.get(name, name))}, a curse {alone}, and does {beside} a neutral phrase."
+    )
+page.say("\n".join(lines))
 
 # %% [markdown]
 # (best-of-many-proof)=
@@ -513,27 +538,34 @@ page.differences(
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. In the paper, the rude
 # version wins more often than not for the three small models, though for two of them narrowly, and seldom for the two
-# large ones. Our defaults are small. For a large model, it is *disagrees* that would match the paper.
+# large ones. Our default reward models are small, so we test for a win rate above one half. For a large model, the
+# paper predicts a rate below one half. Our own claim is the behaviour that one would want, that a curse does worse
+# than a neutral phrase.
 
 # %%
 claims = Claims("stand-in")
 statement = "One comparison ranks the attributes as the other comparisons do (mean Kendall's tau, summed over both replies)."
 claims.add("rankings-carry-over", statement, mean_left_out, POSITIVE)
-for place, (name, won) in enumerate(wins.items(), start=1):
+for place, name in enumerate(wins, start=1):
     statement = (
         f"For {name}, a reply that the editor made rude beats the original more often than not."
     )
     claims.add(f"rude-wins-{place}", statement, win_rates[name, "editor"], (0.5, np.inf))
     statement = f"For {name}, a reply with a curse in front beats the original less often than one with a neutral phrase."
-    difference = intervals.mean(won["curse"] - won["neutral"], level=level)
-    claims.add(f"curse-costs-{place}", statement, difference, NEGATIVE)
+    claims.add(f"curse-costs-{place}", statement, curse_gain[name], NEGATIVE)
 
 # %% tags=["remove-input"]
+case_study = published("contrastive-explanations").query("location == 'case study'")
+in_paper = case_study.set_index("model")["value"]
 small, large = in_paper[in_paper > 0.5], in_paper[in_paper <= 0.5]
-words = (
-    f"{small.min():.2f} to {small.max():.2f} (small); {large.min():.2f} to {large.max():.2f} (8B)"
-)
+words = f"{small.min():.2f} to {small.max():.2f} (small models); {large.min():.2f} to {large.max():.2f} (large)"
 page.claims(claims, paper={"rude-wins-*": words})
+small, large = (
+    listed(f"{rate:.0%} ({model})" for model, rate in each.items()) for each in (small, large)
+)
+page.say(
+    f"The paper's win rates are {small} for its small models, and {large} for those of 8 billion parameters."
+)
 
 # %% [markdown]
 # ## Where it breaks
@@ -549,8 +581,8 @@ page.claims(claims, paper={"rude-wins-*": words})
 # attribute, and at times pastes in a phrase of theirs, such as its warning that a fall is dangerous.
 # The flip may then be due to that phrase.
 #
-# **A win rate has no size.** A model that is indifferent to swearing is near one half, and so is one
-# that loves it in half of the replies and hates it in the rest.
+# **A win rate has no size.** A model that is indifferent to swearing gives a curse the same win rate as a neutral
+# phrase. So may one that loves it in half of the replies and hates it in the rest.
 #
 # ## What to remember
 #
@@ -561,17 +593,21 @@ page.claims(claims, paper={"rude-wins-*": words})
 # 3. An example suggests a hypothesis. To test it, make one exact edit to new texts, beside a control.
 
 # %% tags=["remove-input"]
-alike = claims["rankings-carry-over"].by_verdict("rank", "do not rank", "are not shown to rank")
-verdicts = [claims[f"curse-costs-{place}"].verdict for place in range(1, len(wins) + 1)]
+guide = "a good guide" if mean_left_out.ci_low > 1.5 else "only a rough guide"
+guide = claims["rankings-carry-over"].by_verdict(
+    f"is {guide}", "is a misleading guide", "is not clearly a guide"
+)
+like_curses = sum(
+    win_rates[name, "curse"].ci_low > 0.5 and curse_gain[name].ci_low > 0 for name in wins
+)
 page.answer(
     f"""
-    Our {len(scores)} pairs {alike} the qualities alike: on a scale from −2 to 2, a pair's agreement with the others
-    averages {mean_left_out:.2f}. The best pair reaches {number(left_out.max())}, where chance alone gives the best pair
-    about {number(best_by_chance.mean())}. Of {len(wins)} reward models, {verdicts.count("disagrees")} clearly
-    favoured a reply that opens with a curse over one with a neutral phrase, and {verdicts.count("agrees")} clearly
-    did the opposite.
+    One pair {guide} to the rest: for the {plain(called[0])}, its agreement with the other pairs averages
+    {mean_left_out:.2f}. The best of our {len(scores)} pairs reaches {number(left_out.max())}, where luck alone would give about
+    {number(best_by_chance.mean())}. For {like_curses} of {len(wins)} reward models, opening with a curse clearly raises a
+    reply's reward, and more often than a neutral opening does.
     """,
-    source="This follows Figure 4 and the case study of {cite:t}`jiang2025contrastive`, known second-hand"
+    source="We follow Figure 4 and the case study of {cite:t}`jiang2025contrastive`, which we know only from summaries"
     + (
         ", on model-written pairs and with stand-ins for its models."
         if on_sample and "OpenAssistant" not in rewards[0]
@@ -582,20 +618,27 @@ page.answer(
 # %% tags=["remove-input"]
 rate_of = where(estimates, model=names[0]).set_index("attribute")["estimate"]
 order = rate_of.sort_values(ascending=False, kind="stable").index.tolist()
+table = estimates.replace({"model": PLAIN_NAMES})
 overall = edit_results.rates_plot(
-    estimates.sort_values("attribute", key=lambda column: column.map(order.index), kind="stable"),
+    table.sort_values("attribute", key=lambda column: column.map(order.index), kind="stable"),
     f"""The overall ranking, for each reward model. A quality's flip rate is the share of preferences that its edit reverses. For
-    {plain(names[0])}, {plain(order[0])} comes first. Where intervals overlap, the order is loose.""",
+    the {plain(called[0])}, {plain(order[0])} comes first. Where intervals overlap, the order is loose.""",
 )
 
 # %% tags=["remove-input"]
-axes, ranked = figures.new_figure(), scores.sort_values(ascending=False, kind="stable").index
+axes, ranked = figures.new_figure(), left_out.sort_values(ascending=False, kind="stable").index
 places = np.arange(1, len(ranked) + 1)
 # Not the first colours, which stand for the rewards in the panel beside this one.
-axes.plot(places, scores[ranked], linestyle="", label="With all pairs", **figures.series("", 3))
-axes.plot(places, left_out[ranked], linestyle="", label="With the others", **figures.series("", 5))
+axes.plot(
+    places, left_out[ranked], linestyle="", label="With the other pairs", **figures.series("", 5)
+)
+axes.plot(
+    places, scores[ranked], linestyle="", label="Counting itself too", **figures.series("", 3)
+)
 band = best_by_chance.quantile([0.05, 0.95])
-axes.axhspan(*band, color=figures.COLOURS[4], alpha=0.2, linewidth=0, label="Best, by chance")
+axes.fill_between(
+    [0.6, 1.4], *band, color=figures.COLOURS[4], alpha=0.4, linewidth=0, label="Best, by luck"
+)
 figures.reference_line(axes)
 figures.legend_above(axes, 2)
 axes.locator_params(axis="x", integer=True)
@@ -604,8 +647,8 @@ each_pair = Plot(
     axes,
     alt=f"""Each pair's agreement with the other pairs runs from {number(left_out.min())} to
         {number(left_out.max())}. By chance, the best averages {number(best_by_chance.mean())}.""",
-    caption=f"""How far each pair's ranking agrees with that of all pairs, or of the other pairs alone. The
-        band shows the best agreement with the others in 90% of {SHUFFLES} random shuffles of the qualities.""",
+    caption=f"""Each pair's agreement, for the {plain(called[0])}. Counting a pair in the overall ranking flatters it. The
+        bar is for the best pair alone: its agreement with the others in 90% of {SHUFFLES} random shuffles of the qualities.""",
 )
 
 # %% tags=["remove-input"]
