@@ -4,11 +4,8 @@ from . import review_steps as review_steps
 from . import spreadsheets as spreadsheets
 from .claims import NEGATIVE as NEGATIVE
 from .claims import POSITIVE as POSITIVE
-from .claims import Claim as Claim
 from .claims import Claims as Claims
 from .claims import published as published
-from .claims import simulated as simulated
-from .claims import unmet as unmet
 from .figures import Plot as Plot
 from .markup import marked as marked
 from .markup import plain as plain
@@ -40,8 +37,6 @@ from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison
 from .results.edit_results import share_of as share_of
 from .results.repair_results import RepairResults as RepairResults
-from .results.repair_results import plot_dots as plot_dots
-from .results.repair_results import plot_paths as plot_paths
 from .shared_steps import draw_sides as draw_sides
 from .shared_steps import edit_distances as edit_distances
 from .shared_steps import edit_readings as edit_readings

@@ -1,12 +1,10 @@
 from . import intervals as intervals
 from .attributes import ASPECTS as ASPECTS
 from .attributes import SENTIMENT as SENTIMENT
-from .attributes import Attribute as Attribute
 from .attributes import attributes_to_explain as attributes_to_explain
 from .attributes import described as described
 from .attributes import find_attribute as find_attribute
 from .intervals import Interval as Interval
-from .labels import as_labels as as_labels
 from .manifest import text_hash as text_hash
 from .messages import as_messages as as_messages
 from .messages import as_text as as_text
@@ -19,7 +17,6 @@ from .splits import rotation as rotation
 from .splits import split as split
 from .text_measures import word_count as word_count
 from .wording import by_sign as by_sign
-from .wording import finite as finite
 from .wording import listed as listed
 from .wording import model_names as model_names
 from .wording import number as number

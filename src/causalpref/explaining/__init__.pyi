@@ -1,6 +1,5 @@
 from . import contrasts as contrasts
 from . import counterfactuals as counterfactuals
-from . import diffs as diffs
 from . import two_step as two_step
 from . import word_changes as word_changes
 from .comparisons import short_comparisons as short_comparisons

@@ -8,7 +8,6 @@ from .gaussian_overlap import midpoint_weight as midpoint_weight
 from .gaussian_overlap import noiseless_variance as noiseless_variance
 from .gaussian_overlap import noisy_variance as noisy_variance
 from .gaussian_overlap import opposite_share as opposite_share
-from .gaussian_overlap import weights as weights
 from .head_training import train_head as train_head
 from .pair_metrics import reward_sd as reward_sd
 from .pair_metrics import right as right
