@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from causalpref.core import as_labels, as_messages, blocks, hold_out, preference_clusters
 from causalpref.core.errors import InputError
+from causalpref.core.labels import as_labels
+from causalpref.core.messages import as_messages
+from causalpref.core.splits import blocks, hold_out, preference_clusters
 from causalpref.data.ratings import rated_responses
 from causalpref.data.review_prompts import review_prompts
 from causalpref.learning.pair_sampling import candidate_pairs, ranked

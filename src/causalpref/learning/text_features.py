@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
 from causalpref.core.errors import InputError
-from causalpref.models import load_encoder, quick_dtype
+from causalpref.models.networks.encoders import load_encoder
+from causalpref.models.networks.network import quick_dtype
 
 
 def principal_features(

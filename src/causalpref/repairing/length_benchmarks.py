@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causalpref.core import counted, fit_bins, word_count
+from causalpref.core.nuisances import fit_bins
+from causalpref.core.progress import counted
+from causalpref.core.text_measures import word_count
 from causalpref.data.pools import ranked_pools
 from causalpref.data.split_pairs import parts_and_blocks
 from causalpref.learning import pair_metrics

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causalpref.core import Attribute
+from causalpref.core.attributes import Attribute
 from causalpref.measuring.chains import judge_chains, rewrite_chains, score_chains
 from causalpref.measuring.round_trips import Editor
 from causalpref.models.judges import load_judge
