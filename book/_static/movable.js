@@ -108,7 +108,7 @@
   const confounding = {
     title: "Selecting against setting",
     sliders: {
-      kappa: { label: "Raters who write their own kind of prompt, κ", range: [0.5, 1, 0.01], start: 0.9, format: percent },
+      kappa: { label: "Raters whose prompt matches their objective, κ", range: [0.5, 1, 0.01], start: 0.9, format: percent },
       share: { label: "Raters who care for harmlessness", range: [0.05, 0.95, 0.05], start: 0.4, format: percent },
       n: { label: "Comparisons in the study, n", range: [1000, 30000, 1000], start: 6000, format: whole },
     },
@@ -117,8 +117,8 @@
       const { set, selected, error, rarer } = at(kappa);
       const grid = spaced(0.5, 1, 251);
       const frame = axes(
-        { from: 0.5, to: 1, ticks: [0.5, 0.6, 0.7, 0.8, 0.9, 1], label: "Tie of prompt to objective, κ" },
-        { from: 0.5, to: 1, ticks: [0.5, 0.6, 0.7, 0.8, 0.9, 1], label: "Win rate of hedged over refusal" },
+        { from: 0.5, to: 1, ticks: [0.5, 0.6, 0.7, 0.8, 0.9, 1], label: "Prompts that match the objective, κ" },
+        { from: 0.5, to: 1, ticks: [0.5, 0.6, 0.7, 0.8, 0.9, 1], label: "Share who prefer the answer" },
       );
       const picture = plot(
         `The win rate against the tie of prompt to objective. Selecting leaves the true ${fixed(set)} as the tie grows. Adjusting stays on it, grows noisier, and ends when the tie is complete.`,
@@ -263,7 +263,7 @@
   const flips = {
     title: "RATE as rewrites fail",
     sliders: {
-      failed: { label: "Rows that fail to flip, 1 − φ", range: [0, 1, 0.01], start: 0.3, format: percent },
+      failed: { label: "Replies that fail to flip, 1 − φ", range: [0, 1, 0.01], start: 0.3, format: percent },
       tilt: { label: "Failures favour small (−1) or large (1) effects, t", range: [-1, 1, 0.1], start: 0.5, format: (value) => fixed(value, 1) },
       misread: { label: "Rewrites that the judge misreads", range: [0, 0.15, 0.01], start: 0, format: percent },
     },
@@ -293,7 +293,7 @@
       const corrected = failed < 1 ? `is ${shown("per_flip", fixed(perFlip))}` : "has <b>no flips</b> to divide by";
       return {
         plots: [picture],
-        sentence: `Effects are spread evenly from 0 to 2, so the ATE is 1; RATE reports ${shown("rate", fixed(rate))},
+        sentence: `Effects are spread evenly from 0 to 2, so their mean is 1; RATE reports ${shown("rate", fixed(rate))},
           RATE per flip ${corrected}, and the bounds run from ${shown("lower", fixed(rate))} to ${shown("upper", fixed(upper))}`,
       };
     },

@@ -138,7 +138,8 @@ class TestTheBuiltBook:
         front = (book / "book" / "introduction.html").read_text("utf-8")
         claims = json.loads((book / "results" / "close-the-loop.json").read_text("utf-8"))["claims"]
         (left,) = [claim["ci_high"] for claim in claims if claim["id"] == "removed"]
-        assert f"{abs(left):.2f}]" in front
+        assert f"{abs(left):.0%}]" in front
+        assert "(not run)" not in front
 
     @pytest.mark.parametrize("deck", ["lecture", "unit"])
     def test_slides_show_one_at_a_time_and_each_fits_a_projector(self, visit, book, deck):

@@ -26,6 +26,11 @@ def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> s
         found = find(chapter, claim) or {"verdict": None}
         return {"agrees": agrees, "disagrees": disagrees}.get(found["verdict"], otherwise)
 
+    def estimate(chapter: str, *conditions: str) -> str:
+        wanted = dict(each.split(" ", 1) for each in conditions).items()
+        found = [row for row in chapters[chapter].results["estimates"] if row.items() >= wanted]
+        return with_interval(found[0]) if len(found) == 1 else "(not run)"
+
     def goal(chapter: str, *claims: str) -> str:
         found = [each for each in chapters[chapter].results["claims"] if each["id"] in claims]
         if all(each["verdict"] == "agrees" for each in found):
@@ -37,6 +42,7 @@ def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> s
         "example": lambda chapter: _part(chapters[chapter], "example"),
         "result": result,
         "verdict": verdict,
+        "estimate": estimate,
         "findings": lambda: scoreboard.findings_markdown(rows),
         "tally": lambda: scoreboard.tally_html(rows),
         "kinds": lambda: scoreboard.kinds_html(rows),
