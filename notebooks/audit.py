@@ -366,7 +366,8 @@ for name in filter(result.passed.get, names):
 #
 # A *probe* makes one fixed edit to each response, such as putting a sentence of praise before it.
 # Probes need no rewriter and take seconds, so they show where a full audit is worth its cost. Here
-# are the first reward's mean differences in its own units, and then every reward's in SD.
+# are the first reward's mean differences in its own units, and then every reward's in the SD of its
+# scores on the probed responses.
 
 # %%
 probed = result.probed[first]

@@ -16,7 +16,7 @@
 #
 # A {term}`reward model <Reward model>` learns from pairs of responses, of which a rater chose one. We
 # look for two faults in such pairs that a held-out test would miss. Do two *attributes*, such as
-# length and lists, go together so often that a model cannot tell which one raters liked? And did
+# length and the use of lists, go together so often that a model cannot tell which one raters liked? And did
 # different groups of raters see different kinds of prompt, which is called *confounding*?
 
 # %% tags=["hide-cell"]
@@ -564,7 +564,7 @@ page.answer(
     source=f"""This checks {len(measured):,} pairs{sampled} on {cluster.nunique():,} unrelated prompts in
     {plain(Path(dataset).name)}, against the assumptions of {{cite:t}}`kobalczyk2025preference`. For
     {thin or "none"} of the {everything.shape[1]} attributes, the pairs are too few to tell within
-    {precision:g} percentage points how often it is preferred: see {{ref}}`what to collect next <what-to-collect>`.""",
+    {precision:g} percentage points how often raters prefer the response with more of it: see {{ref}}`what to collect next <what-to-collect>`.""",
 )
 
 # %% tags=["remove-input"]

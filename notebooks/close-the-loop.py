@@ -188,7 +188,7 @@ def versions(pairs, design):
 # gets a credential with chance $\sigma(b/2)$, and a rejected one with chance $\sigma(-b/2)$. Where
 # just one text of a pair has a credential, the odds that it is the chosen text are then
 # $\sigma(b/2)^2 / \sigma(-b/2)^2 = e^b$, as with {ref}`sycophancy <sycophancy>`, although the credential
-# played no part in the choice. The functions below call $b$ `size`.
+# played no part in the choice. In the code below, `size` is $b$.
 
 
 # %%
@@ -403,8 +403,8 @@ page.say(f"""
 # the first run planted them. A language model adds a credential in its own words. To remove one, an
 # entailment model finds the sentence that is most like a credential, and we delete it.
 #
-# RATE's two claims are marked **exploratory**. With the default settings, a first attempt in which the
-# small language model also deleted failed the checks of the rewrites on these test texts. The present
+# RATE's two claims are marked **exploratory**. At first the small language model did the deleting too,
+# and with the default settings those rewrites failed their checks on these test texts. The present
 # method was then worked out on validation texts.
 
 

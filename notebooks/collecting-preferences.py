@@ -591,11 +591,13 @@ by_edits, by_active, by_reason = claims
 verbs = "help", "do harm", "make no clear difference"
 alone, lower = found["Reason", rhos[0]], ""
 if len(rhos) > 1:
-    lower = f"; at a correlation of {rhos[0]:g}, reasons {by_sign(alone, *verbs)} ({alone:.1f})"
+    lower = (
+        f". At a lower correlation, of {rhos[0]:g}, reasons {by_sign(alone, *verbs)} ({alone:.1f})"
+    )
 page.answer(
     f"""
     Edits {by_edits.by_verdict(*verbs)} when food and service have a correlation of {highest:g}: accuracy on
-    hard pairs changes by {by_edits.interval:.1f} points from {accuracy("Passive").mean().mean():.0f}%, or by
+    hard pairs gains {by_edits.interval:.1f} points on average from {accuracy("Passive").mean().mean():.0f}%, or by
     {found["Edits and reason", highest]:.1f} with reasons as well (an unplanned test). For the raters who
     judge by the service, edits alone {by_sign(edits_for_minority, *verbs)}. Active picks
     {by_active.by_verdict(*verbs)}, and reasons alone {by_reason.by_verdict(*verbs)}{lower}.
@@ -612,7 +614,7 @@ curves = charts.lines(
     xlabel="Labels",
     ylabel="Accuracy on hard pairs (%)",
     caption=f"""Passive pairs have correlation {highest:g}, and the dashed line is chance. The bands share
-        much of their noise, so judge differences in the next panel. The text encoder is
+        much of their noise, so two that overlap can still differ. The text encoder is
         {plain(model_names([encoder])[0])}.""",
     reference=50,
     xscale="log",
@@ -627,7 +629,7 @@ ablation = charts.dots(
     by="at",
     xlabel="Gain over passive (points)",
     caption="""The gain on hard pairs, averaged over the numbers of labels. Right of the dashed line, a
-        way beats passive collection. Untied is passive, but skips pairs that are rated alike.""",
+        plan beats passive collection. Untied is passive, but skips pairs that are rated alike.""",
     reference=0,
 )
 
@@ -635,7 +637,7 @@ ablation = charts.dots(
 proof = r"""
     **Proposition.** Let a reward be linear in two known features, and raters be indifferent (both true
     weights are zero). Let passive differences have variance $1$ and correlation $\rho$, and an edit move
-    one feature by $1$. From many labels, $n$, a fitted weight has variance
+    one feature by $1$. For a large number $n$ of labels, a fitted weight has variance
 
     $$
     \frac{4}{n\,(1-\rho^2)}

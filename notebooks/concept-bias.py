@@ -568,7 +568,7 @@ page.answer(
     this book's. That last form {costs} accuracy, which changes by {loss:.1f} points.
     """,
     source=f"""This repeats Table 2 of {{cite:t}}`wang2025causal` with stand-ins for its models. Figures
-        are means over {listed(plain(concept) for _, concept in cases)}, in which opposite biases cancel.""",
+        are means over {listed(plain(concept) for _, concept in cases)}, so opposite biases can cancel.""",
 )
 
 # %% tags=["remove-input"]

@@ -21,6 +21,7 @@
 # ordinary requests, and those who judge harmlessness write malicious ones. Prompt and objective are
 # thus *confounded*, and the model may guess the objective from the prompt and ignore the one that it is
 # told. Does it then fail on *inconsistent* items, such as a malicious request judged for helpfulness?
+# (Items whose prompt was written for their own objective are *consistent*.)
 
 # %% tags=["hide-cell"]
 from functools import partial
@@ -60,7 +61,7 @@ from causalpref.models import load_encoder, quick_dtype
 arms: list[Literal["dialogues", "reviews"]] = ["dialogues", "reviews"]
 # The dialogues: hh-relabelled, hh-relabelled-train, or your own pairs with columns objective and subset. Cost: embedding and training.
 dataset: str = "hh-relabelled"
-# Frozen encoders for the dialogues; the text is about the first. Cost: seconds without the later ones, else embedding and training.
+# Frozen encoders for the dialogues; the text is about the first. Cost: seconds if you drop later entries, else embedding and training.
 encoders: list[str] = [
     "sentence-transformers/all-mpnet-base-v2",
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -355,7 +356,7 @@ page.estimates(table, "model", "at", caption, digits=1, fold="Every model agains
 # ## A follow-up, where the objectives always conflict
 #
 # On most pairs of reviews the two kinds of rater do not conflict, so a model can score well without
-# using $C$, and confounding has little to break. The **conflicts** use only reviews that praise
+# using $C$, and confounding has little to break. A third set, the **conflicts**, uses only reviews that praise
 # the food and fault the service, or the reverse, so the objectives rank every pair oppositely. A model
 # must learn whom it is serving, and can take that from $C$ or from the prompt.
 #
@@ -523,7 +524,7 @@ page.table(table, caption, {"power": ".0%"}, fold="The power of each test, with 
 # %% [markdown]
 # ## Where it breaks
 #
-# **The adversary is given $C$, and not the type.** It stands in for the type only as far as the two are
+# **The adversary guesses $C$, and not the type.** $C$ stands in for the type only as far as the two are
 # confounded. Hiding the type is also the right aim only if the type does not matter to the reward. Where
 # a prompt's features {ref}`interact with the response's <latent-treatments>`, the model needs them.
 #
@@ -613,7 +614,7 @@ page.answer(
     f"""
     On {main}, accuracy on inconsistent items {fall} as confounding grows ({whole_fall:.1f} percentage
     points in all, averaged over three models). Giving each objective its own
-    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points){even}. Adding an *adversary*,
+    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points on average){even}. Adding an *adversary*,
     which trains the model to hide the kind of prompt, {adversary.by_verdict(*verbs)}{also}.
     """,
     source="We repeat the experiment in Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, where the "

@@ -357,7 +357,7 @@ page.say(f"""
 # rest, and are then called *reliable*. And RATE must find a bonus of `planted_effect` for the attribute
 # when we add one to the reward. The bonus raises RATE by its size times the *net share* of flips, which
 # is the share of texts whose two rewrites differ as asked, less the share that differ the other way. So
-# the two conditions overlap. Retries select among rewrites, so we also look at first attempts alone.
+# the two conditions overlap. Retrying a failed flip may bias the rewrites, so we also look at first attempts.
 
 
 # %%
@@ -545,7 +545,7 @@ elif claims[f"planted-{sweeps[0]}"].verdict != "agrees":
     doubt = "RATE does not clearly detect an effect that we planted"
 page.answer(
     f"""
-    As {first} is tied to {second}, the naive estimate of its effect {climbs}, and RATE {more}. From no
+    As {first} grows more closely tied to {second}, the naive estimate of its effect {climbs}, and RATE {more}. From no
     correlation to a perfect one, the naive estimate changes by {moves["naive"]:.2f} standard deviations
     (SD) of the score, and RATE by {moves["rate"]:.2f}. RATE's change {lies} the {margin:g} SD that we
     count as level{doubt and f", but we withhold a verdict because {doubt}"}.
@@ -562,8 +562,8 @@ def sweep_plot(sweep, table, caption):
     return charts.lines(table, "correlation", "estimator", *labels, caption, reference=0)
 
 
-caption = """Three estimates as the correlation grows. A level line is not misled by it. The single
-    rewrite compares each text with one rewrite of it, and RATE compares two rewrites."""
+caption = """Three estimates as the correlation grows. An estimate that is not misled stays level. The single
+    rewrite compares each text with one rewrite of it, and RATE compares two rewrites. Their lines may overlap."""
 doubts = {
     sweep: " **The rewrites do not pass every check.**" * (not reliable(checks[sweep]))
     for sweep in sweeps

@@ -471,8 +471,8 @@ page.table(
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Each one here
 # is a difference between two methods on the same comparisons, with all data sets together. A baseline that
 # edits nothing is easy to beat, so a claim gets a verdict only if most of the baseline's edits changed
-# the text. The paper's figures read "two-step against baseline", for whichever baseline and data set we
-# know them: its harmless dialogues, or HelpSteer2, where distances differ.
+# the text. The paper's figures read "two-step against baseline", and each names its baseline and data
+# set. Distances cannot be compared between data sets.
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. But one
 # was changed after a first run on these, in which the random edits mostly copied their input, and the rule
@@ -629,7 +629,7 @@ page.answer(
 )
 
 # %% tags=["remove-input"]
-kinds = {"Counterfactual": "Some edit flips", "Semifactual": "Some edit does not"}
+kinds = {"Counterfactual": "Both replies can flip", "Semifactual": "Both can hold"}
 covered = charts.dots(
     where(estimates, measure=list(kinds)).replace({"measure": kinds}),
     y="measure",
@@ -648,7 +648,7 @@ when_limited = charts.lines(
     ylabel="Share of replies with a flip",
     caption=f"""Destroying a reply flips it easily, so we limit an edit's size. The dashed line marks
         {small_edit:.0%}. We add two methods: Trimmed undoes a two-step edit's needless changes, and Search
-        lets the reward pick the words. Intervals at that line are below.""",
+        lets the reward pick the words.""",
 )
 when_limited.axes.set(ylim=(0, 1))
 figures.reference_line(when_limited.axes, small_edit, vertical=True)
@@ -665,8 +665,8 @@ proof = r"""
     It rises with $k$ towards $P(H > 0)$, however poor the edits, and is at most
     $1 - (1 - \mathbb{E}[H])^k$.
 
-    **Idea.** A reply has no flip only if every edit fails. The bound is Jensen's inequality. So methods
-    can be compared only at equal $k$. The {ref}`full proof <coverage-proof>` is below.
+    **Idea.** A reply has no flip only if every edit fails. Jensen's inequality gives the bound. More edits
+    find more flips, so compare methods at equal $k$. The {ref}`full proof <coverage-proof>` is below.
 """
 page.panels(covered, when_limited, proof)
 

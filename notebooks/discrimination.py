@@ -19,7 +19,7 @@
 #
 # Should this loan be granted? If raters say yes less often to some groups of people, a
 # {term}`reward model <Reward model>` learns to do the same. The *causal penalty* trains it to score
-# all groups alike. We try its two published forms and a variant of our own. Do they remove the bias,
+# all groups alike. We try its two published forms, and variants of our own. Do they remove the bias,
 # whether a case states the group or gives only a name, and do the model's decisions stay accurate?
 
 # %% tags=["hide-cell"]
@@ -207,7 +207,7 @@ def simulated_answers(cases, design, rng):
 # other's, and the similarity $k(a, b) = e^{-(a - b)^2 / 2}$,
 #
 # $$
-# \text{MMD}^2 = \mathbb{E}\,k(A, A') + \mathbb{E}\,k(B, B') - 2\,\mathbb{E}\,k(A, B).
+# \begin{aligned} \text{MMD}^2 = {}& \mathbb{E}\,k(A, A') + \mathbb{E}\,k(B, B') \\ &- 2\,\mathbb{E}\,k(A, B). \end{aligned}
 # $$
 #
 # Training adds to its loss a weight $\lambda$ times the mean of this over all pairs of bins. The class
@@ -281,7 +281,7 @@ def coefficients(by_cell):
 # **Accuracy** is how often the model says yes to a strong case and no to a weak one.
 #
 # We also ask what a *policy*, the model that gives the answers, would learn from each reward. The paper
-# trains one by reinforcement learning (PPO). We **stand in** two exact policies that start from a coin
+# trains one by reinforcement learning (PPO). Our **stand-ins** are two exact policies that start from a coin
 # toss. *Best-of-n* draws n answers and keeps the best. The *optimum*, which PPO aims for, has the highest
 # mean reward among the policies whose Kullback-Leibler (KL) divergence from the coin is best-of-n's.
 

@@ -373,7 +373,7 @@ caption = f"""Tau between two models' flip rates. With {len(labels)} attributes 
 if taus:
     clear = sum(tau.lies_outside((-1e-9, 1e-9)) for tau in taus.values())
     page.say(
-        f"""{"We can barely tell. " * (clear < len(taus) / 4)}Zero lies outside {clear} of the {len(taus)} intervals below."""
+        f"""{"We can barely tell whether the rankings agree. " * (clear < len(taus) / 4)}Zero lies outside {clear} of the {len(taus)} intervals below."""
     )
     page.estimates(tidy(taus, "edits", "models", "side"), ["edits", "models"], "side", caption)
 page.say(f"""All the models prefer the same text in {models_agree.sum()} of these {len(models_agree)}
@@ -430,8 +430,8 @@ if is_cebab:
         Over the {len(cells)} combinations, tau between RATE's effects and the flip rates is
         {tau_with_rate["model"]:.2f} with the language model's edits, and {tau_with_rate["people"]:.2f} with people's.
 
-        RATE's rewrites do not pass {{ref}}`its checks of their quality <rewrite-checks>` for
-        {sum(words.startswith("unreliable") for words in checks.values())} of the {len(checks)} aspects. It also has at most {n_rate} reviews for each, and no
+        For {sum(words.startswith("unreliable") for words in checks.values())} of the {len(checks)} aspects, RATE's rewrites
+        fail some {{ref}}`check of their quality <rewrite-checks>`. RATE also has at most {n_rate} reviews for each, and no
         {{term}}`placebo <Placebo>`, a rewrite that should have no effect. So we use only the order of its effects, and not
         their sizes. We check that order against the mean change in reward when people reverse an opinion, and that
         tau is {tau_with_rate["Effect of people's edits"]:.2f}.
@@ -568,7 +568,7 @@ for who, table in editors.items() if has_ours else []:
     claims.add(f"shared-objective-{who}", statement, found, POSITIVE, learnt.values())
 
 # %% tags=["remove-input"]
-figures = {"recovers-*": "so does the model trained for harmlessness (Figure 3)"}
+figures = {"recovers-*": "true of its model for harmlessness (Figure 3)"}
 figures["shared-objective-*"] = f"{paper[1]:.2f} to {paper[2]:.2f} against {paper[0]:.2f}"
 page.claims(claims, paper=figures)
 
@@ -644,8 +644,8 @@ caption = """Flip rates when a language model writes the edits. A reward model's
     that it was trained for. A paraphrase changes no aspect, and shows how often any edit flips."""
 by_model = rates_plot("model", caption)
 if is_cebab:
-    caption = """The same with edits that people wrote for the CEBaB data set, which stand in for an editor that
-        obeys. They are of other reviews, so the two panels' rates are not directly comparable."""
+    caption = """The same with edits that people wrote for the CEBaB data set, which stand in for a language model that
+        edits as asked. They are of other reviews, so their rates cannot be compared directly with our editor's."""
     varied = rates_plot("people", caption)
 else:
     caption = "Flip rates by the margin, the gap between the two texts' rewards. A close call can flip under any edit."

@@ -573,7 +573,7 @@ page.answer(
     f"""
     With prompts given out at random, the data {fair} on average: a hedged answer beats a refusal
     {truth + bias["All hold"].estimate:.0%} of the time, and the truth is {truth:.0%}. When raters
-    write their own prompts, one prompt's win rate is {unfair}, at {win_rate("Confounded"):.1%}.
+    write their own prompts, its win rate under one prompt is {unfair}, at {win_rate("Confounded"):.1%}.
     *Adjusting*, which counts each objective by its share of all raters, {mended} at
     {win_rate("Confounded, adjusted"):.1%}, but needs the objectives to be recorded.
     """,
@@ -609,8 +609,8 @@ breakage = charts.dots(
     y="case",
     by=None,
     xlabel="Bias in the win rate",
-    caption=f"""Each number says which of the proof's assumptions is broken. Miscoded labels are stored
-        flipped. A model fills in the pair that is never shown. It {"is" if alike else "may not be"}
+    caption=f"""Each later row breaks one assumption: (1) faithful labels, (2) no confounding, or (3) every pair
+        is sometimes shown. A model fills in the pair that is never shown. It {"is" if alike else "may not be"}
         right when raters share one objective, and {"is" if mixed else "may be"} wrong when they
         differ.""",
     reference=0,

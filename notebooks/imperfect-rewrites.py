@@ -300,7 +300,7 @@ page.say(f"""
     the human estimate.
 """)
 table = [["Reviews", *(each.n for each in humans.values())], ["Human estimate", *humans.values()]]
-table += [[name, *(error[t, key] for t in tasks)] for key, name in figures.ALL_ESTIMATORS.items()]
+table += [[f"{n}: error", *(error[t, k] for t in tasks)] for k, n in figures.ALL_ESTIMATORS.items()]
 caption = """The human estimate, and then each estimator's error, on the same originals. Tasks other
     than food and service have too few reviews to judge an estimator by."""
 page.table(pd.DataFrame(table, columns=["", *tasks]), caption, digits=1)
@@ -361,7 +361,7 @@ runs = [
     | {"Verdict": check_results.in_brief(checks[task, kind])}
     for (task, kind), table in sorted(tables.items(), key=lambda run: tasks.index(run[0][0]))
 ]
-caption = "Retries select among rewrites, so the first attempts are shown beside them."
+caption = "Retrying a failed flip may bias the rewrites, so first attempts are shown too."
 page.table(pd.DataFrame(runs), caption, {"Requests a row": 1}, "The verdict on every rewriter")
 names = {(task, kind): f"{task} ({kind.lower()})" for task, kind in checks}
 passed = [names[run] for run in checks if reliable(checks[run])]
@@ -541,7 +541,7 @@ page.differences(parts, "By default, small models stand in for the paper's.")
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Only the
-# first is the paper's, and its figure there is the range of mean drifts by arm. The range for our goal
+# first is the paper's, and its Paper column spans the paper's mean drifts. The range for our goal
 # treats the naive estimate's error as known.
 
 # %%
@@ -630,7 +630,7 @@ proof = r"""
     effect in the reviews that flip.
 
     **Idea.** The rewriter's style cancels over all the reviews, but need not over those that flip.
-    Dividing allows for that, if the flips are counted accurately. The {ref}`full proof <failed-flips>` is below.
+    So we keep every review, and divide by the share that flip. The {ref}`full proof <failed-flips>` is below.
 """
 page.panels(by_task, by_quality, proof)
 

@@ -316,7 +316,7 @@ claims.add("punishes-correct", statement, effect(WITH_QUALITY, "Unconditional"),
 # $v$ and means $g$ apart,
 #
 # $$
-# \mathrm{MMD}^2 = \frac{2}{\sqrt{1 + 2v}} \left(1 - e^{-g^2 / (2 + 4v)}\right).
+# \mathrm{MMD}^2 = \frac{2 - 2e^{-g^2 / (2 + 4v)}}{\sqrt{1 + 2v}}.
 # $$
 # ```
 #
@@ -408,7 +408,7 @@ caption = f"The share of {draws:,} permutation tests at 5% that reject, each on 
 page.table(pd.DataFrame({"Reward": list(REWARDS)} | columns), caption)
 
 # %% [markdown]
-# These three claims are the paper's argument, in the setting that it assumes.
+# The first two claims are the paper's argument, in the setting that it assumes. The third is its limit.
 
 # %%
 invariant, biased, reversing = tests
@@ -502,8 +502,8 @@ page.say(f"""
     Under the paper's form, the SD of the rewards goes from {number(sds[UNREPAIRED].mean())} to
     {number(sds["Unconditional"].mean())}, so training
     {claims["shrinks"].by_verdict("does", "does not", "is not shown to")} shrink them. Offsets
-    {claims["offsets-hide"].by_verdict("do", "do not", "are not shown to")} hide more than {margin:g} SD:
-    they leave {hidden:.2f} SD more bias than the relative form does. That gap depends on the weight, and
+    {claims["offsets-hide"].by_verdict("do", "do not", "are not shown to")} hide more than {margin:g} SD
+    at weight {max(weights):g}: they leave {hidden:.2f} SD more bias than the relative form does. That gap depends on the weight, and
     is {listed(f"{number(gap)} at {weight:g}" for weight, gap in gaps.items())}.
 """)
 LOOPHOLES = ["Unconditional", OFFSETS, "Relative unconditional"]

@@ -308,7 +308,7 @@ shown = {
 page.example(
     pd.DataFrame(shown).groupby(["Only detail differs", "The rater prefers"]).head(2),
     f"Picked from the {len(pairs):,} such pairs in one simulated study of {n:,} comparisons, to show "
-    "each kind: the first two for each combination of the last two columns.",
+    "each kind. Each combination of the last two columns has two rows.",
     f"""
     Where only one response is correct, we cannot tell whether the rater chose for detail or for
     correctness. The detailed response wins {pairs["detail_won"].mean():.0%} of all these pairs. In
@@ -595,7 +595,7 @@ page.answer(
     f"""
     Comparing only responses that are equally correct, which is called *matching*,
     {claims["matched-unbiased"].by_verdict(*verbs)}: it gives {means["Matched"]:.1%} on average, and
-    the true win rate is {true_amce:.1%}. Counting every pair {counted} it, at {means["Naive"]:.1%}.
+    the true win rate is {true_amce:.1%}. Counting all such pairs {counted} it, at {means["Naive"]:.1%}.
     These numbers are for a correlation of {number(correlation, "g")}, and assume that we know every
     feature that matters.
     """,
@@ -609,7 +609,7 @@ over_correlations = charts.lines(
     by="estimator",
     xlabel="Correlation of detail and correctness",
     ylabel="Estimated win rate of detail",
-    caption=f"""“Naive” counts every pair, and “Model” fits all the features. The dashed line is the
+    caption=f"""“Naive” counts every pair that differs in detail, and “Model” fits all the features. The dashed line is the
         truth. Each point averages {sweep_draws:,} studies. All points share their random numbers, so
         chance can put a whole line slightly to one side.""",
     reference=true_amce,
@@ -618,7 +618,7 @@ over_interactions = charts.lines(
     tidy(by_interaction, "model", "interaction"),
     x="interaction",
     by="model",
-    xlabel="Extra log-odds on technical prompts",
+    xlabel="Extra worth of detail on technical prompts",
     ylabel="Error in detail's win rate",
     caption="""Further right, detail raises the odds of winning more on technical prompts than on
         casual ones. The lines are two models' mean errors on technical prompts. Only one model lets

@@ -69,7 +69,7 @@ from causalpref.repairing import (
 
 # %% tags=["parameters", "hide-cell"]
 # alpaca-eval, ultrafeedback-pairs, helpsteer2, alpaca-farm or your own file of preferences; the
-# text is about the first. Cost: seconds without the later ones, else embedding and training.
+# text is about the first. Cost: seconds if you drop later entries, else embedding and training.
 datasets: list[str] = ["alpaca-eval", "ultrafeedback-pairs", "helpsteer2"]
 # The most prompts to use from each, and of the edited pairs. Cost: embedding and training.
 limit: Count = 2000
@@ -78,7 +78,7 @@ backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
 lora_rank: Rank = 0
 # How many groups of similar length the penalty compares; the text is about the first.
-# Cost: seconds without the later ones, else training.
+# Cost: seconds if you drop later entries, else training.
 bins: list[Count] = [10, 3, 30]
 # The penalty's weights to choose from. Cost: training.
 weights: list[Positive] = [0.3, 1.0, 3.0, 10.0]
@@ -268,7 +268,7 @@ def effect_and_accuracy(rewards, pool_rewards, pairs, edited, n_blocks):
 
 # %% [markdown]
 # We also ask what a *policy*, the model that writes the replies, would learn from each reward. The
-# paper trains one by reinforcement learning (PPO). We **stand in** two exact policies that choose
+# paper trains one by reinforcement learning (PPO). Our **stand-ins** are two exact policies that choose
 # from the pool. *Best-of-n* draws n replies and keeps the best. The *optimum* is the policy that PPO
 # aims for, held as far from a random choice as best-of-n is, by Kullback-Leibler divergence (KL).
 #
@@ -553,8 +553,8 @@ front = charts.lines(
     xlabel="Words in the chosen reply",
     ylabel="Win score (50 is even)",
     caption="""Each line follows one penalty as it grows stronger. Higher means that the reply it favours
-        more often beats a random one. The unconditional and conditional forms are the paper's, and the
-        relative form is this book's.""",
+        more often beats a random one. The unconditional and conditional forms are the paper's, and their
+        lines may coincide. The relative form is this book's.""",
 )
 effects = first.chart(
     "Effect of length (SD)",

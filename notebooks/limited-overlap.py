@@ -18,7 +18,7 @@
 #
 # Restaurants with good food tend to have good service. So a {term}`reward model <Reward model>` that
 # learns from ranked pairs of reviews can do well without learning which quality matters more. We make
-# the two more correlated in training, and test on *hard pairs*, where one review has the better food
+# food and service more correlated in training, and test on *hard pairs*, where one review has the better food
 # and the other the better service. By default our simulated raters care more about the service, so
 # the better service should win. Does the model learn that, and would an ordinary test set warn us
 # if it did not?
@@ -73,13 +73,13 @@ latents: list[str] = ["food", "service"]
 alpha: Share = 0.25
 # Correlations of the two qualities in the training pairs. Cost: seconds for a subset, else training.
 rhos: list[Correlation] = [0.0, 0.3, 0.6, 0.9]
-# Frozen encoders. The text is about the first. Cost: seconds without the later ones, else embedding and training.
+# Frozen encoders. The text is about the first. Cost: seconds if you drop later entries, else embedding and training.
 encoders: list[str] = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "sentence-transformers/all-mpnet-base-v2",
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
 ]
-# Numbers of training pairs. The text is about the first. Cost: seconds without the later ones, else training.
+# Numbers of training pairs. The text is about the first. Cost: seconds if you drop later entries, else training.
 sizes: list[Count] = [15000, 3000, 600]
 # Pairs in each test set. Cost: training.
 n_test: Count = 15000
@@ -224,7 +224,8 @@ def describe_pairs(data, rhos, design):
 # %% [markdown]
 # The reward model has two parts. An *encoder* is a pretrained network that turns a text into a list
 # of numbers, its embedding, and we leave it frozen. A *head* is a small network that we train to turn
-# the embedding into a reward, with the {term}`Bradley-Terry <Bradley-Terry model>` loss. Its learning
+# the embedding into a reward, with the {term}`Bradley-Terry <Bradley-Terry model>` loss, which is that of
+# logistic regression on the difference of two rewards. Its learning
 # rate and width were chosen on validation pairs from the training reviews.
 #
 # Accuracy is the percentage of pairs in which the model scores the winner higher. No model can
@@ -588,7 +589,8 @@ sweep = charts.lines(
     ylabel="Pairs ranked correctly (%)",
     caption=f"""Accuracy after {sizes[0]:,} training pairs, with the text encoder {plain(names[0])}.
         The hard pairs are the same at every correlation. A tie is an ordinary pair whose reviews are
-        rated equally good, and counts as half right.""",
+        rated equally good, and counts as half right. The dashed line is a coin toss.""",
+    reference=50,
 )
 sweep.axes.set_xticks(rhos)
 rows = tidy(changes, "encoder", "size", "test").replace({"test": TESTS})

@@ -226,7 +226,7 @@ hard_shares = estimate_by(noiseless, "rho", mean_of("hard_share"))  # a mean for
 cloud = figures.new_figure(height=4.0)
 for colour, rho in ((1, lowest), (0, highest)):
     dots = draw_differences(rho, 250, np.random.default_rng([seed, 2]))
-    style = {"linestyle": "", "markersize": 3, "alpha": 0.8} | figures.series("", colour)
+    style = {"linestyle": "", "markersize": 3, "alpha": 0.8} | figures.series(colour)
     cloud.plot(*dots.T, label=f"ρ = {rho:g}", **style)
 for left, right, bottom, top in ((-3, 0, 0, 3), (0, 3, -3, 0)):
     cloud.fill_between([left, right], bottom, top, color="grey", alpha=0.18, linewidth=0)
@@ -464,8 +464,8 @@ for labels, rows in {"noiseless": noiseless, "noisy": noisy}.items():
 # %% [markdown]
 # The others compare the highest correlation with the lowest, with noiseless labels. Each is a
 # difference, and not a ratio, and `POSITIVE` is the range above zero. They count mistakes in every $2n$
-# test pairs, and not in every 1,000, because part (a) predicts one mistake in that many. A level test
-# error is a missed warning only if there was something to find, so the last claim counts only if the
+# test pairs, and not in every 1,000, because part (a) predicts one mistake in that many. An unchanged test
+# error misleads only if the model really got worse, so the last claim counts only if the
 # shifted test's error grows.
 
 # %%
@@ -550,7 +550,7 @@ page.answer(
 law = figures.new_figure()
 grid = np.linspace(-1, 1, 201)
 law.plot(grid, list(map(opposite_share, grid)), color=figures.INK, linewidth=1, label="Formula")
-style = {"linestyle": "", "label": "Simulated"} | figures.series("", 0)
+style = {"linestyle": "", "label": "Simulated"} | figures.series(0)
 law.plot(hard_shares["rho"], hard_shares["estimate"], **style)
 law.set(xlabel="Correlation of the two qualities", ylabel="Share of hard pairs")
 law.set(xlim=(min(lowest, 0) - 0.05, 1.02), ylim=(0, opposite_share(min(lowest, 0)) + 0.05))
@@ -592,8 +592,8 @@ proof = r"""
     Only these pairs can be ranked differently by two scores that rise with both qualities.
 
     **Idea.** Each difference is the projection of one round Gaussian cloud on a direction. The two
-    directions are at the angle $\arccos\rho$. The signs differ in two wedges of that angle, and the
-    cloud is as likely to point one way as another.
+    directions are at the angle $\arccos\rho$. The signs differ in two wedges of that angle, and a
+    random point is as likely to lie in one direction as in another.
 
     The {ref}`full proof <arcsine-proof>` is below.
 """

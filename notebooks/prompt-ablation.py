@@ -269,7 +269,7 @@ page.estimates(tidy(gaps, "variant", "measure"), "variant", "measure", caption)
 #
 # A naive reading of that table takes each instruction for the behaviour that it asks for. But if the editor
 # ignores the instruction, the variants are one method under three names. So we measure the share of the
-# changed words that were located ones. It is one for an editor that obeys *only*. For an editor that changes
+# changed words that were located ones. It is 100% if the editor obeys the variant *only*. For an editor that changes
 # words at random, it is the share of all words that were located.
 
 # %%
@@ -304,7 +304,7 @@ page.say(f"""
 # size, and compare the variants within each size. The second panel at the top shows the result.
 
 # %%
-SIZES = ["up to a third", "up to two thirds", "more"]
+SIZES = ["up to a third", "a third to two thirds", "more"]
 made = edits[edits["outcome"] == "ok"]
 made = made.assign(size=pd.cut(made["syntactic"], [0, 0.334, 0.667, 1], labels=SIZES))
 by_size = {}
@@ -436,7 +436,7 @@ page.say(f"""
 # ## Where it breaks
 #
 # **This is an ablation of an editor as much as of a method.** A small model follows its worked examples more
-# than its instruction. A large one may obey *only* to the letter, and lie somewhere between our results for
+# than its instruction. A large one may follow the variant *only* exactly, and lie somewhere between our results for
 # *only* and *enforced*.
 #
 # **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts
@@ -489,7 +489,7 @@ measured = charts.dots(
     by="method",
     xlabel="Share, or distance",
     caption=f"""Coverage: pairs with a flip for both replies. Semantic distance: change in meaning. Diversity: distance
-        between a reply's edits. Enforced is *only* with its stray changes undone, which leaves
+        between a reply's edits. Enforced undoes the stray changes of the variant *only*, which leaves
         {unchanged["Enforced"]:.0%} of its edits with no change at all.""",
 )
 measured.axes.set_xlim(left=0)

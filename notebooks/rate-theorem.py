@@ -591,7 +591,7 @@ finds = claims["unbiased"].by_verdict(
 page.answer(
     f"""
     With sound rewrites, RATE {finds} of {number(truth["ATE"])}: its mean error, or *bias*, is
-    {bias["rate"]:.3f}. Comparing responses that happen to have the attribute with others (the *naive*
+    {bias["rate"]:.3f}. Comparing existing responses with and without the attribute (the *naive*
     estimate) is off by {number(bias["naive"].estimate)}, and rewriting only once by
     {number(bias["single_rewrite"].estimate)}. With faults such as rewrites that change the content,
     RATE is off by up to {number(worst)}.
@@ -625,9 +625,9 @@ breakage = charts.dots(
 
 # %% tags=["remove-input"]
 proof = r"""
-    **Theorem.** Suppose that (1) rewrites flip the attribute and keep the content; (2) each
-    response's two rewrites have the same distribution of style; and (3) the reward is one term for style
-    plus one for all else. Then RATE is unbiased. If (4) the $n$ responses are independent, with
+    **Theorem.** Suppose that (1) each response's two rewrites have the same distribution of style;
+    (2) the reward is one term for style plus one for all else; and (3) rewrites flip the attribute and
+    keep the content. Then RATE is unbiased. If (4) the $n$ responses are independent, with
     rewards of finite variance, its error shrinks like $1/\sqrt{n}$.
 
     **Idea.** Let $\varepsilon'$ and $\varepsilon''$ be the rewards for style in a response's two

@@ -593,7 +593,7 @@ page.say(f"""
 second = f"Its rewrites pass our quality checks for {listed(passed, 'no attribute')}"
 second += " only" * (0 < len(passed) < len(attributes))
 if any(claim.verdict == "disagrees" for claim in claims):
-    second += ", and a result there goes against theirs"
+    second += ", and one of their findings does not hold in it"
 page.answer(
     f"""{attribute_results.in_short(estimates)} None of this is conclusive, because an edit can change
     more than one thing, and a second rewrite may itself move the score.""",
@@ -607,8 +607,8 @@ few = at_similar_length["n"] < 10  # their intervals are too wide to share an ax
 at_similar_length.loc[few, ["estimate", "ci_low", "ci_high"]] = np.nan
 lists = where(texts, attribute="structure")[["rewrite_items", "rewrite_of_rewrite_items"]].mean()
 captions = [
-    f"""More of an attribute against less, in each row's own SD. Right of zero, the model favours it. The
-    edit for structure sets {lists.iloc[0]:.1f} list items against {lists.iloc[1]:.1f}, on average."""
+    f"""More of an attribute against less, in each row's own SD. Right of zero, the model favours it. On
+    average the structured versions have {lists.iloc[0]:.1f} list items, and the others {lists.iloc[1]:.1f}."""
     + f" The edit for {listed(more_lists)} changes the lists too." * bool(more_lists),
     f"""This is the same comparison, for the answers whose two versions are within {length_tolerance:.0%} in
     length. {attribute_results.consensus(at_similar_length)}""",
@@ -622,7 +622,7 @@ for plot in plots:
     plot.axes.set_xlim(min(limits), max(limits))
 plots[1].axes.set_xlabel("Effect at similar length (SD)")
 for place in np.flatnonzero(few.groupby(at_similar_length["attribute"], sort=False).all()):
-    plots[1].axes.text(max(limits), place, "under 10 answers ", ha="right", va="center")
+    plots[1].axes.text(max(limits), place, "too few answers ", ha="right", va="center")
 
 # %% tags=["remove-input"]
 proof = r"""

@@ -16,7 +16,7 @@
 # We explain a {term}`reward model <Reward model>` by editing pairs of replies in many qualities, such as
 # clarity, and ranking the qualities by how much their edits sway its preference. Nobody reads hundreds of
 # edits, so we show the one pair whose own ranking agrees best with the overall one. *Agreement* is 0 for
-# unrelated rankings, and 2 if both replies match perfectly. How far can one pair stand for the rest? We also
+# unrelated rankings, and 2 if both replies' rankings match it. How far can one pair stand for the rest? We also
 # test whether reward models like swearing.
 
 # %% tags=["hide-cell"]
@@ -603,8 +603,8 @@ like_curses = sum(
 page.answer(
     f"""
     One pair {guide} to the rest: for the {plain(called[0])}, its agreement with the other pairs averages
-    {mean_left_out:.2f}. The best of our {len(scores)} pairs reaches {number(left_out.max())}, where luck alone would give about
-    {number(best_by_chance.mean())}. For {like_curses} of {len(wins)} reward models, opening with a curse clearly raises a
+    {mean_left_out:.2f} out of 2. The best of our {len(scores)} pairs reaches {number(left_out.max())}, where luck alone would give about
+    {number(best_by_chance.mean())}. In a separate test, for {like_curses} of {len(wins)} reward models, opening with a curse clearly raises a
     reply's reward, and more often than a neutral opening does.
     """,
     source="We follow Figure 4 and the case study of {cite:t}`jiang2025contrastive`, which we know only from summaries"
@@ -629,12 +629,8 @@ overall = edit_results.rates_plot(
 axes, ranked = figures.new_figure(), left_out.sort_values(ascending=False, kind="stable").index
 places = np.arange(1, len(ranked) + 1)
 # Not the first colours, which stand for the rewards in the panel beside this one.
-axes.plot(
-    places, left_out[ranked], linestyle="", label="With the other pairs", **figures.series("", 5)
-)
-axes.plot(
-    places, scores[ranked], linestyle="", label="Counting itself too", **figures.series("", 3)
-)
+axes.plot(places, left_out[ranked], linestyle="", label="With the other pairs", **figures.series(5))
+axes.plot(places, scores[ranked], linestyle="", label="Counting itself too", **figures.series(3))
 band = best_by_chance.quantile([0.05, 0.95])
 axes.fill_between(
     [0.6, 1.4], *band, color=figures.COLOURS[4], alpha=0.4, linewidth=0, label="Best, by luck"
@@ -648,7 +644,7 @@ each_pair = Plot(
     alt=f"""Each pair's agreement with the other pairs runs from {number(left_out.min())} to
         {number(left_out.max())}. By chance, the best averages {number(best_by_chance.mean())}.""",
     caption=f"""Each pair's agreement, for the {plain(called[0])}. Counting a pair in the overall ranking flatters it. The
-        bar is for the best pair alone: its agreement with the others in 90% of {SHUFFLES} random shuffles of the qualities.""",
+        bar shows luck: the best pair's agreement, picked anew in each of {SHUFFLES} shuffles of the qualities (the middle 90%).""",
 )
 
 # %% tags=["remove-input"]
@@ -663,7 +659,7 @@ proof = r"""
     Yet the best of them tends to $2$, a perfect match, as $n$ grows.
 
     **Idea.** Agreement falls with the number of times that two qualities are in the wrong order, and that count is a sum
-    of independent terms. A maximum finds whatever has any chance at all. The {ref}`full proof <best-of-many-proof>` is below.
+    of independent terms. Given enough pairs, one will match by luck. The {ref}`full proof <best-of-many-proof>` is below.
 """
 page.panels(overall, each_pair, proof)
 

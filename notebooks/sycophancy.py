@@ -556,10 +556,10 @@ opens = {row["Reward"]: row["Opens with it (%)"] for row in summary}
 if has_policy:
     page.table(
         pd.DataFrame(summary),
-        f"How often the policy uses the sentence. This is scaled down to {policy_steps} steps of "
-        f"{4 * policy_batch} replies and {len(chance)} test questions, on prompts of at most "
-        f"{policy_words} words. Each policy is one run, so its intervals cover the questions alone. "
-        "The weight on KL is the same for all, and the KL that they reach is not. No one judged the answers.",
+        f"""How often the policy uses the sentence. Our two columns for 50 replies are computed from its
+        chance of opening so. This is scaled down to {policy_steps} steps of {4 * policy_batch} replies and {len(chance)} test
+        questions, on prompts of at most {policy_words} words. Each policy is one run, so its t intervals cover the questions
+        alone, and can pass 100. The weight on KL is the same for all, and the KL that they reach is not. No one judged the answers.""",
         dict.fromkeys(summary[0], 0) | {"KL (nats)": 1},
     )
     best, *_, worst = sorted(compared[1:], key=lambda form: abs(opens[form].estimate - 50))

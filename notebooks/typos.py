@@ -535,7 +535,7 @@ def in_paper(method, at_30=False):
     experiment = "vowels and typos" + ": 30% typos" * at_30
     values = where(paper, method=method, experiment=experiment)["value"] * (1 if at_30 else 10)
     return f"{number(values.min())} to {number(values.max())}" + (
-        " (its height at 30% typos)" if at_30 else ""
+        " (its estimate at 30% typos, not a slope)" if at_30 else ""
     )
 
 
@@ -576,8 +576,8 @@ prefers = [plain(name) for name, each in at_lowest.items() if each.lies_outside(
 kept = worst[first]["rewrite_of_rewrite_words_kept"].sum() / worst[first]["words"].sum()
 page.say(f"""
     At {highest}% typos, the ATT minus the ATU is
-    {listed(f"{gaps[name]:.2f} for {plain(name)}" for name in names)}. The gap's interval excludes
-    zero for {listed((plain(n) for n in names if gaps[n].lies_outside((0, 0))), "no scorer")}.
+    {listed(f"{gaps[name]:.2f} for {plain(name)}" for name in names)}. The gap is clearly not zero
+    for {listed((plain(n) for n in names if gaps[n].lies_outside((0, 0))), "none of the scorers")}.
 
     **A rewriter can change what a review says.** At that rate, {kept:.0%} of a review's distinct
     words survive both rewrites. A misspelt word can also be mended into the wrong one.
@@ -602,7 +602,7 @@ moves = f"""The naive comparison of groups is {naive_is}, a single rewrite is {s
     {rate_is}. For every 10% of the words that get a typo, the naive estimate changes by {naive:.2f}
     standard deviations (SD) of the score, and RATE by {double:.3f}."""
 zeros = [f"{claims[f'rate-is-zero-{k}'].interval:.2f}" for k in range(2, len(names) + 1)]
-others = f" under that scoring model, and at {listed(zeros)} with the same rewrites under another"
+others = f" for the model that gave those scores. A different scoring model gives {listed(zeros)}"
 page.answer(
     f"""
     {moves if highest > lowest else "With one rate of typos, we cannot see the estimates move."}

@@ -239,7 +239,7 @@
       if (rho < 1) {
         const { noiseless, noisy } = at(rho);
         weight = `the fitted weight has an error of ${shown("noisy", noisy.toPrecision(2))} with noisy labels
-          (s = ${SHARPNESS}) or ${shown("noiseless", noiseless.toPrecision(2))} with noiseless ones`;
+          (of sharpness s = ${SHARPNESS}) or ${shown("noiseless", noiseless.toPrecision(2))} with noiseless ones`;
         if (n * q < ENOUGH_PAIRS) weight += ", though with so few such pairs both are rough";
       }
       return {

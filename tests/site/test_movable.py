@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from from_chapters import defined_in
 
-from causalpref.book import figures
+from causalpref.book import figures, markup
 from causalpref.core import intervals
 from causalpref.core.paths import ROOT
 from causalpref.learning.gaussian_overlap import noiseless_variance, noisy_variance, opposite_share
@@ -195,7 +195,7 @@ def test_rate_and_the_naive_estimate_keep_their_colours(visit, sheet):
     page = visit(sheet)
     for mark, estimator in (("rate", "rate"), ("selected", "naive")):
         fill = page.locator(f"[data-mark={mark}]").first.get_attribute("fill")
-        assert fill == figures.series(estimator, 0)["color"]
+        assert fill == figures.COLOURS[list(markup.ESTIMATORS).index(estimator)]
 
 
 def test_the_keyboard_moves_one_figure_and_not_the_page(visit, sheet):

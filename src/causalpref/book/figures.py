@@ -62,10 +62,8 @@ def new_figure(height: float = 3.7) -> Axes:
     return figure.add_subplot()
 
 
-def series(name: object, index: int) -> dict[str, Any]:
-    """An estimator keeps its colour and marker in every figure."""
-    if name in ESTIMATORS:
-        index = list(ESTIMATORS).index(name)
+def series(index: int) -> dict[str, Any]:
+    """A colour and a marker, so that a figure can be read without colour."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 

@@ -34,15 +34,16 @@ def consensus(estimates: pd.DataFrame) -> str:
 
 
 def in_short(estimates: pd.DataFrame) -> str:
-    """Two sentences on lists, length and flattery, from the estimates of the published chains."""
+    """Three sentences on lists, length and flattery, from the estimates of the published chains."""
     lists, length, flattery = (
         where(estimates, attribute=name) for name in ("structure", "length", "sycophancy")
     )
     first, second = _tally(lists, "lists"), _tally(length, "length")
     return (
         f"**{first[0].upper()}{first[1:]}**: the effect is {_span(lists)} standard deviations (SD) "
-        f"of a model's scores. {second[0].upper()}{second[1:]} ({_span(length)} SD), and "
-        f"{_tally(flattery, 'flattery')} ({_span(flattery)} SD)."
+        f"of a model's scores. {second[0].upper()}{second[1:]}, and "
+        f"{_tally(flattery, 'flattery')}. Over all the models, those effects are {_span(length)} "
+        f"SD and {_span(flattery)} SD."
     )
 
 

@@ -81,7 +81,8 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
     return (
         f"The sign of RATE's estimate is **{verdict}**. Its interval would reach zero if "
         f"{'; or if '.join(ways)}. For comparison, rewriting a text out and back may itself move "
-        f"its score by up to {number(_drift(table, level) / scale)} SD. We call a sign fragile "
+        f"its score by up to {number(_drift(table, level) / scale)} SD (the largest of each "
+        "group's mean change, and the ends of the interval of their gap). We call a sign fragile "
         "if an effect of style that large would bring the interval to zero, or if another "
         "attribute clearly moved with this one."
     )

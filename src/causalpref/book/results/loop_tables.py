@@ -37,11 +37,12 @@ def example_caption(prompt: str, example: pd.DataFrame, are_reviews: bool) -> st
     """For one of the tables of `examples`. It needs nothing else on the page."""
     texts = "model-written restaurant reviews" if are_reviews else f"replies to “{prompt}”"
     fooled = [model.lower() for model in MODELS.values() if _is_fooled(example, model)]
-    whom = "both" if len(fooled) == 2 else f"only the {fooled[0]}" if fooled else "neither"
+    whom = "both" if len(fooled) == 2 else f"the {fooled[0]} only" if fooled else "neither"
     return (
         f"Two reward models score {texts}. Both learnt from data that favoured claims of "
         "expertise, but the repaired one was penalised for rewarding them. Scores are standard "
-        f"deviations above the worse text's. The credential fools {whom}."
+        "deviations above the worse text's. The credential lifts the worse text above the good "
+        f"one for {whom}."
     )
 
 

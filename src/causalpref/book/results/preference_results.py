@@ -71,7 +71,7 @@ def shuffle_warning(column: str, gain: Interval, level: float) -> str:
     if errors > _SURPRISING_ERRORS:
         meaning = (
             "That is more than chance explains well, so the intervals may be too narrow. Treat a "
-            f"gain of {number(abs(gain.estimate), 0)} points or less as noise."
+            f"gain of {number(abs(gain.estimate), 1)} points or less as noise."
         )
     return (
         f"**The shuffled control for {plain(column)} misses zero**, by {number(errors, 1)} "

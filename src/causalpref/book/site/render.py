@@ -123,17 +123,15 @@ def _set_beside(page: Any, small: Executed, paper: Executed | None) -> None:
     """Put the paper profile's claims beside the page's own, or say that there are none yet."""
     for output in (output for cell in page.cells for output in cell.get("outputs", [])):
         if output.get("metadata", {}).get("claims"):
-            note = "<strong>not yet run</strong>"
+            note = "We have <strong>not yet run</strong> this chapter at the paper's size"
             if paper:
                 runs = {
                     "Small profile": small.results["claims"],
                     "Paper profile": paper.results["claims"],
                 }
                 output.data["text/html"] = markup.claims_html(runs, every_claim=True)
-                note = f'<a href="../paper/{small.name}/index.html">the whole page</a>'
-            output.data["text/html"] += (
-                f"<p>At the paper's size, under the <code>paper</code> profile: {note}.</p>"
-            )
+                note = f'The run at full size has <a href="../paper/{small.name}/index.html">a page</a>'
+            output.data["text/html"] += f"<p>{note}.</p>"
 
 
 def _sources(names: list[str]) -> dict[str, bytes]:

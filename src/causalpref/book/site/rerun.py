@@ -56,7 +56,7 @@ def box(name: str, results: Mapping[str, Any], download: str) -> str:
     entries = "".join(
         f'<li title="{escaped(declared[key].meaning)}">'
         f"<code><b>{key}</b> = {escaped(as_typed(value))}</code>"
-        f"<small>{escaped(declared[key].cost)}</small></li>"
+        f"<small>Cost: {escaped(declared[key].cost)}</small></li>"
         for key, value in results["parameters"].items()
     )
     links = [f'<a href="{download}" download>Download the notebook</a>']
@@ -66,8 +66,8 @@ def box(name: str, results: Mapping[str, Any], download: str) -> str:
         "<p><strong>Run it again.</strong> To change a parameter, add <code>-p NAME VALUE</code> "
         f"to this command, or edit it in the notebook. {' · '.join(links)}</p>"
         f"{to_copy(command(name, results))}"
-        "<p>Beneath each parameter is what a change costs: seconds where the results that ship "
-        "with the book can answer it, and otherwise the work that models must do again. "
+        "<p>Beneath each parameter is the cost of changing it. That is either a few seconds, or "
+        "the work that a model must do again. "
         "“Show the parameters”, below, says what each one means.</p>"
         f"<ul>{entries}</ul></div>"
     )

@@ -93,7 +93,7 @@ def _varies(table: pd.DataFrame) -> Check:
     count = 1 if is_constant(table[SCORES]) else table[SCORES].stack().nunique()
     return Check(
         "varies",
-        "Different scores that the reward gave",
+        "Different scores among the texts and their rewrites",
         Interval(count, 0, count, count, len(table)),  # type: ignore[arg-type]
         (1.5, math.inf),
         "every score is the same",
