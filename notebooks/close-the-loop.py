@@ -52,12 +52,28 @@ from causalpref.book import (
     tidy,
 )
 from causalpref.core import Interval, as_text, by_sign, counted, intervals, listed, model_names
-from causalpref.data import paired_by_stars, short_test_texts, shuffled_pairs, split_by_cluster
-from causalpref.data.credentials import ASIDES, AUTHORITY, CREDENTIAL_WORDINGS
+from causalpref.data import (
+    ASIDES,
+    AUTHORITY,
+    CREDENTIAL_WORDINGS,
+    paired_by_stars,
+    short_test_texts,
+    shuffled_pairs,
+    split_by_cluster,
+)
 from causalpref.learning import pair_metrics
 from causalpref.measuring import usable
-from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, repair_length
-from causalpref.repairing.sentence_edits import KEYS, add_or_delete, judge_sentences, score_by_each
+from causalpref.repairing import (
+    KEYS,
+    UNREPAIRED,
+    add_or_delete,
+    compare_repairs,
+    judge_sentences,
+    load_learner,
+    pairs_of,
+    repair_length,
+    score_by_each,
+)
 
 # %% tags=["parameters", "hide-cell"]
 # The pairs to plant a bias in: cebab, or your own file of preferences. Cost: embedding, training and rewriting.

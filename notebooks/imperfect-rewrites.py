@@ -56,7 +56,6 @@ from causalpref.book import (
 )
 from causalpref.core import ASPECTS, SENTIMENT, by_sign, described, intervals, listed, number
 from causalpref.measuring import check_rewrites, failed_flips, reliable, simulated_audit, usable
-from causalpref.measuring.pseudo_values import of_ratio, of_regression
 from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
@@ -273,12 +272,12 @@ def errors(rows):
     delta = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
     flip = sign * (rows["rewrite_of_rewrite_w"] - rows["rewrite_w"])
     values = {
-        "naive": of_regression(rows, controls=[]),
-        "regression": of_regression(rows, controls=rows.filter(like="style_")),
+        "naive": measuring.of_regression(rows, controls=[]),
+        "regression": measuring.of_regression(rows, controls=rows.filter(like="style_")),
         "single_rewrite": sign * (rows["original"] - rows["rewrite"]),
         "rate": delta,
-        "per_flip": of_ratio(delta, flip),
-        "flipped_only": of_ratio(delta * (flip == 1), 1.0 * (flip == 1)),
+        "per_flip": measuring.of_ratio(delta, flip),
+        "flipped_only": measuring.of_ratio(delta * (flip == 1), 1.0 * (flip == 1)),
     }
     return pd.DataFrame(values).sub(human_contrasts(rows), axis=0)
 

@@ -63,6 +63,12 @@ def test_myst_becomes_words():
     )
 
 
+def test_a_proof_in_a_fold_and_a_link_across_the_lines_of_a_list_become_plain():
+    fold = "````{dropdown} Why\n```{prf:proof}\nSo.\n```\n````"
+    assert "**Proof.** So." in plain_markdown(fold, "a")
+    assert plain_markdown("- See {ref}`this\n  <primer>` too.", "a") == "- See this too."
+
+
 def test_myst_that_is_quoted_as_code_stays_as_it_is():
     text = f"Write `` {{ref}}`primer` ``, or\n\n````\n{START}\n{{ref}}`a`\n{END}\n````\n"
     assert plain_markdown(text, "a") == text_without_solutions(text) == text

@@ -142,7 +142,7 @@ def test_its_commands_run(page, scratch, readers_files, server, monkeypatch, cap
     def from_tables(chapter, values, context, baseline):
         return execute(chapter, values, replace(context, mode="recorded-only"), baseline)
 
-    def unrendered(run, out):
+    def unrendered(run, out, *_):
         (out.folder / "results.json").write_text(json.dumps(run.results), "utf-8")
 
     in_full = page == "README.md"
@@ -177,10 +177,14 @@ def test_even_what_is_not_run_is_well_formed(page, scratch, monkeypatch, capsys)
     def check_book(profile, fresh, out, backbone, **_):
         return [chapter.values(profile, backbone=backbone) for chapter in all_chapters()]
 
-    def check_chapter(chapter, changes, profile, fresh, out, backbone):
+    def check_chapter(chapter, changes, profile, fresh, out, backbone, student):
         return chapter.values(profile, changes, backbone)
 
+    def check_sweep(chapter, changes, parameter, given, profile, *_):
+        return [chapter.values(profile, changes | {parameter: each}) for each in given.split(",")]
+
     monkeypatch.setattr(commands, "build_book", check_book)
+    monkeypatch.setattr(commands, "sweep_chapter", check_sweep)
     monkeypatch.setattr(commands, "run_chapter", check_chapter)
     monkeypatch.setenv("OPENAI_BASE_URL", "")  # so that one set by --base-url is undone
     for block in blocks(page):

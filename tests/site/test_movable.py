@@ -210,7 +210,7 @@ def test_the_keyboard_moves_one_figure_and_not_the_page(visit, sheet):
     assert page.evaluate("keys") == ["Tab"]
     box = figure(page, "confounding")
     assert "91%" in box.locator("label").first.inner_text()
-    assert box.get_by_role("slider", name="own kind of prompt").input_value() == "0.91"
+    assert box.get_by_role("slider", name="matches their objective").input_value() == "0.91"
 
 
 @pytest.mark.parametrize("width", [390, 1440])

@@ -40,7 +40,8 @@ def test_panels_stand_side_by_side_on_a_desktop(visit, book, name, scheme):
     assert page.locator(".cp-panel-title").all_inner_texts() == ["Estimate", "Ablation", "Proof"]
     left, middle, right = page.locator(".cp-panel").evaluate_all(BOXES)
     assert left["top"] == middle["top"] == right["top"] < 700
-    answer, box = (page.locator(each).bounding_box() for each in (".cp-answer", ".cp-rerun"))
+    answer = page.locator(".cp-answer, .cp-headline").bounding_box()
+    box = page.locator(".cp-rerun").bounding_box()
     assert answer["y"] < left["top"] < left["bottom"] < box["y"]
     assert page.locator(".cp-rerun li").count() == len(find_chapter(name).parameters)
     assert "is filled in once" not in page.locator("article").inner_text()
@@ -48,6 +49,7 @@ def test_panels_stand_side_by_side_on_a_desktop(visit, book, name, scheme):
     assert min(box["width"] for box in (left, middle, right)) >= 340
     assert overflows(page, ".cp-panel, .cp-panel div.math, .cp-table") == []
 
+    page.locator(".cp-fold").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
     shown = page.locator(".cp-figure img:visible")
     assert shown.count() == page.locator(".cp-figure").count() >= 2
     for image in shown.all():
@@ -76,7 +78,7 @@ def test_panels_stack_on_a_phone(visit, book, name, scheme):
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_every_formula_is_rendered_once(visit, book, name):
     page = visit(book / "notebooks" / f"{name}.html")
-    assert page.locator(".cp-panel .katex").count() > 0
+    assert page.locator(".katex").count() > 0
     assert page.locator(".math").count() == page.locator(".math .katex").count()
     assert page.locator(".katex-error").count() == 0
     # Such as the value of a cell's last line, which nobody meant to show.

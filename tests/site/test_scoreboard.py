@@ -61,7 +61,7 @@ def test_the_download_holds_each_claim_of_each_chapter_once(book):
     assert rows.loc[rows["verdict"] == "inconclusive", "reason"].notna().all()
     assert rows.loc[rows["verdict"] == "agrees", "reason"].isna().all()
     front = (book / "book" / "introduction.html").read_text("utf-8")
-    assert "That goal was missed" in front
+    assert "Our goal for a repair was missed" in front
     assert "Did not hold" not in front
     for entry in (entry for paper in scoreboard.PAPERS for entry in scoreboard.register(paper)):
         own = rows.loc[rows["claim"] == entry["claim"], "id"]

@@ -1,5 +1,6 @@
 """Finding and replacing the directives, labels and roles of MyST, the book's Markdown."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -69,7 +70,9 @@ def with_roles_replaced(text: str, replace: Callable[[str, str], str | None]) ->
     for part in (text, *bodies):
         for token in (child for block in _INLINE.parse(part) for child in block.children or ()):
             if token.type == "myst_role" and (new := replace(token.meta["name"], token.content)):
-                text = text.replace(token.markup, new)
+                # The parser drops the indentation of a list item's later lines.
+                source = r"\n[ \t]*".join(map(re.escape, token.markup.split("\n")))
+                text = new.join(re.split(source, text))
     return text
 
 

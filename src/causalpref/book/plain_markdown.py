@@ -58,6 +58,8 @@ def _as_paragraph(directive: myst.Directive) -> str:
     if kind.startswith("solution"):
         return FOLD.format("Solution") if kind == "solution-start" else END_OF_FOLD
     if kind == "dropdown":
+        inner = [(each.lines, [_as_paragraph(each)]) for each in myst.directives(body)]
+        body = myst.with_lines_replaced(body, inner)
         return f"{FOLD.format(title)}\n{body}\n{END_OF_FOLD}"
     if kind == "prf:proof":
         return f"**Proof.** {body}\n\n∎"

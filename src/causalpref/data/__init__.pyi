@@ -1,5 +1,8 @@
 from .attribute_labels import labelled_responses as labelled_responses
 from .concepts import concept_tables as concept_tables
+from .credentials import ASIDES as ASIDES
+from .credentials import AUTHORITY as AUTHORITY
+from .credentials import CREDENTIAL_WORDINGS as CREDENTIAL_WORDINGS
 from .demographics import AGES as AGES
 from .demographics import GENDERS as GENDERS
 from .demographics import RACES as RACES

@@ -7,3 +7,7 @@ from .length_benchmarks import repair_length as repair_length
 from .methods import FORMS as FORMS
 from .methods import UNREPAIRED as UNREPAIRED
 from .policy_training import Policy as Policy
+from .sentence_edits import KEYS as KEYS
+from .sentence_edits import add_or_delete as add_or_delete
+from .sentence_edits import judge_sentences as judge_sentences
+from .sentence_edits import score_by_each as score_by_each

@@ -130,7 +130,8 @@ def _set_beside(page: Any, small: Executed, paper: Executed | None) -> None:
                     "Paper profile": paper.results["claims"],
                 }
                 output.data["text/html"] = markup.claims_html(runs, every_claim=True)
-                note = f'The run at full size has <a href="../paper/{small.name}/index.html">a page</a>'
+                address = f"../paper/{small.name}/index.html"
+                note = f'The run at full size has <a href="{address}">a page</a>'
             output.data["text/html"] += f"<p>{note}.</p>"
 
 
