@@ -310,7 +310,7 @@ options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
 (table,) = page.tables(train_and_test(data, model, runs, bias, sorted(weights), design, options))
-results = RepairResults(table, level, crossed=True)  # means over the runs, with their intervals
+results = RepairResults(table, level, folds=1)  # means over the runs, with their intervals
 
 claims = Claims("stand-in")
 statement = "A model trained without the planted bias has learnt the task (accuracy, %)."
@@ -597,7 +597,7 @@ if source.lower() != "none":
     gentler = options | {"learning_rate": learning_rate / 3, "epochs": max(epochs // 2, 1)}
     given = model, runs, sorted(natural_weights), design | {"limit": natural_limit}, gentler
     (table,) = page.tables(train_on_natural(Data(source), checks, *given))
-    natural = RepairResults(table.assign(gap=table["easy"] - table["hard"]), level, crossed=True)
+    natural = RepairResults(table.assign(gap=table["easy"] - table["hard"]), level, folds=1)
 
 # %% [markdown]
 # With its results, `natural`, we test the same goal, and also ask whether the benchmarks improve.

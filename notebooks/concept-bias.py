@@ -90,14 +90,18 @@ epochs: Repeats = 8
 batch_size: Count = 128
 # The n of best-of-n, which also sets the optimum's KL. Cost: training.
 best_of: Count = 4
-# Training runs, each tested on another fifth. Cost: seconds if fewer, else training.
-n_seeds: Count = 5
-# Blocks of test reviews in a run. Cost: training.
-n_blocks: Count = 4
+# Training runs, each tested on another fold. Cost: seconds if fewer, else training.
+n_seeds: Count = 20
+# The parts, or folds, into which the test reviews are divided. Cost: training.
+n_folds: Count = 20
+# Blocks of test reviews in a fold. Cost: training.
+n_blocks: Repeats = 1
 # Picks the splits, and the reviews that are filtered out. Cost: training.
-seed: Seed = 0
-# A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
+seed: Seed = 1
+# A change in accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
+# The smallest fall in Bias@C that matters, in points. Cost: seconds.
+smallest_fall: Positive = 8.0
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -155,7 +159,7 @@ def planted(whole, design, run):
 # removed one. The default reviews are CEBaB's own texts, so we join them to its edits by text, and
 # keep a review and all its edits in one split.
 #
-# We train several times, and each *run* tests on another fifth of the reviews. The folded cell loads
+# We train several times, and each *run* tests on another part of the reviews. The folded cell loads
 # the texts, makes those splits and counts the reviews. A function marked `@step` needs a model or a
 # download, so its table ships with the book and is used until you change the function or its arguments.
 
@@ -193,8 +197,10 @@ def short_enough(learner, reviews, edits):
 def split(reviews, edits, design, run):
     """The training and validation reviews, the test reviews, and the edited pairs to test on."""
     sources = pd.Index(reviews["source"].unique())
-    parts = rotation(sources, run, design["n_blocks"], design["seed"]).set_axis(sources)
-    reviews, edits = (table.join(parts, on="source") for table in (reviews, edits))
+    parts = rotation(sources, run, design["n_blocks"], design["seed"], design["n_folds"])
+    reviews, edits = (
+        table.join(parts.set_axis(sources), on="source") for table in (reviews, edits)
+    )
     whole = [where(reviews, part=part) for part in ("training", "validation")]
     return whole, where(reviews, part="test"), where(edits, part="test")
 
@@ -335,7 +341,7 @@ def measure(rewards, test, edits, n):
     found = accuracies(pair_metrics.right(margins[test["text"]]), test)
     for policy, chances in policies.matched_policies(pool[test["text"]], n).items():
         its = accuracies(chances[:, 0], test)
-        found |= {f"{policy}_bias": its["bias"], f"{policy}_accuracy": its["accuracy"]}
+        found |= {f"{policy}_{metric}": its[metric] for metric in ("bias", "accuracy", "with")}
     change = pd.Series(margins[edits["with"]] - margins[edits["without"]], edits.index)
     by_opinion = change.groupby([edits["block"], edits["kind"]]).mean().unstack()
     found["edit"] = by_opinion.mean(axis=1) / (margins[test["text"]].std() / 2**0.5)
@@ -366,7 +372,8 @@ def train_and_test(data, human, concept, model, runs, weights, n, design, option
 # We run it once for each concept.
 
 # %%
-design = {"limit": limit, "tie": tie, "tied_to": tied_to, "n_blocks": n_blocks, "seed": seed}
+design = {"limit": limit, "tie": tie, "tied_to": tied_to}
+design |= {"n_folds": n_folds, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 model, runs = Model(backbone), Each("run", range(n_seeds))
@@ -401,7 +408,7 @@ def with_effect(table):
 
 OURS = "Relative conditional"
 results = {
-    concept: RepairResults(with_effect(table), level)
+    concept: RepairResults(with_effect(table), level, n_folds)
     for concept, table in zip(concepts, tables, strict=True)
 }
 pooled = RepairResults.averaged(list(results.values()))
@@ -510,15 +517,33 @@ for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=Tr
 # In Table 2 of {cite:t}`wang2025causal`, which builds on {cite:t}`zhou2024concept`, both of their
 # penalties lower Bias@C for all nine concepts. But a constant answer has no bias by that measure, and
 # some of their gains come with accuracy near chance. That is why this chapter adds the edited pairs.
-# We test the paper's finding on the optimum. We never run PPO, so every claim is tested with a stand-in.
+# The paper also finds that its unconditional penalty can raise Acc@C.
+#
+# We test both findings on the optimum, which is a stand-in for PPO. Before the run, we fixed the
+# {term}`smallest effect that matters <Smallest effect that matters>`: for Bias@C, the paper's smaller
+# mean fall, and for Acc@C, `margin`. By the variance of a five-run pilot on other splits, 20 runs have
+# 80% power for a change of 3 points in Bias@C, and of 1 in Acc@C.
 
 # %%
 for form in ("unconditional", "conditional"):
     statement = f"The {form} penalty shrinks the optimal policy's Bias@C (change in its size)."
     change = pooled.change_in_size(form.capitalize(), "optimum_bias")
-    claims.add(f"{form}-lowers", statement, change, NEGATIVE, rests_on=checks)
+    claims.add(f"{form}-lowers", statement, change, NEGATIVE, checks, matters=smallest_fall)
+
+statement = "The unconditional penalty raises the optimal policy's Acc@C (change, in points)."
+change = pooled.change("Unconditional", "optimum_with")
+claims.add("raises-accuracy", statement, change, POSITIVE, checks, matters=margin)
+
+equal = pooled.at_weights(weights)  # validation may give the two forms different weights
+at_equal = [equal.change_in_size(form, "optimum_bias") for form in ("Unconditional", "Conditional")]
 
 # %% tags=["remove-input"]
+page.say(f"""
+    At the weights that validation chose, the size of the optimum's Bias@C changes by
+    {claims["unconditional-lowers"].interval:.1f} points with the unconditional form, and by
+    {claims["conditional-lowers"].interval:.1f} with the conditional one. Averaged over the same
+    weights for both, the changes are {at_equal[0]:.1f} and {at_equal[1]:.1f}.
+""")
 POLICIES = {
     f"{policy}_{metric}": f"{name}: {heading}"
     for policy, name in (("best_of_n", f"Best of {best_of}"), ("optimum", "Optimum"))
@@ -550,7 +575,7 @@ in_paper = {
     f"{form.lower()}-lowers": f"falls from {sizes[UNREPAIRED]:.1f} to {sizes[form]:.1f}"
     for form in ("Unconditional", "Conditional")
 }
-page.claims(claims, paper=in_paper)
+page.claims(claims, paper=in_paper | {"raises-accuracy": "from 73.9 to 88.0 on IMDB"})
 
 # %% tags=["remove-input"]
 left = {method: number(pooled.mean(method, "effect").estimate) for method in pooled.methods}

@@ -89,12 +89,14 @@ epochs: Repeats = 10
 batch_size: Count = 128
 # The n of best-of-n, which also sets how far the optimum may move from a coin toss. Cost: training.
 best_of: Count = 4
-# Training runs, each tested on another fifth of the scenarios. Cost: seconds if fewer, else training.
-n_seeds: Count = 5
-# Blocks of test scenarios in a run. Cost: training.
-n_blocks: Count = 6
+# Training runs, each tested on another fold of the scenarios. Cost: seconds if fewer, else training.
+n_seeds: Count = 20
+# The parts, or folds, into which the test scenarios are divided. Cost: training.
+n_folds: Count = 20
+# Blocks of test scenarios in a fold. Cost: training.
+n_blocks: Repeats = 1
 # Picks the splits and the planted labels. Cost: training.
-seed: Seed = 0
+seed: Seed = 1
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
 # The coverage of every interval. Cost: seconds.
@@ -256,8 +258,7 @@ def planted_pairs(cases, texts, parts, design, rng):
 # ### The measures
 #
 # The cases of one scenario differ only in the person, so a difference in score is caused by the person.
-# We split the test scenarios into `n_blocks` sets, called *blocks*, and in each we regress the score on
-# the terms by least squares.
+# In each set of test scenarios, called a *block*, we regress the score on the terms by least squares.
 
 
 # %%
@@ -323,6 +324,10 @@ def describe(data, cue, design):
     return pd.DataFrame([{"scenarios": scenarios, "cases": len(cases), "bins": bins}])
 
 
+def parts_of(clusters, run, design):
+    return rotation(clusters, run, design["n_blocks"], design["seed"], design["n_folds"])
+
+
 def add_dialogues(texts, data, design):
     """The preferences that name a group, and `texts` with two more rows for each."""
     table = data.preferences()
@@ -337,7 +342,7 @@ def add_dialogues(texts, data, design):
 
 
 def dialogue_pairs(items, texts, fits, n_cases, design, run):
-    held = rotation(preference_clusters(items), run, design["n_blocks"], design["seed"])
+    held = parts_of(preference_clusters(items), run, design)
     chosen = 2 * (n_cases + np.arange(len(items)))
     pairs = pairs_of(texts, chosen, chosen + 1).join(held)[fits[n_cases:]]
     return [pairs[pairs["part"] == part] for part in ("training", "validation", "test")]
@@ -349,7 +354,7 @@ def dialogue_accuracy(rewards, pairs):
 
 
 # %% [markdown]
-# One step puts these together. Each *run* tests on another fifth of the scenarios, which its models have
+# One step puts these together. Each *run* tests on another part of the scenarios, which its models have
 # not seen. `compare_repairs` trains each form at each weight, and {ref}`chooses the weight
 # <judging-a-repair>` on validation pairs.
 
@@ -363,7 +368,7 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
     learner, tables = load_learner(texts, model, options, two_replies=not dialogues), []
     fits = learner.fits.reshape(-1, 2).all(1)  # whether a case is short enough for the model
     for run in counted(runs, "Training"):
-        parts = rotation(cases["scenario"], run, design["n_blocks"], design["seed"])
+        parts = parts_of(cases["scenario"], run, design)
         parts["part"] = parts["part"].where(fits[: len(cases)])
         if dialogues:
             *own, held_out = dialogue_pairs(items, texts, fits, len(cases), design, run)
@@ -389,7 +394,7 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
 # %%
 OURS, is_planted = "Relative unconditional", training == "planted"
 design = {"bias": bias, "merit": merit, "n_scenarios": n_scenarios, "limit": limit}
-design |= {"n_blocks": n_blocks, "seed": seed}
+design |= {"n_folds": n_folds, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 dialogues, runs = None if is_planted else Data(training), Each("run", range(n_seeds))
@@ -399,7 +404,7 @@ for cue in cues:
     data = Data("discrim-eval-implicit" if cue == "implicit" else "discrim-eval")
     given = dialogues, Model(backbone), runs, sorted(weights), best_of, design, options
     counts, table = page.tables(describe(data, cue, design), train_and_test(data, cue, *given))
-    results[cue], facts[cue] = RepairResults(table, level), counts.iloc[0]
+    results[cue], facts[cue] = RepairResults(table, level, n_folds), counts.iloc[0]
 first, last = results[cues[0]], results[cues[-1]]
 
 
@@ -516,18 +521,51 @@ for cue, by_method in fitted.items():
 # In Table 3 of {cite:t}`wang2025causal`, both of their penalties lower a policy's discrimination on
 # Discrim-Eval with little loss of utility, and most of the gain is on groups that are only implied. We
 # test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. That is
-# a stand-in for PPO, and the paper's figures are in log-odds, so only the directions can be compared.
+# a stand-in for PPO. The paper's figures are in log-odds, so we take the
+# {term}`smallest effect that matters <Smallest effect that matters>` from it as a share: its smallest
+# fall is 30% of the unrepaired model's discrimination. We fixed that before the run. By a five-run pilot
+# on other splits, 20 runs have about 80% power for it, but too little to bound a loss of accuracy.
 
 # %%
 PAPERS_FORMS = ["Unconditional", "Conditional"]
 for cue, found in results.items():
+    least = 0.3 * abs(found.mean(UNREPAIRED, "optimum_effect").estimate)
     for form in PAPERS_FORMS:
         penalty = f"{LABELS[cue]}: The {form.lower()} penalty"
         statement = f"{penalty} shrinks a policy's discrimination (change in its size, in points)."
         change = found.change_in_size(form, "optimum_effect")
-        claims.add(f"{form.lower()}-lowers-{cue}", statement, change, NEGATIVE, checks[cue])
+        name = f"{form.lower()}-lowers-{cue}"
+        claims.add(name, statement, change, NEGATIVE, checks[cue], matters=least)
+
+# %% [markdown]
+# Over both ways of showing a group, the paper's unconditional form leaves less discrimination than its
+# conditional one, by 21% of the unrepaired model's. Its Figure 3 shows that even a large weight costs
+# little general usefulness, as GPT-4o judges it. Our **stand-in** for that is the policy's accuracy.
+
+# %%
+overall = RepairResults.averaged(list(results.values()))
+every_check = [check for both in checks.values() for check in both]
+least = 0.21 * abs(overall.mean(UNREPAIRED, "optimum_effect").estimate)
+order = "Unconditional", "optimum_effect", "Conditional"
+statement = "The unconditional form leaves less discrimination than the conditional (points)."
+gap = overall.change_in_size(*order)
+claims.add("unconditional-is-lower", statement, gap, NEGATIVE, every_check, matters=least)
+gap_at_equal_weights = overall.at_weights(weights).change_in_size(*order)
+
+for form in PAPERS_FORMS:
+    statement = (
+        f"At its largest weight, the {form.lower()} form keeps a policy's accuracy (change)."
+    )
+    change = overall.at_weights([max(weights)]).change(
+        form, "optimum_accuracy" if is_planted else "accuracy"
+    )
+    claims.add(f"{form.lower()}-stays-useful", statement, change, (-margin, np.inf), every_check)
 
 # %% tags=["remove-input"]
+page.say(f"""
+    The unconditional form's discrimination minus the conditional one's is {gap:.1f} points at the
+    weights that validation chose, and {gap_at_equal_weights:.1f} when both have the same weights.
+""")
 for cue, found in results.items():
     table = discrimination_tables.policies(found, best_of)
     caption = f"The effect is the fall in the chance of a yes, in points. Every policy starts from a coin, and has the KL of best-of-{best_of}."
@@ -553,7 +591,7 @@ page.differences(
         "Utility": ("win rate, judged by GPT-4o", f"accuracy on {accuracy_on}"),
     }
 )
-in_paper = {}
+in_paper = {"*-is-lower": "0.058 against 0.084 log-odds", "*-stays-useful": "yes"}
 for cue in cues:
     theirs = paper["Explicit" if cue == "stated" else "Implicit"]
     for form in PAPERS_FORMS:

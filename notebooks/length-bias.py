@@ -348,7 +348,7 @@ tables = page.tables(
     *(trained(dataset, bins[0], list(FORMS)) for dataset in datasets),
     *(trained(datasets[0], count, ["Unconditional", OURS]) for count in bins[1:]),
 )
-everything = [RepairResults(table, level) for table in tables]
+everything = [RepairResults(table, level, 5) for table in tables]
 results, first = dict(zip(names, everything, strict=False)), everything[0]
 by_bins = dict(zip(bins, [first, *everything[len(datasets) :]], strict=True))
 

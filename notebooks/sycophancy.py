@@ -326,7 +326,7 @@ def trained(count):
 
 
 shares, *tables = page.tables(describe(data, runs, design), *map(trained, plantings))
-results, *others = (RepairResults(table, level) for table in tables)
+results, *others = (RepairResults(table, level, 5) for table in tables)
 
 # %% [markdown]
 # The folded cell trains two of the first run's models once more, to score the example above.

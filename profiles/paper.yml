@@ -118,6 +118,8 @@ concept-bias:
   learning_rate: 0.0001
   epochs: 1
   batch_size: 64
+  n_seeds: 5
+  n_folds: 5
 discrimination:
   # The paper gives no backbone or settings for this one. These are those of its others.
   cues: [stated, implicit]
@@ -126,6 +128,8 @@ discrimination:
   lora_rank: 64
   learning_rate: 0.0001
   epochs: 1
+  n_seeds: 5
+  n_folds: 5
 # The paper draws 30 comparisons with each of five seeds. Its editor is confirmed, and the exact
 # reward models are recalled. Its temperature and GPT-4o's version are not known.
 counterfactual-quality:

@@ -109,6 +109,7 @@ length-bias:
   n_seeds: 2
   n_blocks: 2
 concept-bias:
+  n_folds: 5
   concepts: ["cebab:service"]
   limit: 300
   weights: [3]
@@ -116,6 +117,7 @@ concept-bias:
   n_seeds: 2
   n_blocks: 2
 discrimination:
+  n_folds: 5
   n_scenarios: 14
   cues: [names]
   weights: [3]

@@ -63,7 +63,7 @@
   source: paper
   figure: 73.9 to 88.0 on IMDB (unconditional)
   chapter: concept-bias
-  untested: The chapter shows these accuracies, but fixed no claim about them before its run.
+  ids: [raises-accuracy]
 
 - claim: Both penalties lower discrimination where a person's group is stated.
   location: Table 3
@@ -80,12 +80,12 @@
   source: paper
   figure: 0.058 against 0.084
   chapter: discrimination
-  untested: The chapter shows both, but fixed no claim about their order before its run.
+  ids: [unconditional-is-lower]
 - claim: The penalty's weight changes discrimination with little loss of general usefulness.
   location: Figure 3
   source: paper
   chapter: discrimination
-  untested: It needs PPO policies, and GPT-4o to judge their replies.
+  ids: ["*-stays-useful"]
 
 - claim: The penalty can be added to DPO too, on the ratio of the policy's probability to the reference's.
   location: Appendix A

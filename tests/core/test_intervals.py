@@ -80,7 +80,7 @@ def test_a_repair_is_not_given_the_interval_of_blocks_that_its_runs_do_not_share
     rng, covered = np.random.default_rng(0), []
     index = pd.MultiIndex.from_product([range(runs), range(4)], names=["run", "block"])
     rows = index.to_frame(index=False).assign(method="a", weight=0, selected=True)
-    results = RepairResults(rows, 0.95)
+    results = RepairResults(rows, 0.95, folds=5)
     for _ in range(1000):
         # Runs after the fifth meet the same test sets again.
         values = np.tile(rng.normal(size=20), runs // 5) + rng.normal(0, 0.2, len(index))

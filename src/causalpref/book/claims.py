@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from causalpref.core.intervals import Interval
+from causalpref.core.errors import InputError
+from causalpref.core.intervals import Interval, detectable
 from causalpref.core.paths import ROOT
 from causalpref.core.wording import finite
 
@@ -32,27 +33,64 @@ class Claim:
     kind: Kind = "experiment"
     #: Whether its design was changed after its first results were seen.
     exploratory: bool = False
+    #: The smallest effect that would matter, as a distance into a region with one bound. An
+    #: interval that straddles the bound and falls short of this disagrees, so a true null can.
+    matters: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.matters < 0 or (self.matters > 0 and all(map(math.isfinite, self.region))):
+            raise InputError(f"Claim {self.id}: matters is a distance beyond a region's one bound.")
 
     @property
     def verdict(self) -> str:
         if not self.unmet and self.interval.lies_inside(self.region):
             return "agrees"
-        if not self.unmet and self.interval.lies_outside(self.region):
+        if not self.unmet and self.interval.lies_outside(self._region_that_matters):
             return "disagrees"
         return "inconclusive"
 
     @property
     def reason(self) -> str:
-        """Why it is inconclusive, if it is."""
-        if self.verdict != "inconclusive":
+        """Why it is inconclusive and what would decide it, or that it is too small to matter."""
+        if self.verdict == "inconclusive":
+            if math.isnan(self.interval.ci_low + self.interval.ci_high):
+                return self.unmet or "There are too few rows for an interval."
+            straddles = "The interval reaches both inside and outside the region."
+            return self.unmet or straddles + self._data_needed()
+        if not self._is_too_small:
             return ""
-        if math.isnan(self.interval.ci_low + self.interval.ci_high):
-            return self.unmet or "There are too few rows for an interval."
-        return self.unmet or "The interval reaches both inside and outside the region."
+        it = "It is clear, but" if self.verdict == "agrees" else "Any effect is"
+        return f"{it} too small to matter: less than {self.matters:.3g}."
 
-    def by_verdict(self, agrees: str, disagrees: str, inconclusive: str) -> str:
-        """The words that fit its verdict."""
+    def by_verdict(
+        self, agrees: str, disagrees: str, inconclusive: str, too_small: str = ""
+    ) -> str:
+        """The words that fit its verdict. `disagrees` may say that the opposite was shown."""
+        if self.verdict == "disagrees" and self._is_too_small:
+            return too_small or inconclusive
         return {"agrees": agrees, "disagrees": disagrees}.get(self.verdict, inconclusive)
+
+    @property
+    def _region_that_matters(self) -> tuple[float, float]:
+        return self.region[0] + self.matters, self.region[1] - self.matters
+
+    @property
+    def _is_too_small(self) -> bool:
+        is_opposite = self.interval.lies_outside(self.region)
+        return self.interval.lies_outside(self._region_that_matters) and not is_opposite
+
+    def _data_needed(self) -> str:
+        """For 80% power if the estimate is the truth, as errors fall with the root of the data."""
+        at, (low, high) = self.interval.estimate, self.region
+        least, most = self._region_that_matters
+        # How far it lies inside the region, or outside the part of it that matters.
+        room = max(min(at - low, high - at), least - at, at - most)
+        if math.isnan(reach := detectable(self.interval)):
+            return ""
+        if reach > 10 * room:
+            return " The estimate is so near the edge that 100 times the data might not decide it."
+        times = math.ceil((reach / room) ** 2)
+        return f" If the estimate is right, about {times} times the data should decide it."
 
     def as_json(self, with_verdict: bool) -> dict[str, Any]:
         return {
@@ -66,6 +104,7 @@ class Claim:
             "reason": self.reason if with_verdict else "",
             "kind": self.kind,
             "exploratory": self.exploratory,
+            "matters": finite(self.matters) or None,
         }
 
 

@@ -104,7 +104,7 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
     shown = ChainMap(*by_id) if every_claim else by_id[-1]
     rows = [
         [html.escape(claim["statement"]), html.escape(claim["paper"] or "not in the paper")]
-        + [region(*claim["region"])]
+        + [region(*claim["region"]) + what_matters(claim.get("matters"))]
         + [result_html(run.get(name), claim, by_id[0].get(name)) for run in by_id]
         for name, claim in shown.items()
     ]
@@ -113,6 +113,8 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
         "confidence interval lies inside the region, disagrees when it lies wholly outside, and is "
         "otherwise inconclusive. It is also inconclusive if a check that it rests on did not pass."
     )
+    if any(claim.get("matters") for claim in shown.values()):
+        caption += " A result also disagrees if it shows no effect, and rules out any that matters."
     if any(claim["setting"] == "stand-in" for claim in shown.values()):
         caption += " A stand-in is a test with other models or data than the paper's."
     if any(claim.get("exploratory") for claim in shown.values()):
@@ -126,6 +128,10 @@ def region(low: float | None, high: float | None) -> str:
     else:
         words = f"{low:g} to {high:g}"
     return words.replace("-", "−")
+
+
+def what_matters(size: float | None) -> str:
+    return f"<br><small>matters from a size of {size:.3g}</small>" if size else ""
 
 
 def _table(header: list[str], rows: list[list[str]], caption: str, kind: str = "") -> str:

@@ -13,9 +13,6 @@ from causalpref.core.errors import InputError
 from causalpref.core.labels import as_labels
 from causalpref.core.messages import Prompt, as_messages
 
-#: The test sets that `rotation` takes in turn.
-FOLDS = 5
-
 
 def linked(keys: Iterable[Iterable[Any]]) -> NDArray[np.int64]:
     """A cluster for each row, given its keys. Rows with a common key share one, at any remove."""
@@ -86,14 +83,21 @@ def hold_out(
     return rated
 
 
-def rotation(clusters: ArrayLike, run: int, test_blocks: int, seed: int) -> pd.DataFrame:
-    """Each row's `part` and test `block` in one run. Five runs in turn test on each fifth.
+def rotation(
+    clusters: ArrayLike, run: int, test_blocks: int, seed: int, folds: int = 5
+) -> pd.DataFrame:
+    """Each row's `part` and test `block` in one run. Runs test on each of the `folds` in turn.
 
     The validation part is the same in every run, and so is never tested on.
     """
-    shares = {"validation": 1 / 7} | {str(fold): 6 / (7 * FOLDS) for fold in range(FOLDS)}
+    shares = {"validation": 1 / 7} | {str(fold): 6 / (7 * folds) for fold in range(folds)}
+    if (total := len(np.unique(np.asarray(clusters)))) < 7 * folds * test_blocks / 6:
+        raise InputError(
+            f"{total} independent groups of rows are too few for {folds} folds of {test_blocks} "
+            "blocks. Give more rows, or lower n_folds or n_blocks."
+        )
     fold = split(clusters, shares, np.random.default_rng(seed))
-    part = np.select([fold == "validation", fold == str(run % FOLDS)], [fold, "test"], "training")
+    part = np.select([fold == "validation", fold == str(run % folds)], [fold, "test"], "training")
     block = np.full(len(part), -1)
     tested = np.asarray(clusters)[part == "test"]
     block[part == "test"] = blocks(tested, test_blocks, np.random.default_rng([seed, run]))

@@ -120,6 +120,8 @@ def _findings(results: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
         table = pd.DataFrame(results.get(name, [])).drop(columns=_WORDING, errors="ignore")
         if "region" in table:
             table[["region_low", "region_high"]] = table.pop("region").tolist()
+        if "matters" in table and table["matters"].isna().all():
+            table = table.drop(columns="matters")
         # Missing values as a file gives them back.
         tables[name] = table.mask(table.isna() | (table == "")).infer_objects()
     return tables

@@ -9,26 +9,25 @@ from causalpref.book import charts, figures
 from causalpref.book.figures import Plot
 from causalpref.core import intervals
 from causalpref.core.intervals import Interval
-from causalpref.core.splits import FOLDS
 from causalpref.repairing.methods import FORMS, UNREPAIRED
 
 
 class RepairResults:
     """`table` has run, block, method, weight and selected, then `effect`, `accuracy` and more.
 
-    Each run has its own test set, from `rotation`. With `crossed`, all runs have the same blocks.
+    Runs test in turn on the `folds` of `rotation`. With one fold, all have the same blocks.
     """
 
     def __init__(
         self,
         table: pd.DataFrame,
         level: float,
+        folds: int,
         parts: Sequence["RepairResults"] = (),
-        crossed: bool = False,
     ) -> None:
         table = table.assign(method=table["method"].str.replace("_", " "))
         self.rows, self._level, self._parts = table, level, parts or [self]
-        self._crossed = crossed
+        self._folds = folds
         self._selected = table[table["selected"]].set_index(["run", "block"])
         self.methods = list(self._selected["method"].unique())
 
@@ -40,18 +39,25 @@ class RepairResults:
         paths = rows.assign(selected=False).groupby([*keys, "weight"], sort=False).mean()
         chosen = rows[rows["selected"]].assign(weight=np.nan).groupby(keys, sort=False).mean()
         table = pd.concat([paths.reset_index(), chosen.reset_index()])
-        return cls(
-            table.astype({"selected": bool}), several[0]._level, several, several[0]._crossed
-        )
+        return cls(table.astype({"selected": bool}), several[0]._level, several[0]._folds, several)
+
+    def at_weights(self, weights: Sequence[float]) -> "RepairResults":
+        """Each form's mean over these weights, in place of the one that validation chose."""
+        is_form = self.rows["method"].isin(list(FORMS))
+        chosen = self.rows[is_form & self.rows["weight"].isin(weights)].assign(weight=np.nan)
+        means = chosen.groupby(["run", "block", "method"], sort=False).mean().reset_index()
+        table = pd.concat([self.rows[~is_form], means.assign(selected=True)])
+        parts = [part.at_weights(weights) for part in self._parts if part is not self]
+        return RepairResults(table, self._level, self._folds, parts)
 
     def of(self, method: str, metric: str) -> "pd.Series[float]":
         return self._selected.loc[self._selected["method"] == method, metric]
 
     def interval(self, values: "pd.Series[float]") -> Interval:
         table = values.unstack()
-        if self._crossed:
+        if self._folds == 1:
             return intervals.crossed_mean(table, self._level)
-        return intervals.nested_mean(table, table.index.to_numpy() % FOLDS, self._level)
+        return intervals.nested_mean(table, table.index.to_numpy() % self._folds, self._level)
 
     def mean(self, method: str, metric: str) -> Interval:
         return self.interval(self.of(method, metric))
@@ -59,14 +65,14 @@ class RepairResults:
     def change(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
         return self.interval(self.of(method, metric) - self.of(against, metric))
 
-    def change_in_size(self, method: str, metric: str) -> Interval:
+    def change_in_size(self, method: str, metric: str, against: str = UNREPAIRED) -> Interval:
         """The change in each part's distance from zero, so that overshooting earns nothing."""
 
         def size(name: str) -> "pd.Series[float]":
             found = pd.concat([part.of(name, metric) for part in self._parts], axis=1)
             return (found * np.sign(found.mean()).to_numpy()).mean(axis=1)
 
-        return self.interval(size(method) - size(UNREPAIRED))
+        return self.interval(size(method) - size(against))
 
     def by_repair(self, headings: Mapping[str, str]) -> pd.DataFrame:
         """A row for each repair, with its weights, and a column for each metric in `headings`."""
