@@ -1,4 +1,4 @@
-"""Reversing the opinion of reviews: each int8 engine against transformers in float32."""
+"""Reversing the opinion of reviews: the default engine against transformers in float32."""
 
 from collections.abc import Iterator
 
@@ -25,21 +25,15 @@ def measure() -> Iterator[Row]:
     theirs, texts = with_generate(requests)
     baseline = flipped(requests, texts)
     with empty_cache():
-        default = load_rewriter(REWRITER, device="cpu").settings["engine"]
-    for engine in dict.fromkeys([default, "ctranslate2"]):
-        with empty_cache():
-            rewriter = load_rewriter(REWRITER, device="cpu", engine=engine)
-            rewriter.rewrite([Request("Hello.", "Repeat this.", max_tokens=2)])  # loads the weights
-            ours, rewrites = timed(rewriter.rewrite, requests)
-        flips = flipped(requests, [each.text for each in rewrites])
-        gap = intervals.mean(flips - baseline)
-        work = f"Rewriting {len(requests)} reviews with `{engine}`, against `generate`"
-        speed = at_least(work, theirs / ours, 5, "{:.1f}×", f"{ours:.0f} s against {theirs:.0f}")
-        found = f"{with_interval(gap)} ({flips.mean():.2f} against {baseline.mean():.2f})"
-        quality = Row("… change in the flip rate", found, "not clearly below 0", gap.ci_high >= 0)
-        for row in (speed, quality):
-            yield row if engine == default else Row(row.work, row.found)
-        del rewriter
+        rewriter = load_rewriter(REWRITER, device="cpu")
+        rewriter.rewrite([Request("Hello.", "Repeat this.", max_tokens=2)])  # loads the weights
+        ours, rewrites = timed(rewriter.rewrite, requests)
+    flips = flipped(requests, [each.text for each in rewrites])
+    gap, engine = intervals.mean(flips - baseline), rewriter.settings["engine"]
+    work = f"Rewriting {len(requests)} reviews with `{engine}`, against `generate`"
+    yield at_least(work, theirs / ours, 5, "{:.1f}×", f"{ours:.0f} s against {theirs:.0f}")
+    found = f"{with_interval(gap)} ({flips.mean():.2f} against {baseline.mean():.2f})"
+    yield Row("… change in the flip rate", found, "not clearly below 0", gap.ci_high >= 0)
     ENGINES["packed"]._loaded.clear()
 
 

@@ -14,7 +14,7 @@ TEXTS = ["cat", "a dog", "one more bird", "fish"]
 on_x86 = pytest.mark.skipif(
     platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor"
 )
-ENGINES = ["ctranslate2", pytest.param("packed", marks=on_x86), "transformers"]
+ENGINES = [pytest.param("packed", marks=on_x86), "transformers"]
 
 
 def request(text, **options):
@@ -112,11 +112,11 @@ def test_int8_keeps_a_quiet_token_beside_a_loud_one(monkeypatch, processor):
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("engine", ENGINES[:2])
-def test_int8_keeps_a_real_model_coherent(engine):
+@on_x86
+def test_int8_keeps_a_real_model_coherent():
     """Full-range int8 weights give nonsense on processors without VNNI."""
     text = "The soup was hot and the bread was fresh."
-    rewriter = load_rewriter("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", engine=engine)
+    rewriter = load_rewriter("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", engine="packed")
     examples = [(each, each) for each in ("We sat by the door.", "Dinner took an hour.")]
     assert rewriter.rewrite([Request(text, "Repeat the text.", examples)]) == [(text, "ok")]
 

@@ -11,15 +11,7 @@ from typing import Any
 
 from causalpref.core.wording import listed
 
-_LIBRARIES = (
-    "causalpref",
-    "ctranslate2",
-    "numpy",
-    "pandas",
-    "statsmodels",
-    "torch",
-    "transformers",
-)
+_LIBRARIES = ("causalpref", "numpy", "pandas", "statsmodels", "torch", "transformers")
 
 
 def environment() -> dict[str, Any]:

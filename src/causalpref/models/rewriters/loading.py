@@ -15,7 +15,7 @@ def load_rewriter(
     *,
     temperature: float = 0.0,
     device: str | None = None,
-    engine: Literal["ctranslate2", "packed", "transformers"] | None = None,
+    engine: Literal["packed", "transformers"] | None = None,
     base_url: str | None = None,
     trust_remote_code: bool = False,
     concurrency: int | None = None,
@@ -33,8 +33,8 @@ def load_rewriter(
         Zero decodes greedily. A sampled rewrite is cached like any other, so it is drawn once.
         A served model that rejects zero samples at its own temperature.
     device, engine
-        By default transformers on a GPU if there is one. On a CPU, int8: ``packed`` where it can
-        run the model, and else CTranslate2.
+        By default a GPU if there is one. On an x86 processor ``packed`` runs the model in int8 if
+        it can. Everywhere else the engine is ``transformers``.
     base_url
         An OpenAI-compatible server, for ``openai:MODEL``.
     trust_remote_code
