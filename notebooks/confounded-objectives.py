@@ -555,7 +555,9 @@ def train_shipped(data, model, design):
     columns = {"objective": "objective", "cluster": "cluster"}
     head = {"architecture": "multihead", "hidden": [128] * 3, "learning_rate": 0.0003}
     pairs = objective_items.dialogue_pairs(data.preferences(), design)
-    reward = train_reward(pairs, model, max_length=512, dtype=quick_dtype(), **columns, **head)
+    reward = train_reward(
+        pairs, model, layer=-1, max_length=512, dtype=quick_dtype(), **columns, **head
+    )
     reward.about += " The pairs are from hh-relabelled, with the last turn of each prompt alone."
     table = pd.DataFrame([reward.accuracy._asdict()])
     table.attrs = {"heads": {"hh": reward.files()}, "settings": reward.settings}

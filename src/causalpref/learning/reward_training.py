@@ -14,7 +14,8 @@ from causalpref.core.labels import as_labels
 from causalpref.core.nuisances import Nuisance, fit_bins, values_of
 from causalpref.core.penalty import MAX_PAIRS, Penalty
 from causalpref.core.splits import preference_clusters, split
-from causalpref.learning.head_training import pair_rewards, train_head
+from causalpref.learning.head_training import bin_codes, pair_rewards, train_head
+from causalpref.learning.pair_metrics import nuisance_weights
 from causalpref.learning.weight_choice import choose_weight, trials
 from causalpref.models.networks.encoders import load_encoder
 from causalpref.models.rewards.head_reward import HeadReward
@@ -22,6 +23,8 @@ from causalpref.models.rewards.heads import parameter_count
 
 SHARES = {"training": 0.7, "validation": 0.15, "test": 0.15}
 MAX_OBJECTIVES = 50
+#: Shares of an encoder's depth. The last layer comes first, and so wins a tie.
+DEPTHS = (1, 2 / 3, 1 / 2)
 PENALTY_WEIGHTS = (0.3, 1.0, 3.0, 10.0)
 _NO_WEIGHT = (
     "No weight lowered the dependence while keeping the accuracy, so this model has no penalty. "
@@ -42,6 +45,7 @@ def train_reward(
     epochs: int = 10,
     batch_size: int = 64,
     seed: int = 0,
+    layer: int | None = None,
     pooling: str | None = None,
     input_format: str | None = None,
     max_length: int | None = None,
@@ -79,6 +83,9 @@ def train_reward(
         The usual settings of training. The epoch with the best validation accuracy is kept.
     seed
         Fixes the split of the pairs, and the training run.
+    layer
+        The encoder's layer to read, from 1 up, or -1 for the last. By default the validation pairs
+        choose among those at a half, two thirds and all of its depth.
     pooling
         ``mean``, ``first`` or ``last`` token. By default the last for a decoder, else the mean.
     input_format, max_length, device, dtype, trust_remote_code
@@ -131,8 +138,11 @@ def train_reward(
         dtype=dtype,
         trust_remote_code=trust_remote_code,
     )
-    embeddings = model.embed(prompts * 2, [*preferences["chosen"], *preferences["rejected"]])
-    fits = np.logical_and(*np.isfinite(embeddings[:, 0]).reshape(2, -1))
+    layers = list(dict.fromkeys(map(model.layer_at, DEPTHS))) if layer is None else [layer]
+    responses = [*preferences["chosen"], *preferences["rejected"]]
+    side_by_side = model.reading(layers).embed(prompts * 2, responses)
+    by_layer = dict(zip(layers, np.hsplit(side_by_side, len(layers)), strict=True))
+    fits = np.logical_and(*np.isfinite(side_by_side[:, 0]).reshape(2, -1))
     if not fits.all():
         warnings.warn(
             f"{(~fits).sum()} of {len(fits)} pairs have a text that gave NaN, and are left out.",
@@ -143,9 +153,8 @@ def train_reward(
         raise InputError("There are too few pairs to train on every objective and to test.")
     train = partial(
         train_head,
-        embeddings,
-        training,
-        validation,
+        training=training,
+        validation=validation,
         architecture=architecture,
         hidden=hidden,
         adversary_weight=adversary_weight,
@@ -155,12 +164,21 @@ def train_reward(
         seed=seed,
         device=device,
     )
+    # A layer is to earn nothing for showing the nuisance, so with one the pairs are balanced.
+    balance = np.ones(len(validation))
+    if nuisance is not None and (even := nuisance_weights(bin_codes(validation)[0], ordered)).any():
+        balance = even
+    plain = {each: train(features).head for each, features in by_layer.items()}
+    layer = max(plain, key=lambda each: plain[each].correct(by_layer[each], validation) @ balance)
+    model, embeddings, head = model.reading([layer]), by_layer[layer], plain[layer]
     about = f"Trained on {len(training):,} pairs, and tested on {len(test):,} others."
-    if nuisance is None:
-        head = train().head
-    else:
+    about += "".join(f" It reads layer {each} of {model.depth}." for each in model.layers)
+    if nuisance is not None:
         form = penalty or Penalty()
-        heads = {w: train(penalty=form, penalty_weight=w).head for w in sorted({0.0, *weights})}
+        heads = {
+            w: train(embeddings, penalty=form, penalty_weight=w).head
+            for w in sorted({0.0, *weights})
+        }
         checked, tested = (
             {w: pair_rewards(each, embeddings, part) for w, each in heads.items()}
             for part in (validation, test)

@@ -18,26 +18,34 @@ def load_learner(
 ) -> Learner:
     """`options` has lora_rank, which is 0 for a frozen model, and those of `train_head`.
 
-    With `two_replies`, every response is one of two fixed words.
+    It may have the `depth` at which a frozen model is read, as a share of its layers. With
+    `two_replies`, every response is one of two fixed words.
     """
     options = dict(options)
+    depth = options.pop("depth", 1)
     if rank := options.pop("lora_rank"):
         from causalpref.repairing.lora import Adapters  # here, as it needs the extra
 
         return Adapters(texts, model, rank, options)
-    return Heads(texts, model, options, two_replies)
+    return Heads(texts, model, options, two_replies, depth)
 
 
 class Heads:
     def __init__(
-        self, texts: pd.DataFrame, model: str, options: dict[str, Any], two_replies: bool
+        self,
+        texts: pd.DataFrame,
+        model: str,
+        options: dict[str, Any],
+        two_replies: bool,
+        depth: float,
     ) -> None:
         self._options = options
         self._centre: NDArray[np.float32] | None = None
         self._replies = sorted(set(texts["response"])) if two_replies else []
-        self._encoder = load_encoder(
+        encoder = load_encoder(
             model, input_format="response" if two_replies else None, dtype=quick_dtype()
         )
+        self._encoder = encoder.reading([encoder.layer_at(depth)])
         self._features = self._features_of(texts["prompt"], texts["response"])
         self.fits = np.isfinite(self._features[:, 0])
         self.settings = self._encoder.settings

@@ -1,8 +1,10 @@
 """Frozen embeddings from any Hugging Face encoder or decoder."""
 
 import base64
+import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,9 @@ def load_encoder(
 
 
 class Encoder(NetworkReader):
+    #: The layers whose embeddings stand side by side, counted from 1. With none, it is the last.
+    layers: tuple[int, ...] = ()
+
     def __init__(
         self,
         network: Network,
@@ -56,13 +61,37 @@ class Encoder(NetworkReader):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return super().settings | {"pooling": self.pooling}
+        layers = {"layers": list(self.layers)} if self.layers else {}
+        return super().settings | {"pooling": self.pooling} | layers
+
+    @cached_property
+    def depth(self) -> int:
+        """How many layers can be read. A model that does not show its inner ones has one."""
+        inputs = self.network.inputs([self._encode("a", "b")], 0)
+        with torch.inference_mode():
+            output = self._model(**inputs, output_hidden_states=True)
+        return max(len(getattr(output, "hidden_states", None) or ()) - 1, 1)
+
+    def layer_at(self, share: float) -> int:
+        """The layer at this share of the depth."""
+        return max(round(share * self.depth), 1)
+
+    def reading(self, layers: Sequence[int]) -> "Encoder":
+        """The same model, read at these layers in one pass. -1 is the last."""
+        for layer in layers:
+            if not isinstance(layer, int | np.integer) or not 1 <= abs(layer) <= self.depth:
+                raise InputError(f"layer must be from 1 to {self.depth}, or -1, not {layer!r}.")
+        counted = tuple(int(layer) % (self.depth + 1) for layer in layers)
+        other = copy.copy(self)
+        other.layers = () if counted == (self.depth,) else counted
+        return other
 
     def embed(self, prompts: Iterable[Prompt], responses: Iterable[str]) -> NDArray[np.float32]:
         """One row a response, in input order. A text that cannot be read gets a row of NaN."""
         fits, found = self._outputs(prompts, responses, "embedding", "Embedding")
         rows = [np.frombuffer(base64.b64decode(text), "<f4") for text in found]
-        width = len(rows[0]) if rows else self.network.config.get_text_config().hidden_size
+        config = self.network.config.get_text_config()
+        width = len(rows[0]) if rows else config.hidden_size * max(len(self.layers), 1)
         embeddings = np.full((len(fits), width), np.nan, dtype=np.float32)
         embeddings[fits] = np.reshape(rows, (-1, width))
         return embeddings
@@ -73,11 +102,16 @@ class Encoder(NetworkReader):
 
     def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
         inputs = self.network.inputs(batch, self._tokenizer.pad_token_id or 0)
-        states: torch.Tensor = self._model(**prompt.skipped(self._model, inputs))[0].float()
+        inner = {"output_hidden_states": True} if self.layers else {}
+        output = self._model(**prompt.skipped(self._model, inputs), **inner)
+        states = [output[0] if n == self.depth else output.hidden_states[n] for n in self.layers]
         mask = inputs["attention_mask"][:, prompt.length :]
+        return torch.cat([self._pooled(each.float(), mask) for each in states or [output[0]]], 1)
+
+    def _pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         if self.pooling == "mean":
             return states.masked_fill(mask[..., None] == 0, 0).sum(1) / mask.sum(1, keepdim=True)
-        return states[range(len(batch)), 0 if self.pooling == "first" else mask.sum(1) - 1]
+        return states[range(len(mask)), 0 if self.pooling == "first" else mask.sum(1) - 1]
 
     def _as_stored(self, outputs: torch.Tensor) -> list[Any]:
         rows = outputs.cpu().numpy().astype("<f4")

@@ -20,7 +20,8 @@ from causalpref.models.networks.network import Network
 from causalpref.models.rewards.heads import Head
 from causalpref.models.specs import HEAD_CARD, HEAD_WEIGHTS
 
-FORMAT_VERSION = 1
+#: Version 2 added the encoder's layer. A head on the last layer is still written as version 1.
+FORMAT_VERSION = 2
 
 
 class HeadReward:
@@ -74,8 +75,9 @@ class HeadReward:
     def files(self) -> dict[str, bytes]:
         checkpoint = self._encoder.network.checkpoint
         on_hub = checkpoint.revision is not None
+        inner = {"layer": self._encoder.layers[0]} if self._encoder.layers else {}
         card = {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if inner else 1,
             "encoder": {
                 "source": checkpoint.source if on_hub else str(Path(checkpoint.source).resolve()),
                 "revision": checkpoint.revision,
@@ -83,6 +85,7 @@ class HeadReward:
                 "pooling": self._encoder.pooling,
                 "input_format": self._encoder.input_format,
                 "max_length": self._encoder.max_length,
+                **inner,
             },
             "layout": self._head.layout,
             "objectives": self.objectives,
@@ -158,4 +161,6 @@ def load_head(
             f"moved or changed. Restore it, or give its new place as 'source' in {HEAD_CARD}."
         )
     encoder = Encoder(Network(checkpoint, device, dtype, trust_remote_code), *options)
+    if "layer" in saved:
+        encoder = encoder.reading([saved["layer"]])
     return HeadReward(encoder, head, objectives, accuracy, about, label)
