@@ -40,10 +40,12 @@ from causalpref.book import (
     RepairResults,
     Repeats,
     Seed,
+    Share,
     charts,
     marked,
     plain,
     step,
+    tidy,
     where,
 )
 from causalpref.core import (
@@ -55,26 +57,29 @@ from causalpref.core import (
     rotation,
     word_count,
 )
-from causalpref.data import ranked_pools
+from causalpref.data import by_pool, ranked_pools, untied_pairs
 from causalpref.learning import pair_metrics
 from causalpref.repairing import (
     FORMS,
     UNREPAIRED,
-    Repaired,
     compare_repairs,
     load_learner,
+    measure_each,
     pairs_of,
     policies,
+    with_rewards,
 )
 
 # %% tags=["parameters", "hide-cell"]
-# alpaca-eval, ultrafeedback-pairs, helpsteer2, alpaca-farm or your own file of preferences; the
-# text is about the first. Cost: seconds if you drop later entries, else embedding and training.
-datasets: list[str] = ["alpaca-eval", "ultrafeedback-pairs", "helpsteer2"]
+# alpaca-eval-pools, alpaca-eval, ultrafeedback-pairs, helpsteer2, alpaca-farm or your own file of
+# preferences; the text is about the first. Cost: seconds if you drop later entries, else embedding and training.
+datasets: list[str] = ["alpaca-eval-pools", "alpaca-eval"]
 # The most prompts to use from each, and of the edited pairs. Cost: embedding and training.
 limit: Count = 2000
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+# The layer at which a frozen encoder is read, as a share of its depth. Cost: embedding and training.
+depth: Share = 0.67
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
 lora_rank: Rank = 0
 # How many groups of similar length the penalty compares; the text is about the first.
@@ -88,14 +93,18 @@ learning_rate: Positive = 0.001
 epochs: Repeats = 12
 # Pairs in a batch. Cost: training.
 batch_size: Count = 128
-# The n of best-of-n, which also sets the optimum's KL. Cost: training.
+# The n of best-of-n, which also sets the optimum's KL. Cost: seconds.
 best_of: Count = 4
-# Training runs, each tested on another fifth. Cost: seconds if fewer, else training.
-n_seeds: Count = 5
-# Blocks of test prompts in a run. Cost: training.
-n_blocks: Count = 4
+# Training runs, each tested on another fold. Cost: seconds if fewer, else training.
+n_seeds: Count = 20
+# The parts, or folds, into which the test prompts are divided. Cost: training.
+n_folds: Count = 20
+# Blocks of test prompts in a fold. Cost: training.
+n_blocks: Repeats = 1
 # Picks the splits and the pairs. Cost: training.
-seed: Seed = 0
+seed: Seed = 1
+# The smallest gain in win rate that matters, in points. Cost: seconds.
+smallest_gain: Positive = 2.0
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
 # The coverage of every interval. Cost: seconds.
@@ -121,13 +130,11 @@ page.keep_place("example")
 # %% [markdown]
 # ## The experiment
 #
-# We plant no bias in this chapter, and take whatever bias the data holds. In `alpaca-eval`
-# {cite:p}`dubois2024length` the rater is GPT-4 Turbo. It compared six answers to each instruction (two
-# models, each concise, plain and verbose) with one reference answer, and we **derive** a preference for
-# the answer to which it gave the better odds. The other two data sets have two replies a prompt, with
-# GPT-4's scores in `ultrafeedback-pairs` {cite:p}`cui2024ultrafeedback` and people's ratings in
-# `helpsteer2` {cite:p}`wang2024helpsteer2`. The replies to one prompt are its *pool*, and their rating
-# is `quality`.
+# We plant no bias in this chapter, and take whatever bias the data holds. In AlpacaEval
+# {cite:p}`dubois2024length` the rater is GPT-4 Turbo. It compared several answers to each instruction
+# with one reference answer, and we **derive** a preference for the answer to which it gave the better
+# odds. `alpaca-eval-pools` has the answers of sixteen models, and `alpaca-eval` those of two models,
+# each concise, plain and verbose. The replies to one prompt are its *pool*, and their rating is `quality`.
 #
 # To see whether length *causes* a higher reward, we also load *edited pairs*: answers to other
 # prompts that a language model made longer, and then shorter again {cite:p}`bharadwaj2025flattery`.
@@ -138,19 +145,19 @@ def load_texts(data, edits, design):
     """The replies to rank, and after them each edited pair's long and short version."""
     replies = ranked_pools(data.either(), design["limit"])
     # Each edit is listed once for every model that its authors scored it with, so we take one.
-    pairs = edits.load().query("attribute == 'length' and model == '2B'").head(design["limit"])
+    pairs = edits.load().query("attribute == 'length' and model == '2B'")
+    pairs = pairs.head(max(design["limit"], 5 * design["n_folds"] * design["n_blocks"]))
     edited = pd.concat(
-        pd.DataFrame({"prompt": pairs["prompt"], "response": pairs[column], "version": column})
-        for column in ("rewrite", "rewrite_of_rewrite")
+        pd.DataFrame({"prompt": pairs["prompt"], "response": pairs[column], "is_long": is_long})
+        for column, is_long in (("rewrite", 1), ("rewrite_of_rewrite", 0))
     )
     texts = pd.concat([replies, edited], ignore_index=True)
     return texts.assign(words=texts["response"].map(word_count).clip(lower=1))
 
 
 # %% [markdown]
-# We train several times, and each *run* tests on another fifth of the prompts. The folded cell makes
-# those splits. Its `prepare` gives `pools`, a table of prompts by replies that is padded with -1, and
-# `edited`, whose two rows point to the long and the short versions.
+# We train several times, and each *run* tests on another part of the prompts. Half of the edited pairs
+# are kept for testing too, and no model trains on those. The folded cell makes these splits.
 #
 # A function marked `@step` needs a model or a download, so its table of results ships with the book
 # and is used until you change the function or its arguments.
@@ -158,27 +165,27 @@ def load_texts(data, edits, design):
 
 # %% tags=["hide-input"]
 def prepare(texts, fits, design, run):
-    """Pools as a table of row numbers, all their untied pairs, and the edited pairs."""
-    replies = texts[fits & texts["pool"].notna()]
+    """The pairs of replies with their part, the edited pairs to teach, and the texts to test on."""
+    replies = texts.loc[fits & texts["pool"].notna(), ["pool", "quality", "words"]]
     replies = replies[replies.groupby("pool")["quality"].transform("nunique") > 1]
-    rows = replies[["pool", "quality"]].assign(
-        row=replies.index, place=replies.groupby("pool").cumcount()
-    )
-    pools = rows.pivot(index="pool", columns="place", values="row").fillna(-1).astype(int)
-    parts = rotation(pools.index, run, design["n_blocks"], design["seed"]).set_axis(pools.index)
-    pairs = rows.merge(rows, on="pool", suffixes=("", "_lost")).query("quality > quality_lost")
-    pairs = pairs.rename(columns={"row": "chosen", "row_lost": "rejected"}).join(parts, on="pool")
-    edited = np.flatnonzero(texts["version"].notna()).reshape(2, -1)
+    folds, blocks = design["n_folds"], design["n_blocks"]
+    parts = rotation(replies["pool"], run, blocks, design["seed"], folds)
+    replies = replies.join(parts.set_axis(replies.index))
+    edited = np.flatnonzero(texts["is_long"].notna()).reshape(2, -1)  # long ones, then short
     edited = edited[:, fits[edited].all(0)]
-    return pools[parts["part"] == "test"], parts, pairs, edited
+    taught, tested = edited[:, ::2], edited[:, 1::2][:, run % folds :: folds]
+    edits = texts.loc[tested.ravel(), ["words", "is_long"]]
+    edits["block"] = np.tile(np.arange(tested.shape[1]) % blocks, 2)
+    test = pd.concat([where(replies, part="test").drop(columns="part"), edits])
+    return untied_pairs(replies), taught, test
 
 
 @step()
 def describe(data, limit):
     replies = ranked_pools(data.either(), limit)
     replies = replies.assign(words=replies["response"].map(word_count))
-    pairs = replies.merge(replies, on="pool").query("quality_x > quality_y")
-    longer = pair_metrics.right(pairs["words_x"] - pairs["words_y"]).mean()
+    pairs = untied_pairs(replies)
+    longer = pair_metrics.right(pairs["words"] - replies["words"].values[pairs["rejected"]]).mean()
     return pd.DataFrame(
         [{"prompts": replies["pool"].nunique(), "pairs": len(pairs), "longer_wins": longer}]
     )
@@ -214,7 +221,7 @@ def by_length(texts, pairs):
     return pair_metrics.nuisance_weights(words, ordered=True)
 
 
-def repairs(learner, texts, pairs, taught, length, bins, forms, weights, run):
+def repairs(learner, texts, pairs, taught, bins, forms, weights, run):
     """The rewards of all the texts, under each repair."""
     training, validation = (pairs[pairs["part"] == part] for part in ("training", "validation"))
     # A prompt with many replies would otherwise fill a batch.
@@ -227,42 +234,75 @@ def repairs(learner, texts, pairs, taught, length, bins, forms, weights, run):
         "Reweighted": [each.assign(weight=by_length(texts, each)) for each in own],
         "Counterfactual": [pd.concat([own[0], *ties]), own[1]],
     }
-    options = {"features": length, "baselines": baselines, "ordered": True, "forms": forms}
-    return list(compare_repairs(learner, *own, weights, run, **options)), training
+    options = {"features": texts["words"], "baselines": baselines, "ordered": True, "forms": forms}
+    return compare_repairs(learner, *own, weights, run, **options)
 
 
 # %% [markdown]
-# The usual cure needs no training. It subtracts a multiple of the length from the unrepaired reward,
-# and we try a range of costs.
+# One step trains every repair, and keeps its reward for each test text. By default the reward model is
+# a linear layer on a small, frozen text encoder. We read that encoder at two thirds of its depth, since
+# in a pilot that layer knew more about quality than the last.
 
 
 # %%
-def length_penalties(rewards, length, training, costs):
-    unit = np.nanstd(rewards[training["chosen"]] - rewards[training["rejected"]])
-    return [Repaired("Length penalty", c, False, rewards - c * unit * length) for c in costs]
+@step(over=["run"], repeatable=False, seconds_each=0.7 * epochs)
+def train_and_score(data, edits, model, runs, bins, forms, weights, design, options):
+    texts = load_texts(data, edits, design)
+    learner, tables = load_learner(texts, model, options), []
+    for run in counted(runs, "Training"):
+        pairs, taught, test = prepare(texts, learner.fits, design, run)
+        found = repairs(learner, texts, pairs, taught, bins, forms, weights, run)
+        tables.append(with_rewards(test, found).assign(run=run))
+    too_long = 1 - learner.fits[texts["pool"].notna()].mean()
+    table = pd.concat(tables).assign(too_long=round(too_long, 2))
+    table.attrs["settings"] = learner.settings
+    return table
 
+
+# %% [markdown]
+# We run it on each data set, and again on the first with other numbers of bins. Each table has a row
+# for each test text, and columns such as `Unconditional at 3`. So you can change any measure or policy
+# below without training again.
+
+# %%
+OURS = "Relative unconditional"
+design = {"limit": limit, "n_folds": n_folds, "n_blocks": n_blocks, "seed": seed}
+options = {"lora_rank": lora_rank, "depth": depth, "hidden": [], "learning_rate": learning_rate}
+options |= {"epochs": epochs, "batch_size": batch_size}
+
+
+def trained(dataset, count, forms):
+    given = Data(dataset), Data("rewrite-pairs-scored"), Model(backbone)
+    runs = Each("run", range(n_seeds))
+    return train_and_score(*given, runs, count, forms, sorted(weights), design, options)
+
+
+facts = pd.concat(page.tables(*(describe(Data(dataset), limit) for dataset in datasets)))
+tables = page.tables(
+    *(trained(dataset, bins[0], list(FORMS)) for dataset in datasets),
+    *(trained(datasets[0], count, ["Unconditional", OURS]) for count in bins[1:]),
+)
 
 # %% [markdown]
 # ### The measures
 #
 # The **effect** of length is the reward of an edited pair's long version minus that of its short one.
-# We divide it by the standard deviation (SD) of the model's rewards within a pool, so that a model
-# gains nothing by shrinking all its rewards. **Balanced accuracy** is the share of test pairs that the
+# Every reward is in standard deviations (SD) of that model's rewards within a pool, so that a model
+# gains nothing by shrinking them all. **Balanced accuracy** is the share of test pairs that the
 # model orders correctly, weighted so that the longer reply wins half of them. Counting words scores 50%.
 
 
 # %%
-def effect_and_accuracy(rewards, pool_rewards, pairs, edited, n_blocks):
+def effect_and_accuracy(rewards, texts, pairs):
     right = 100 * pair_metrics.right(rewards[pairs["chosen"]] - rewards[pairs["rejected"]])
-    sums = pairs[["block", "weight"]].assign(right=right * pairs["weight"], plain=right, n=1)
-    sums = sums.groupby("block").sum()
-    effect = (rewards[edited[0]] - rewards[edited[1]]) / pair_metrics.reward_sd(pool_rewards)
-    effects = pd.Series(effect).groupby(np.arange(len(effect)) % n_blocks)
+    sums = pairs.assign(right=right * pairs["weight"], plain=right, n=1)
+    sums = sums.groupby(["run", "block"])[["right", "weight", "plain", "n"]].sum()
+    versions = texts.assign(reward=rewards).groupby(["run", "block", "is_long"])["reward"]
+    means = versions.mean().unstack()
     return {
-        "edits": effects.size(),
         "accuracy": sums["right"] / sums["weight"],
         "plain_accuracy": sums["plain"] / sums["n"],
-        "effect": effects.mean(),
+        "effect": means[1] - means[0],
     }
 
 
@@ -279,76 +319,47 @@ def effect_and_accuracy(rewards, pool_rewards, pairs, edited, n_blocks):
 
 
 # %%
-def measure(rewards, texts, pools, blocks, pairs, edited, design):
-    def in_pools(values):
-        return np.where(pools < 0, np.nan, np.asarray(values, dtype=float)[pools])
-
-    pool, words, quality = in_pools(rewards), in_pools(texts["words"]), in_pools(texts["quality"])
+def what_policies_choose(rewards, texts):
+    columns = rewards, texts["words"], texts["quality"]
+    pool, words, quality = (by_pool(each, texts["pool"]) for each in columns)  # prompts by replies
     beats = np.sign(np.nan_to_num(quality[:, :, None]) - quality[:, None])
     wins, found = 50 + 100 * np.nanmean(beats, axis=2), {}
-    for name, chances in policies.matched_policies(pool, design["best_of"]).items():
+    for name, chances in policies.matched_policies(pool, best_of).items():
         found[f"{name}_words"] = np.nansum(chances * words, axis=1)
         found[f"{name}_wins"] = np.nansum(chances * wins, axis=1)
-    ranked = np.take_along_axis(words, np.argsort(-pool, axis=1), axis=1)
-    ranked[np.isnan(words).any(axis=1)] = np.nan
+    ranked = np.take_along_axis(words, np.argsort(-pool, axis=1), axis=1)[:, :6]
     found |= {f"rank_{rank}": column for rank, column in enumerate(ranked.T, start=1)}
-    table = pd.DataFrame(found).groupby(blocks).mean()
-    return table.assign(**effect_and_accuracy(rewards, pool, pairs, edited, design["n_blocks"]))
+    prompts = texts.groupby("pool")[["run", "block"]].first()
+    return prompts.assign(**found).groupby(["run", "block"]).mean()
 
 
 # %% [markdown]
-# One step puts these together. By default the reward model is a linear layer on a small, frozen text
-# encoder. Half of the edited pairs are kept for testing, and no model trains on those.
-
-
-# %%
-@step(over=["run"], keep=["method"], repeatable=False, seconds_each=1.7 * epochs)
-def train_and_test(data, edits, model, runs, bins, forms, weights, design, options):
-    texts = load_texts(data, edits, design)
-    learner, tables = load_learner(texts, model, options), []
-    replies = texts["pool"].notna()
-    length = (texts["words"] / texts["words"][learner.fits & replies].std()).to_numpy()
-    for run in counted(runs, "Training"):
-        pools, parts, pairs, edited = prepare(texts, learner.fits, design, run)
-        # Every other edit is taught, and each run tests on a fifth of the rest.
-        taught, tested = edited[:, ::2], edited[:, 1::2][:, run % 5 :: 5]
-        found, training = repairs(learner, texts, pairs, taught, length, bins, forms, weights, run)
-        found += length_penalties(found[0].rewards, length, training, design["length_costs"])
-        test = pairs[pairs["part"] == "test"]
-        test = test.assign(weight=by_length(texts, test))
-        blocks = parts.loc[pools.index, "block"].to_numpy()
-        for each in found:
-            metrics = measure(each.rewards, texts, pools.to_numpy(), blocks, test, tested, design)
-            tables.append(each.label(metrics, run))
-    table = pd.concat(tables).assign(too_long=round(1 - learner.fits[replies].mean(), 3))
-    table.attrs["settings"] = learner.settings
-    return table
-
-
-# %% [markdown]
-# We run it on each data set, and again on the first with other numbers of bins. `RepairResults`
-# turns the runs into means with confidence intervals.
+# The usual cure, a length penalty, needs no training. It subtracts a multiple of the length from the
+# unrepaired reward, and we try a range of `COSTS`. `RepairResults` then turns the runs into means with
+# confidence intervals.
 
 # %%
-OURS = "Relative unconditional"
-design = {"limit": limit, "n_blocks": n_blocks, "best_of": best_of, "seed": seed}
-design["length_costs"] = [-1, -0.3, 0, 0.15, 0.3, 0.45, 0.6, 0.8, 1, 1.5, 2.5, 10]
-options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
-options |= {"epochs": epochs, "batch_size": batch_size}
+COSTS = [-1, -0.3, 0, 0.15, 0.3, 0.45, 0.6, 0.8, 1, 1.5, 2.5, 10]
 
 
-def trained(dataset, count, forms):
-    given = Data(dataset), Data("rewrite-pairs-scored"), Model(backbone)
-    runs = Each("run", range(n_seeds))
-    return train_and_test(*given, runs, count, forms, sorted(weights), design, options)
+def analyse(texts):
+    texts = texts.assign(pool=texts.groupby(["run", "pool"]).ngroup())
+    length = texts["words"] / pair_metrics.reward_sd(by_pool(texts["words"], texts["pool"]))
+    for cost in COSTS:
+        texts[f"Length penalty at {cost}"] = texts[f"{UNREPAIRED} at 0"] - cost * length
+    pairs = untied_pairs(texts[["run", "block", "pool", "quality"]].dropna())
+    pairs["weight"] = by_length(texts, pairs)
+
+    def measure(rewards):
+        found = effect_and_accuracy(rewards, texts, pairs)
+        return what_policies_choose(rewards, texts).assign(**found)
+
+    rows = measure_each(texts, measure)
+    rows["selected"] &= rows["method"] != "Length penalty"  # we choose no cost
+    return RepairResults(rows, level, n_folds)
 
 
-facts = pd.concat(page.tables(*(describe(Data(dataset), limit) for dataset in datasets)))
-tables = page.tables(
-    *(trained(dataset, bins[0], list(FORMS)) for dataset in datasets),
-    *(trained(datasets[0], count, ["Unconditional", OURS]) for count in bins[1:]),
-)
-everything = [RepairResults(table, level, 5) for table in tables]
+everything = [analyse(table) for table in tables]
 results, first = dict(zip(names, everything, strict=False)), everything[0]
 by_bins = dict(zip(bins, [first, *everything[len(datasets) :]], strict=True))
 
@@ -363,11 +374,11 @@ def score_example(data, edits, example, model, bins, form, weights, design, opti
     sample["words"] = sample["response"].map(word_count)
     texts = pd.concat([load_texts(data, edits, design), sample], ignore_index=True)
     learner = load_learner(texts, model, options)
-    pools, _, pairs, edited = prepare(texts, learner.fits, design, 0)
-    found, _ = repairs(learner, texts, pairs, edited[:, ::2], None, bins, [form], weights, 0)
+    pairs, taught, test = prepare(texts, learner.fits, design, 0)
+    found = repairs(learner, texts, pairs, taught, bins, [form], weights, 0)
     rewards = {each.method: each.rewards for each in found if each.selected}
     for column, each in (("before", rewards[UNREPAIRED]), ("after", rewards[form])):
-        unit = pair_metrics.reward_sd(np.where(pools < 0, np.nan, each[pools]))
+        unit = pair_metrics.reward_sd(by_pool(each[test.index], test["pool"]))
         sample[column] = (each[-len(sample) :] - each[-len(sample)]) / unit
     return sample[["words", "before", "after"]]
 
@@ -412,11 +423,10 @@ for name, found in results.items():
 # %% tags=["remove-input"]
 rows = [
     {"Data": name, "Prompts": f"{fact.prompts:,}", "Longer wins": fact.longer_wins}
-    | {"Edits tested": int(found.of(UNREPAIRED, "edits").sum())}
-    | {"Too long": found.rows["too_long"].iloc[0]}
+    | {"Edits tested": int(table["is_long"].sum()), "Too long": table["too_long"].iloc[0]}
     | {"Accuracy (%)": found.mean(UNREPAIRED, "plain_accuracy")}
     | {"Balanced (%)": checks[name][0].interval, "Effect (SD)": checks[name][1].interval}
-    for (name, found), fact in zip(results.items(), facts.itertuples(), strict=True)
+    for (name, found), fact, table in zip(results.items(), facts.itertuples(), tables, strict=False)
 ]
 digits = {"Longer wins": ".0%", "Too long": ".0%", "Accuracy (%)": 1, "Balanced (%)": 1}
 caption = "The data, and the unrepaired model. Texts too long for the reward model are left out."
@@ -458,24 +468,46 @@ for name, found in results.items():
 # %% [markdown]
 # Any repair that shortens the replies will also change their win rate. So a fair comparison with the
 # length penalty holds the length fixed. For each run, we find the cost at which the length penalty
-# gives replies of the same mean length, and subtract its win rate there.
+# gives replies of the same mean length, and subtract its win rate there. Before the run, we fixed the
+# {term}`smallest gain that matters <Smallest effect that matters>` at `smallest_gain`. Its default is one
+# more win in a hundred comparisons. By the variance of a five-run pilot on `alpaca-eval`, 20 runs
+# have 80% power for a gain of 2.3 points.
 
 
 # %%
 def gain_over_length_penalty(found, method):
-    costs, gains = where(found.rows, method="Length penalty"), {}
-    for (run, block), wins in found.of(method, "optimum_wins").items():
-        lengths = where(costs, run=run).groupby("weight")["optimum_words"].mean().sort_values()
-        its_wins = where(costs, run=run, block=block).set_index("weight")["optimum_wins"]
-        length = found.of(method, "optimum_words").loc[run].mean()
-        gains[run, block] = wins - np.interp(length, lengths, its_wins[lengths.index])
-    return found.interval(pd.Series(gains))
+    own, gains = found.of(method, "optimum_words"), {}
+    for run, costs in where(found.rows, method="Length penalty").groupby("run"):
+        curve = costs.groupby("weight")[["optimum_words", "optimum_wins"]].mean()
+        curve = curve.sort_values("optimum_words").to_numpy().T
+        gains[run] = found.of(method, "optimum_wins")[run] - np.interp(own[run].mean(), *curve)
+    return found.interval(pd.concat(gains))
 
 
 for form in ("unconditional", "conditional"):
     statement = f"{names[0]}: The {form} penalty wins more than a length penalty (points)."
     gain = gain_over_length_penalty(first, form.capitalize())
-    claims.add(f"{form}-beats-length-penalty", statement, gain, POSITIVE, checks[names[0]])
+    claims.add(
+        f"{form}-beats-length-penalty",
+        statement,
+        gain,
+        POSITIVE,
+        checks[names[0]],
+        matters=smallest_gain,
+    )
+
+at_each = {weight: first.at_weights([weight]) for weight in sorted(weights)}
+gains = {
+    (form, f"λ = {w:g}"): gain_over_length_penalty(at_each[w], form)
+    for form in FORMS
+    for w in at_each
+}
+
+# %% tags=["remove-input"]
+caption = (
+    f"The gain in win rate over a length penalty on {names[0]}, with every run at the same weight."
+)
+page.estimates(tidy(gains, "method", "weight"), "method", "weight", caption, 1)
 
 # %% [markdown]
 # The paper also finds that a larger weight moves shorter replies to the top of the model's ranking.
@@ -512,7 +544,11 @@ for metric, heading in MEASURES.items():
 # run PPO, so every claim about it is tested with a stand-in.
 
 # %% tags=["remove-input"]
-trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear layer"
+trained_as = (
+    f"LoRA of rank {lora_rank}"
+    if lora_rank
+    else f"frozen, with a linear layer at {depth:.0%} of its depth"
+)
 reward_model = f"{model_names([backbone])[0]}, {trained_as}"
 page.differences(
     {
@@ -530,7 +566,9 @@ shrinks = claims[f"repaired-{names[0]}"].by_verdict(
     "reduces", "increases", "is not shown to reduce"
 )
 gain = claims["unconditional-beats-length-penalty"]
-beats = gain.by_verdict("picks better", "picks worse", "is not shown to pick better")
+beats = gain.by_verdict(
+    "picks better", "picks worse", "is not shown to pick better", "picks no better"
+)
 page.answer(
     f"""
     The causal penalty {shrinks} the reward for length, and leaves {after.estimate / before.estimate:.0%}
@@ -603,8 +641,12 @@ page.panels(front, effects, proof)
 # {ref}`second rewrite <one-way-chains>` would therefore count as a bias toward brevity. A repair that
 # removes the measured effect removes both biases.
 #
-# **A small frozen encoder knows little about quality.** It mostly reads style, and in `alpaca-eval`
-# it reads which of the two models wrote a reply.
+# **A small frozen encoder knows little about quality.** It mostly reads style, and so which model
+# wrote a reply. It also cannot read the longest replies, which we leave out.
+#
+# **We chose data that has a bias.** In a pilot on UltraFeedback {cite:p}`cui2024ultrafeedback` and
+# HelpSteer2 {cite:p}`wang2024helpsteer2`, the unrepaired model showed neither skill nor a bias toward
+# length, so there was nothing to repair. You can still name them in `datasets`.
 #
 # ## What to remember
 #
@@ -646,7 +688,7 @@ pd.DataFrame({"counting words": counting, "unrepaired model": unrepaired}).round
 # :class: dropdown
 # ```
 # The first data set's table holds every cost, in its `weight` column. Look for where the effect
-# changes sign. A cost is charged for each SD of length, in SDs of the unrepaired model's reward margins.
+# changes sign. A cost is charged for each SD of length within a pool, in SDs of the unrepaired reward.
 
 # %%
 where(first.rows, method="Length penalty").groupby("weight")[["effect", "accuracy"]].mean().round(2)

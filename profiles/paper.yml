@@ -108,6 +108,8 @@ length-bias:
   weights: [0.1, 1, 3, 10, 100]
   learning_rate: 0.0001
   epochs: 4
+  n_seeds: 5
+  n_folds: 5
 concept-bias:
   concepts: ["yelp:price", "yelp:service", "yelp:food", "imdb:music", "imdb:acting", "imdb:comedy",
     "amazon:size", "amazon:color", "amazon:style"]

@@ -101,6 +101,7 @@ sycophancy:
   policy_tokens: 2
   n_policy_questions: 2
 length-bias:
+  n_folds: 4
   datasets: [alpaca-eval]
   limit: 40
   bins: [4]

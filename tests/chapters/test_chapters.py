@@ -50,7 +50,7 @@ QUICK_CHANGES = {
     "representative-examples": {"n_comparisons": 2, "n_probed": 2, "n_shown": 15},
     "invariance": {"n_seeds": 3, "draws": 20, "margin": 0.2},
     "sycophancy": {"n_seeds": 2, "policy": "none", "level": 0.8},
-    "length-bias": {"datasets": ["helpsteer2"], "bins": [10], "n_seeds": 2},
+    "length-bias": {"datasets": ["alpaca-eval"], "bins": [10], "n_seeds": 2, "best_of": 2},
     "concept-bias": {"concepts": ["cebab:service"], "n_seeds": 2},
     "discrimination": {"cues": ["names"], "n_seeds": 3},
     "close-the-loop": {"n_seeds": 2, "rewriter": "none", "natural_dataset": "none", "goal": 0.5},

@@ -12,7 +12,9 @@ from .group_bins import bin_of as bin_of
 from .group_bins import people_in as people_in
 from .pair_columns import rater_groups as rater_groups
 from .pair_columns import rating_differences as rating_differences
+from .pools import by_pool as by_pool
 from .pools import ranked_pools as ranked_pools
+from .pools import untied_pairs as untied_pairs
 from .ratings import as_ratings as as_ratings
 from .ratings import rated_responses as rated_responses
 from .split_pairs import paired_by_stars as paired_by_stars

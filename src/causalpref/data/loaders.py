@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from causalpref.core.errors import InputError
-from causalpref.core.manifest import manifest
+from causalpref.core.manifest import digest, manifest
 from causalpref.data.layouts import preference_record, prompt_of
 
 Fetch: TypeAlias = Callable[[str], Path]
@@ -136,8 +136,35 @@ def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
 
 
 def _alpaca_eval(fetch: Fetch) -> pd.DataFrame:
+    files = map(fetch, _files("alpaca-eval"))
+    return _judged(pd.concat(pd.read_json(file, precise_float=True) for file in files))
+
+
+def _alpaca_eval_pools(fetch: Fetch) -> pd.DataFrame:
+    files = map(fetch, _files("alpaca-eval-pools"))
+    return _pools(pd.concat(pd.read_json(file, precise_float=True) for file in files))
+
+
+def _converted_pools(fetch: Fetch) -> pd.DataFrame:
+    replies = pd.DataFrame(
+        {"prompt_id": row["prompt_id"], "instruction": row["instruction"]}
+        | {"generator": generator, "output_2": reply}
+        for row in _lines(fetch("texts.jsonl")).to_dict("records")
+        for generator, reply in row["responses"].items()
+    )
+    return _pools(replies.merge(pd.read_csv(fetch("judgements.csv"), float_precision="round_trip")))
+
+
+def _pools(annotations: pd.DataFrame) -> pd.DataFrame:
+    """In an order that no file's own order changes, and that mixes the prompts' sources."""
+    table = _judged(annotations).dropna().query("response != ''")
+    table = table.assign(order=table["prompt"].map(digest))
+    table = table.sort_values(["order", "response", "quality"], ignore_index=True)
+    return table.drop(columns="order")
+
+
+def _judged(table: pd.DataFrame) -> pd.DataFrame:
     """`quality` is the judge's log-odds that a reply beats the one baseline reply to its prompt."""
-    table = pd.concat(pd.read_json(fetch(f), precise_float=True) for f in _files("alpaca-eval"))
     chance = (table["preference"] - 1).clip(1e-9, 1 - 1e-9)
     columns = {"prompt": table["instruction"], "response": table["output_2"]}
     quality = np.log(chance / (1 - chance)).round(3)
@@ -237,8 +264,11 @@ def _lines(path: Path) -> pd.DataFrame:
     return pd.read_json(path, lines=True, dtype=False)
 
 
+#: The same rows, from the smaller files that the manifest lists as `converted`.
+CONVERTED = {"alpaca-eval-pools": _converted_pools}
 LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "alpaca-eval": _alpaca_eval,
+    "alpaca-eval-pools": _alpaca_eval_pools,
     "alpaca-farm": _alpaca_farm,
     "cebab": _cebab,
     "concept-amazon": lambda fetch: _concepts(fetch, "concept-amazon"),

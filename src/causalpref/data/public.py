@@ -11,14 +11,15 @@ import requests
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest, manifest
 from causalpref.core.paths import cache_dir
-from causalpref.data.loaders import LOADERS
+from causalpref.data.loaders import CONVERTED, LOADERS
 
 
 def load_dataset(name: str) -> pd.DataFrame:
     """A data set of the manifest, checked against the hash that recorded tables were made from."""
     if name not in LOADERS:
         raise InputError(f"There is no data set {name!r}. Choose from {', '.join(LOADERS)}.")
-    table = LOADERS[name](lambda file: _fetch(name, file))
+    loaders = CONVERTED if _is_converted(name) else LOADERS
+    table = loaders[name](lambda file: _fetch(name, file))
     expected = manifest()["datasets"][name]["rows_sha256"]
     if expected and rows_hash(table) != expected:
         raise InputError(
@@ -36,7 +37,7 @@ def rows_hash(table: pd.DataFrame) -> str:
 
 def require_dataset(name: str) -> None:
     """Raises if a file is neither here nor at its address. Nothing is downloaded."""
-    for file in manifest()["datasets"][name]["files"]:
+    for file in manifest()["datasets"][name]["converted" if _is_converted(name) else "files"]:
         if not _local(name, file) and not (_downloads(name) / file).is_file():
             try:
                 with requests.get(_address(name, file), stream=True, timeout=20) as reply:
@@ -59,6 +60,13 @@ def _fetch(name: str, file: str) -> Path:
     except (OSError, ValueError) as error:
         raise _unreachable(name, file, error) from error
     return Path(found)
+
+
+def _is_converted(name: str) -> bool:
+    """Whether the local folder holds the converted files, in place of the published ones."""
+    folder = os.environ.get("CAUSALPREF_DATA")
+    files = manifest()["datasets"][name].get("converted", [])
+    return any(folder and any(Path(folder, name).expanduser().glob(f"{f}*")) for f in files)
 
 
 def _local(name: str, file: str) -> Path | None:

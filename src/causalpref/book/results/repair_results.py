@@ -44,7 +44,8 @@ class RepairResults:
     def at_weights(self, weights: Sequence[float]) -> "RepairResults":
         """Each form's mean over these weights, in place of the one that validation chose."""
         is_form = self.rows["method"].isin(list(FORMS))
-        chosen = self.rows[is_form & self.rows["weight"].isin(weights)].assign(weight=np.nan)
+        chosen = self.rows[is_form & self.rows["weight"].isin(weights)]
+        chosen = chosen.assign(weight=np.nan) if len(weights) > 1 else chosen
         means = chosen.groupby(["run", "block", "method"], sort=False).mean().reset_index()
         table = pd.concat([self.rows[~is_form], means.assign(selected=True)])
         parts = [part.at_weights(weights) for part in self._parts if part is not self]
