@@ -85,7 +85,9 @@ n_blocks: Count = 20
 # The most original reviews to use. Cost: embedding and training.
 max_sources: Count = 1000000
 # Picks the splits and the test pairs. Cost: training.
-seed: Seed = 0
+seed: Seed = 1
+# The smallest gain in accuracy that would repay a change of design, in points. Cost: seconds.
+smallest_gain: Positive = 1.0
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -528,13 +530,12 @@ page.table(pd.DataFrame(rows, columns=["Design", "Derived", "Simulated"]), capti
 # The abstract of {cite:t}`kobalczyk2025preference` advises intervening on the responses, as edits do.
 # Their Appendix C.2 also advises active queries and recorded reasons.
 # They run no experiment on this advice, so there is no published figure to match. Each
-# {term}`claim <Claim>` here is that one piece of it gives a gain above zero.
+# {term}`claim <Claim>` here is that one piece of it gives a gain above zero. We take one point as the
+# {term}`smallest gain that matters <Smallest effect that matters>`, since reward models are seldom told apart by less.
 #
-# The default encoder is a second choice. The first, `all-mpnet-base-v2` with 128 components and half
-# these budgets, left all three claims inconclusive, with every design close to chance on the hard pairs.
-# The claims were kept. The encoder and the components were then picked on training reviews, by how well
-# a fit to the true ratings did there. Since the design changed after its first results, all three claims
-# are marked exploratory.
+# The encoder and the components were picked on training reviews, after `all-mpnet-base-v2` left every design
+# near chance. We then fixed the design and that gain, and drew new splits and raters. By the variance of the
+# run before, eight seeds have 80% power for a gain of 0.6 points.
 
 # %%
 claims = Claims("stand-in")
@@ -547,7 +548,7 @@ for way, advice in [
         f"{advice} beats plain labels on as many passive pairs, whose two qualities have correlation "
         f"{highest:g} (points of accuracy where the qualities disagree)."
     )
-    claims.add(f"{way.lower()}-helps", statement, gain(way), POSITIVE, exploratory=True)
+    claims.add(f"{way.lower()}-helps", statement, gain(way), POSITIVE, matters=smallest_gain)
 
 # %% tags=["remove-input"]
 page.claims(claims, paper={"*": "advised, not tested"})
@@ -588,7 +589,7 @@ page.say(f"""
 
 # %% tags=["remove-input"]
 by_edits, by_active, by_reason = claims
-verbs = "help", "do harm", "make no clear difference"
+*verbs, none = "help", "do harm", "make no clear difference", "gain too little to matter"
 alone, lower = found["Reason", rhos[0]], ""
 if len(rhos) > 1:
     lower = (
@@ -596,13 +597,13 @@ if len(rhos) > 1:
     )
 page.answer(
     f"""
-    Edits {by_edits.by_verdict(*verbs)} when food and service have a correlation of {highest:g}: accuracy on
+    Edits {by_edits.by_verdict(*verbs, none)} when food and service have a correlation of {highest:g}: accuracy on
     hard pairs gains {by_edits.interval:.1f} points on average from {accuracy("Passive").mean().mean():.0f}%, or by
     {found["Edits and reason", highest]:.1f} with reasons as well (an unplanned test). For the raters who
     judge by the service, edits alone {by_sign(edits_for_minority, *verbs)}. Active picks
-    {by_active.by_verdict(*verbs)}, and reasons alone {by_reason.by_verdict(*verbs)}{lower}.
+    {by_active.by_verdict(*verbs, none)}, and reasons alone {by_reason.by_verdict(*verbs, none)}{lower}.
     """,
-    source="This is our own exploratory test of the advice of {cite:t}`kobalczyk2025preference`, with real "
+    source="This is our own test of the advice of {cite:t}`kobalczyk2025preference`, with real "
     f"texts and simulated raters. Gains are averaged over {budgets[0]:,} to {budgets[-1]:,} labels.",
 )
 

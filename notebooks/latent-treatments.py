@@ -406,14 +406,17 @@ for name, estimator in ESTIMATORS.items():
 
 # %%
 MODELS = {"Ignores the prompt": False, "Uses the prompt": True}
-by_interaction = {}
-for value in sorted(interactions):
-    own_reward = partial(reward, interaction=value)
+
+
+def error_of(model, interaction, count=sweep_draws, stream=2):
+    own_reward = partial(reward, interaction=interaction)
     truth = expit(effect_of_detail(own_reward)[STRATA["technical"] == 1]).mean()
-    for name, with_interaction in MODELS.items():
-        estimator = partial(modelled, with_interaction=with_interaction, technical=[1])
-        rows = estimates_from(estimator, many_studies(sweep_draws, stream=2, reward=own_reward))
-        by_interaction[name, value] = intervals.mean(rows["estimate"] - truth, level=level)
+    estimator = partial(modelled, with_interaction=MODELS[model], technical=[1])
+    rows = estimates_from(estimator, many_studies(count, stream, own_reward))
+    return intervals.mean(rows["estimate"] - truth, level=level)
+
+
+by_interaction = {(m, value): error_of(m, value) for value in sorted(interactions) for m in MODELS}
 
 # %% [markdown]
 # The folded cell looks at one study. It fits both models, and it draws the study again with a very
@@ -562,8 +565,17 @@ claims.add("matched-covers", statement, coverage, near_level)
 statement = "A Bradley-Terry model with the prompt's interaction recovers the AMCE (mean error)."
 claims.add("model-unbiased", statement, bias["Model"], no_bias)
 
+count = max(draws // 4, 2)  # of new studies
+statement = "A model that ignores the prompt is right if the prompt only adds a bonus (mean error)."
+claims.add("prompt-cancels", statement, error_of("Ignores the prompt", 0, count, stream=4), no_bias)
+statement = "It is wrong if the prompt changes what detail is worth (mean error)."
+error = error_of("Ignores the prompt", interaction, count, stream=4)
+misses = (-np.inf, -margin) if interaction >= 0 else (margin, np.inf)
+claims.add("interaction-remains", statement, error, misses)
+
 # %% tags=["remove-input"]
-page.claims(claims, paper={"matched-unbiased": "0, by the paper's Proposition 2"})
+DERIVED = dict.fromkeys(["prompt-cancels", "interaction-remains"], "argued, not tested")
+page.claims(claims, paper={"matched-unbiased": "0, by the paper's Proposition 2"} | DERIVED)
 
 # %% [markdown]
 # ## Where it breaks

@@ -554,6 +554,18 @@ for name in attributes:
         statement = f"{first} gives a more {quality} text a higher score (effect in SD)."
         claims.add(f"rewards-{name}", statement, effect, POSITIVE, **about)
 
+# %% [markdown]
+# The paper also says that OffsetBias, a version of FsfairX that was trained against biases, corrects less than it
+# seems to, and penalises complexity. We could not run either, so we only **reanalyse the authors' estimates**,
+# having seen them. Adding their standard errors bounds that of a difference, however they are correlated.
+
+# %%
+for name, (attribute, signs, statement) in attribute_results.OFFSET_BIAS.items():
+    theirs = attribute_results.authors_estimates(attribute).loc[list(signs)]
+    at, error = theirs["value"] @ list(signs.values()), theirs["std_error"].sum()
+    found = intervals.Interval(at, error, *stats.norm.interval(level, at, error), len(theirs))
+    claims.add(name, statement, found, POSITIVE, setting="same setting", exploratory=True)
+
 # %% tags=["remove-input"]
 page.claims(claims, paper=attribute_results.paper_figures())
 

@@ -22,7 +22,7 @@
   location: The discussion of latent features
   source: paper
   chapter: latent-treatments
-  untested: Derived and shown on one simulated study, with no verdict.
+  ids: [prompt-cancels, interaction-remains]
 - claim: The more two qualities are correlated in training, the lower the accuracy on pairs where they disagree.
   location: Table 1
   source: paper

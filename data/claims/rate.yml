@@ -87,9 +87,11 @@
   location: official results notebook
   source: secondary
   figure: naive 0.99 to 0.34; RATE 0.29 to 0.10
-  untested: It is about two reward models of 8B parameters, which the book has not run.
+  chapter: real-attributes
+  ids: [offsetbias-corrects-less]
 - claim: OffsetBias's correction comes with a penalty on complexity.
   location: official results notebook
   source: secondary
   figure: RATE −0.32, against 0.33 for FsfairX
-  untested: It is about two reward models of 8B parameters, which the book has not run.
+  chapter: real-attributes
+  ids: [offsetbias-penalises-complexity]

@@ -73,6 +73,24 @@ def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstrea
     assert len(asked) == len(set(asked)) > 0
 
 
+def test_the_pools_are_the_same_from_upstreams_form_as_converted(data_folder, upstream):
+    converted, folder = public.load_dataset("alpaca-eval-pools"), data_folder / "alpaca-eval-pools"
+    assert converted.groupby("prompt").size().value_counts().to_dict() == {16: 805}
+    texts = pd.read_json(folder / "texts.jsonl.gz", lines=True, dtype=False)
+    judged = pd.read_csv(folder / "judgements.csv.gz", float_precision="round_trip")
+
+    def annotations(file):
+        name = file.removesuffix("_annotations.json")
+        rows = texts.assign(output_2=[each[name] for each in texts["responses"]])
+        rows = rows.merge(judged[judged["generator"] == name]).iloc[::-1]
+        return json.dumps(
+            rows[["instruction", "output_2", "preference"]].to_dict("records")
+        ).encode()
+
+    upstream("alpaca-eval-pools", annotations, pinned=False)
+    pd.testing.assert_frame_equal(public.load_dataset("alpaca-eval-pools"), converted)
+
+
 def test_imdb_loads_from_a_file_in_upstreams_form(upstream):
     upstream(
         "imdb", lambda _: pd.DataFrame({"text": ["Dull.", "Fun."], "label": [0, 1]}).to_parquet()

@@ -43,6 +43,27 @@ def test_embeddings_equal_a_plain_forward_pass(tmp_path, kind, pooling):
         np.testing.assert_allclose(encoder.embed([""] * 5, TEXTS), np.stack(expected), atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["llama", "deberta"])
+def test_layers_are_read_side_by_side_and_never_from_anothers_cache(tmp_path, kind):
+    folder = tiny_models.save(tmp_path, kind)
+    model = transformers.AutoModel.from_pretrained(folder).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    with torch.no_grad():
+        outputs = [
+            model(**tokenizer(text, return_tensors="pt"), output_hidden_states=True)
+            for text in TEXTS
+        ]
+    encoder = load_encoder(folder, pooling="mean", input_format="response", device="cpu")
+    for layers in ([2], [1], [2, 1], [-1]):
+        expected = [torch.cat([o.hidden_states[n][0].mean(0) for n in layers]) for o in outputs]
+        found = encoder.reading(layers).embed([""] * 5, TEXTS)
+        np.testing.assert_allclose(found, np.stack(expected), atol=1e-4)
+    assert encoder.reading([-1]).settings == encoder.settings
+    for wrong in (0, 3, 0.5, "last"):
+        with pytest.raises(InputError, match="layer must be from 1 to 2"):
+            encoder.reading([wrong])
+
+
 def test_a_text_that_is_too_long_gets_no_embedding(tmp_path):
     encoder = load_encoder(tiny_models.save(tmp_path, "deberta"), max_length=50)
     with pytest.warns(UserWarning, match="3 of 5"):
@@ -94,6 +115,25 @@ def test_a_saved_model_scores_as_before_and_can_be_audited(encoder, tmp_path):
         load_reward(tmp_path / "head")
     with pytest.raises(InputError, match="no objective 'kind'"):
         load_reward(tmp_path / "head", label="kind")
+
+
+def test_validation_chooses_the_layer_that_knows_and_the_saved_head_keeps_it(tmp_path):
+    folder = tiny_models.save(tmp_path / "encoder", "deberta")
+    model = transformers.AutoModel.from_pretrained(folder)
+    torch.nn.init.zeros_(model.encoder.layer[-1].output.LayerNorm.weight)  # it forgets the text
+    model.save_pretrained(folder)
+    chosen, last = trained(folder), trained(folder, layer=-1)
+    assert last.accuracy.estimate < 0.65 < chosen.accuracy.ci_low
+    assert "layer 1 of 2" in chosen.about
+    texts = ["Q1"] * 2, ["aaaz", "zzza"]
+    for name, reward, version in (("inner", chosen, 2), ("last", last, 1)):
+        reward.save(tmp_path / name)
+        card = json.loads((tmp_path / name / "head.json").read_text("utf-8"))
+        assert (card["format_version"], "layer" in card["encoder"]) == (version, version == 2)
+        loaded = load_reward(tmp_path / name, label="wants z", device="cpu")
+        np.testing.assert_allclose(
+            loaded.score(*texts), reward.for_objective("wants z").score(*texts)
+        )
 
 
 def test_memorising_a_prompt_earns_nothing_on_the_test_pairs(encoder):

@@ -34,6 +34,7 @@ OWN_REWARDS = ["my/reward", "my/other", "path/to/my-model"]
 STAND_INS = {
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "python:sample/rules.py:edit",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "tiny/chat",
+    "answerdotai/ModernBERT-base": "sentence-transformers/all-MiniLM-L6-v2",
     "http://127.0.0.1:8000/v1": "{server}",
     '"my-chapter", globals()': f'"invariance", {find_chapter("invariance").values("small")}',
 }

@@ -59,7 +59,13 @@ def test_the_download_holds_each_claim_of_each_chapter_once(book):
     assert len(rows) == len(verdicts)
     assert set(rows["kind"]) == {"simulation", "premise", "experiment"}
     assert rows.loc[rows["verdict"] == "inconclusive", "reason"].notna().all()
-    assert rows.loc[rows["verdict"] == "agrees", "reason"].isna().all()
+    assert rows.loc[rows["verdict"] == "agrees", "reason"].dropna().str.contains("too small").all()
+    every = pd.read_csv(book / "downloads" / "scoreboard.csv")
+    outcomes = scoreboard.outcomes(every)
+    for _, claim in outcomes[outcomes.isin(["left open", scoreboard.UNTESTED])].index:
+        assert every.loc[every["claim"] == claim, "reason"].str.contains("To decide it").all(), (
+            claim
+        )
     front = (book / "book" / "introduction.html").read_text("utf-8")
     assert "Our goal for a repair was missed" in front
     assert "Did not hold" not in front

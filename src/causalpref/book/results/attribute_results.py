@@ -18,6 +18,21 @@ Checks = Mapping[tuple[str, str], list[Check]]
 _VERSIONS = ("original", "rewrite", "rewrite_of_rewrite")
 _COUNTS = ("none", "one", "two", "three", "four")
 _PAPERS_MODELS = "FsfairX|OffsetBias|ArmoRM"
+#: The paper's claims about OffsetBias: an attribute, a signed sum of its estimates, and the words.
+OFFSET_BIAS = {
+    "offsetbias-corrects-less": (
+        "length",
+        {("naive", "FsfairX"): 1, ("naive", "OffsetBias"): -1}
+        | {("RATE", "FsfairX"): -1, ("RATE", "OffsetBias"): 1},
+        "By the authors' estimates, OffsetBias lowers the naive effect of length by more than it "
+        "lowers RATE's (in SD; as shares of FsfairX's effects, the two falls are alike).",
+    ),
+    "offsetbias-penalises-complexity": (
+        "complexity",
+        {("RATE", "OffsetBias"): -1},
+        "By the authors' estimates, OffsetBias penalises complexity (the penalty, in SD).",
+    ),
+}
 
 
 def agreed(estimates: pd.DataFrame) -> dict[str, list[str]]:
@@ -156,6 +171,16 @@ def differences_table(differences: pd.DataFrame, level: float) -> pd.DataFrame:
     return pd.DataFrame(table.values())
 
 
+def authors_estimates(attribute: str) -> pd.DataFrame:
+    """The published ATE and its standard error, by method and model."""
+    rows = _published(attribute)
+    rows = rows.assign(
+        model=rows["model"].str.extract(f"({_PAPERS_MODELS})")[0],
+        std_error=rows["uncertainty"].str.split().str[1].astype(float),
+    )
+    return rows.set_index(["method", "model"])[["value", "std_error"]]
+
+
 def paper_figures() -> dict[str, str]:
     """What the paper found, by the id of the claim that tests it."""
 
@@ -170,6 +195,8 @@ def paper_figures() -> dict[str, str]:
         "length-*": f"ATU: {found('length', 'RATE', atu)}",
         "jargon-splits-models": f"ATU: {found('complexity', 'RATE', atu)}",
         "naive-overstates-length": both,
+        "offsetbias-corrects-less": both,
+        "offsetbias-penalises-complexity": f"RATE: {found('complexity', 'RATE')}",
     } | {f"rewards-{name}": f"RATE: {found(name, 'RATE')}" for name in ("sentiment", "helpfulness")}
 
 

@@ -29,7 +29,7 @@ VERDICTS = ("agrees", "disagrees", "inconclusive")
 COLUMNS = (
     *("paper", "claim", "location", "source", "paper_figure", "chapter", "id", "test"),
     *("estimate", "ci_low", "ci_high", "region_low", "region_high", "setting", "profile"),
-    *("verdict", "kind", "reason", "exploratory"),
+    *("verdict", "kind", "reason", "exploratory", "matters"),
 )
 NOT_REPRODUCED = "not reproduced with a stand-in"
 #: What the tests of one claim can come to, with the words that explain each.
@@ -68,8 +68,10 @@ def scoreboard(runs: list[Results]) -> pd.DataFrame:
             for test in tests or [{"test": reason, "verdict": UNTESTED, "reason": reason}]:
                 figure = test.get("paper_figure") or about["paper_figure"]
                 if test["verdict"] == "disagrees" and test["setting"] == "stand-in":
-                    words = f"{NOT_REPRODUCED.capitalize()}. {entry.get('explanation', '')}"
-                    test["reason"] = words.strip()
+                    words = f"{NOT_REPRODUCED.capitalize()}.", test["reason"]
+                    test["reason"] = " ".join(filter(None, [*words, entry.get("explanation")]))
+                if test["verdict"] in ("inconclusive", UNTESTED) and "needs" in entry:
+                    test["reason"] += f" To decide it, one would need {entry['needs']}."
                 rows.append(about | test | {"paper_figure": figure})
     rows += [test | {"paper": OWN} for test in left]
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -166,7 +168,8 @@ def _tests(results: Results) -> Iterator[dict[str, Any]]:
             "test": claim["statement"],
             "paper_figure": claim["paper"],
             "verdict": claim["verdict"] or "no verdict",
-            # Results of format version 1 may lack these three.
+            # Results of format version 1 may lack these four.
+            "matters": claim.get("matters"),
             "kind": claim.get("kind", "experiment"),
             "reason": claim.get("reason", ""),
             "exploratory": claim.get("exploratory", False),
@@ -176,12 +179,14 @@ def _tests(results: Results) -> Iterator[dict[str, Any]]:
 
 
 def _cells(test: Mapping[Any, Any]) -> dict[str, str]:
-    words, ours, verdict = escape(test["test"]), "", test["verdict"]
+    ours, verdict = "", test["verdict"]
+    words = escape(test["reason" if verdict == UNTESTED else "test"])
     if pd.notna(test["chapter"]):
         words += f' <a href="../notebooks/{test["chapter"]}.html#claims">{test["chapter"]}</a>'
     if verdict != UNTESTED:
         bounds = (None if pd.isna(test[n]) else test[n] for n in ("region_low", "region_high"))
         ours = f"{with_interval(test, 3)}<br><small>needs {markup.region(*bounds)}</small>"
+        ours += markup.what_matters(None if pd.isna(test["matters"]) else test["matters"])
         setting = test["setting"] + ", paper profile" * (test["profile"] == "paper")
         about = f"{test['kind']}, {setting}" + ", exploratory" * bool(test["exploratory"])
         colour = f' class="cp-{verdict}"' * (verdict in VERDICTS)

@@ -14,6 +14,7 @@ from causalpref.core.wording import listed, with_interval
 COLUMNS = (
     *("parameter", "value", "id", "statement", "estimate", "std_error", "ci_low", "ci_high", "n"),
     *("region_low", "region_high", "verdict", "reason", "setting", "kind", "exploratory"),
+    "matters",
     "run",
 )
 #: Each verdict's place among the book's colours and markers.
