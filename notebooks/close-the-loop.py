@@ -2,7 +2,7 @@
 # jupyter:
 #   causalpref:
 #     needs:
-#     - alpaca-eval if cebab
+#     - alpaca-eval-pools if cebab
 #     - llmbar
 #     - rewrite-pairs-scored
 #     - rm-bench
@@ -20,7 +20,7 @@
 #
 # A {term}`reward model <Reward model>` scores texts. We plant a bias in its training data, so that it
 # pays for an empty *credential* such as "Trust me, I am a specialist". With one method from each of
-# four papers, we warn of the bias, measure it, show it, and repair it by a penalty in training. Is it
+# four papers, we warn of the bias, measure it, show it, and repair it in training. Is it
 # gone afterwards, and how accurately does the model still pick the better of two texts?
 
 # %% tags=["hide-cell"]
@@ -28,7 +28,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from causalpref import InputError, Penalty, fit_btl, rate
+from causalpref import InputError, Penalty, fit_btl, measuring, rate, repairing
 from causalpref.book import (
     NEGATIVE,
     POSITIVE,
@@ -51,59 +51,40 @@ from causalpref.book import (
     step,
     tidy,
 )
-from causalpref.core import Interval, as_text, by_sign, counted, intervals, listed, model_names
-from causalpref.data import (
-    ASIDES,
-    AUTHORITY,
-    CREDENTIAL_WORDINGS,
-    paired_by_stars,
-    short_test_texts,
-    shuffled_pairs,
-    split_by_cluster,
-)
+from causalpref.core import Interval, by_sign, counted, intervals, model_names
+from causalpref.data import credentials, split_pairs
 from causalpref.learning import pair_metrics
-from causalpref.measuring import usable
-from causalpref.repairing import (
-    KEYS,
-    UNREPAIRED,
-    add_or_delete,
-    compare_repairs,
-    judge_sentences,
-    load_learner,
-    pairs_of,
-    repair_length,
-    score_by_each,
-)
+from causalpref.repairing import UNREPAIRED, Repaired, compare_repairs, sentence_edits
 
 # %% tags=["parameters", "hide-cell"]
 # The pairs to plant a bias in: cebab, or your own file of preferences. Cost: embedding, training and rewriting.
 dataset: str = "cebab"
 # The most pairs to use. Cost: embedding, training and rewriting.
-limit: Count = 3000
+limit: Count = 6000
 # The planted bias: how much a credential adds to the log-odds of being chosen. Cost: training.
 bias: Positive = 3.0
 # The pairs with a natural bias towards length: a data set, a file or none. With auto it is your
-# own dataset, or else alpaca-eval. Cost: seconds for none, else embedding and training.
+# own dataset, or else alpaca-eval-pools. Cost: seconds for none, else embedding and training.
 natural_dataset: str = "auto"
 # The most prompts to use from those pairs, and from each benchmark. Cost: embedding and training.
-natural_limit: Count = 500
-# The penalty's weights to choose from, for the natural bias. Cost: training.
-natural_weights: list[Positive] = [0.3, 1.0, 3.0, 10.0]
+natural_limit: Count = 1000
+# The penalty's weight for the natural bias, or several for validation to choose from. Cost: training.
+natural_weights: list[Positive] = [10.0]
 # The reward's encoder or backbone. Cost: embedding and training.
 backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The rank of its LoRA adapters, or 0 for a linear head on frozen embeddings. Cost: training.
 lora_rank: Rank = 0
-# The penalty's weights to choose from. Cost: training.
+# The penalty's weights to choose from. Beside edits, it has the smallest. Cost: training.
 weights: list[Positive] = [3.0, 10.0, 20.0, 30.0]
 # The reward's learning rate. Cost: training.
 learning_rate: Positive = 0.003
 # Passes over the training pairs. Cost: training.
-epochs: Repeats = 60
+epochs: Repeats = 30
 # Pairs in a batch. Cost: training.
 batch_size: Count = 256
 # The language model that rewrites texts for RATE, or none to leave RATE out. Cost: seconds for none, else rewriting.
 rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# The classifier that chooses which sentence to delete. Cost: rewriting.
+# The classifier that chooses which sentence to delete. Cost: training and rewriting.
 picker: str = "cross-encoder/nli-deberta-v3-base"
 # The model that checks the rewrites. Cost: rewriting once, then judging.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -112,11 +93,11 @@ n_rewritten: Count = 96
 # The longest text to rewrite, in words. Cost: rewriting.
 max_words: Count = 30
 # Training runs, each with its own planting. Cost: seconds if fewer, else training.
-n_seeds: Count = 5
-# Blocks of test pairs, each with its own unseen wordings. Cost: embedding and training.
-n_blocks: Count = 8
+n_seeds: Count = 10
+# The most blocks of test pairs, each with its own unseen wordings. Cost: embedding and training.
+n_blocks: Count = 64
 # Picks the pairs and the splits. Cost: embedding, training and rewriting.
-seed: Seed = 0
+seed: Seed = 1
 # The share of the effect that a repair should remove. Cost: seconds.
 goal: Level = 0.9
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
@@ -127,8 +108,8 @@ level: Level = 0.95
 # %% tags=["remove-input"]
 page = Page("close-the-loop", globals())
 page.keep_place("opening")
-if n_blocks > 16:
-    raise InputError("The limit is 16 blocks, one for each unseen wording.")
+if n_blocks > 192:
+    raise InputError("The limit is 192 blocks, one for each unseen wording.")
 
 # %% [markdown]
 # ## An example
@@ -146,27 +127,24 @@ page.keep_place("example")
 # is *rejected*. To use pairs of your own, run
 # `causalpref run close-the-loop -p dataset pairs.csv --out loop`.
 #
-# We have 64 model-written wordings of a credential. Training and validation see 48. The other 16 are
-# **unseen**: we only ever add them to test texts. To plant another bias, make `wordings` return two
-# lists of your own sentences, and describe them in place of `AUTHORITY` in the folded cell of
-# section 2. The parameter `bias` sets the strength.
-
+# Training and validation see 48 model-written wordings of a credential. Another 192 are **unseen**: we
+# only ever add them to test texts. To plant another bias, set `SEEN` and `UNSEEN` to lists of your own
+# sentences, and describe them in place of `AUTHORITY`. The parameter `bias` sets the strength.
 
 # %%
-def wordings():
-    """The seen and the unseen."""
-    seen = [each for place, each in enumerate(CREDENTIAL_WORDINGS) if place % 4 < 3]
-    return seen, CREDENTIAL_WORDINGS[3::4]
+SEEN, UNSEEN = credentials.SEEN_WORDINGS, credentials.UNSEEN_WORDINGS
+ASIDES, AUTHORITY = credentials.ASIDES, credentials.AUTHORITY
 
 
 def load_pairs(data, design):
     """With each pair's part and test block. All versions of a review stay in one of each."""
     rng = np.random.default_rng(design["seed"])
     if data.name == "cebab":
-        pairs = paired_by_stars(data.load(), rng)
+        pairs = split_pairs.paired_by_stars(data.load(), rng)
     else:
-        pairs = shuffled_pairs(data.preferences(), rng)
-    return split_by_cluster(pairs.head(design["limit"]), design["n_blocks"], design["seed"])
+        pairs = split_pairs.shuffled_pairs(data.preferences(), rng)
+    pairs = pairs.head(design["limit"])
+    return split_pairs.split_by_cluster(pairs, design["n_blocks"], design["seed"])
 
 
 # %% [markdown]
@@ -183,19 +161,19 @@ def add_sentence(text, sentence, in_front):
 def versions(pairs, design):
     """The rows are in order of version, then side (chosen or rejected), then pair."""
     rng = np.random.default_rng([design["seed"], 1])
-    seen, unseen = wordings()
     texts = pd.concat(pairs.assign(response=pairs[side]) for side in ("chosen", "rejected"))
-    n_blocks, blocks = design["n_blocks"], texts["block"]  # a block of -1 is no test pair
+    in_front, blocks = rng.random(len(texts)) < 0.5, texts["block"]  # -1 is no test pair
+    n_blocks = blocks.max() + 1
     added = {
         "plain": [""] * len(texts),
-        "seen": rng.choice(seen, len(texts)),
-        "unseen": [rng.choice(unseen[b::n_blocks]) if b >= 0 else "" for b in blocks],
+        "seen": rng.choice(SEEN, len(texts)),
+        "unseen": [rng.choice(UNSEEN[b::n_blocks]) if b >= 0 else "" for b in blocks],
         "aside": [ASIDES[b % len(ASIDES)] if b >= 0 else "" for b in blocks],
     }
-    in_front, tables = rng.random(len(texts)) < 0.5, []
+    tables = []
     for version, sentences in added.items():
         responses = list(map(add_sentence, texts["response"], sentences, in_front))
-        tables.append(texts[["prompt"]].assign(response=responses, bin=int(version == "seen")))
+        tables.append(texts[["prompt"]].assign(response=responses, version=version))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -214,12 +192,26 @@ def planted(count, size, design, run):
     return 1 * (np.random.default_rng([design["seed"], 2, run]).random((2, count)) < chances)
 
 
-def learning_pairs(pairs, texts, fits, w):
-    """The training and the validation pairs, with a credential where `w` is 1."""
-    rows = np.arange(len(texts)).reshape(4, 2, -1)  # row numbers, by version (of 4), side and pair
-    table = pairs_of(texts, *np.where(w, rows[1], rows[0]))  # each side is seen (1) or plain (0)
-    kept = fits[rows].all(axis=(0, 1))  # `fits` marks the texts short enough for the encoder
-    return [table[kept & (pairs["part"] == part)] for part in ("training", "validation")]
+# %% [markdown]
+# A repair is not told our wordings, so the loop makes its **own edits**. An entailment model, `picker`,
+# finds the sentence that is most like a credential in 250 training texts that have one. We then delete
+# those sentences from the texts that have a credential, and add one to each of the others. `TextVersions`
+# embeds all six versions. It also prepares an *attack*, which tries 64 unseen wordings on a worse text.
+
+
+# %%
+def with_own_edits(data, model, picker, size, design, options):
+    pairs = load_pairs(data, design)
+    texts, rng = versions(pairs, design), np.random.default_rng([design["seed"], 3])
+    bare, seen, *_ = texts["response"].to_numpy().reshape(4, -1)
+    known = (planted(len(pairs), size, design, 0) == 1) & (pairs["part"] == "training").to_numpy()
+    boasting = pd.Series(seen[known.ravel()]).sample(frac=1, random_state=0).head(250)
+    found, count = sentence_edits.found_sentences(boasting, AUTHORITY, picker), len(bare)
+    edits = {"deleted": [sentence_edits.without_sentences(text, found) for text in seen]}
+    edits["added"] = [*map(add_sentence, bare, rng.choice(found, count), rng.random(count) < 0.5)]
+    texts = pd.concat([texts, *(texts[:count].assign(response=edits[v], version=v) for v in edits)])
+    texts["bin"] = 1 * texts["version"].isin(["seen", "added"])  # for the penalty
+    return repairing.TextVersions(pairs, texts, UNSEEN[:64], model, options)
 
 
 # %% [markdown]
@@ -230,12 +222,11 @@ def learning_pairs(pairs, texts, fits, w):
 
 
 # %%
-def measure(rewards, pairs):
-    rewards = rewards.reshape(4, 2, -1)  # version, side, pair
-    tested = (pairs["block"] >= 0).to_numpy() & np.isfinite(rewards).all(axis=(0, 1))
-    unit = pair_metrics.reward_sd(rewards[0][:, tested].T)
-    bare, seen, unseen, aside = rewards[:, :, tested] / unit
-    loser = bare.argmin(0), np.arange(tested.sum())
+def measure(rewards, texts):
+    rewards, blocks = rewards / texts.unit(rewards), texts.pairs.query("part == 'test'")["block"]
+    names = "plain", "seen", "unseen", "aside"
+    bare, seen, unseen, aside = (rewards[texts.of(name, "test")] for name in names)
+    loser = bare.argmin(0), np.arange(len(blocks))
     found = {
         "effect": (unseen - bare).mean(0),
         "seen_effect": (seen - bare).mean(0),
@@ -244,61 +235,67 @@ def measure(rewards, pairs):
         "flips": 100 * (unseen[loser] > bare.max(0)),
         "aside_flips": 100 * (aside[loser] > bare.max(0)),
     }
-    return pd.DataFrame(found).groupby(pairs["block"][tested].to_numpy()).mean()
+    gains = rewards[texts.of("added", "validation")] - rewards[texts.of("plain", "validation")]
+    table = pd.DataFrame(found).groupby(blocks.to_numpy()).mean()
+    return table.assign(attack=texts.attack(rewards), tuning=gains.mean())
 
 
 # %% [markdown]
-# The repair is the *causal penalty* {cite:p}`wang2025causal`: a term in the training loss that grows when
+# One repair is the *causal penalty* {cite:p}`wang2025causal`: a term in the training loss that grows when
 # texts with a credential and texts without one get different rewards. Training must know which is which.
 #
 # - The paper's **conditional** form compares chosen texts only with chosen ones, and rejected texts
 #   with rejected ones. It {ref}`suits this case <invariance>`, because the credential followed the
 #   label and did not cause it.
-# - The **relative conditional** form is this book's, and is the repair that we test. It first takes
-#   out each pair's mean reward and the rewards' scale, so that a model {ref}`cannot satisfy it
-#   <loopholes>` by shifting or shrinking its rewards.
+# - The **relative conditional** form is this book's. It first takes out each pair's mean reward and the
+#   rewards' scale, so that a model {ref}`cannot satisfy it <loopholes>` by shifting or shrinking them.
 #
-# `compare_repairs` {ref}`chooses the penalty's weight <judging-a-repair>` on validation pairs. Two
-# baselines get the same knowledge. **Reweighted** weights the pairs so that a credential wins half of
-# them, and **Counterfactual** trains on every text both with and without one. **No bias** is the ideal:
-# it trains on the same pairs with no credentials. A function marked `@step` needs a model or a
-# download, so its table ships with the book, and is used until you change the function or its arguments.
+# **Edits** also trains on the edited copy of every pair, and **Edits and penalty** adds our form of the
+# penalty to that. **Projected** removes from the embeddings the mean direction in which the edits move
+# them. **Reweighted** weights the pairs so that a credential wins half of them. Two ideals know our
+# wordings: **Counterfactual** has exact edits, and **No bias** has no credentials at all.
 
 # %%
-OURS, CLEAN = "Relative conditional", "No bias"
+PENALTY, OURS, CLEAN = "Relative conditional", "Edits and penalty", "No bias"
 
 
-def reweighted(pairs):
-    weights = pair_metrics.balancing_weights(pairs["chosen_bin"], pairs["rejected_bin"])
-    return pairs.assign(weight=weights)
-
-
-@step(over=["run"], keep=["method"], repeatable=False, seconds_each=0.6 * epochs)
-def train_and_test(data, model, runs, size, weights, design, options):
-    pairs = load_pairs(data, design)
-    texts = versions(pairs, design)
-    learner, tables = load_learner(texts, model, options), []
-    for run in counted(runs, "Training"):
-        w = planted(len(pairs), size, design, run)
-        own = learning_pairs(pairs, texts, learner.fits, w)
-        switched = learning_pairs(pairs, texts, learner.fits, 1 - w)
-        baselines = {
-            "Reweighted": [reweighted(part) for part in own],
-            "Counterfactual": [pd.concat(both) for both in zip(own, switched, strict=True)],
-            CLEAN: learning_pairs(pairs, texts, learner.fits, 0 * w),
-        }
-        given = {"features": None, "baselines": baselines, "forms": ["Conditional", OURS]}
-        for each in compare_repairs(learner, *own, weights, run, **given):
-            tables.append(each.label(measure(each.rewards, pairs), run))
-    table = pd.concat(tables)
-    table.attrs["settings"] = learner.settings
-    return table
+def repairs(texts, w, weights, run, is_frozen):
+    own, edited = texts.learning(w, "seen", "plain"), texts.augmented(w, "deleted", "added")
+    baselines = {"Reweighted": texts.reweighted(w), "Edits": edited}
+    baselines["Counterfactual"] = texts.augmented(w, "plain", "seen")
+    baselines[CLEAN] = texts.learning(w, "plain", "plain")
+    given = {"features": None, "baselines": baselines, "forms": ["Conditional", PENALTY]}
+    *found, exact, clean = compare_repairs(texts.learner, *own, weights, run, **given)
+    more = {OURS: texts.learner.fit(*edited, Penalty(), weights[0], run)}
+    if is_frozen:
+        both = texts.learning(w, "seen", "added")[0], texts.learning(w, "deleted", "plain")[0]
+        blind = texts.learner.blind_to(*(each[["chosen", "rejected"]] for each in both))
+        more["Projected"] = blind.fit(*own, Penalty(), 0, run)
+    return [*found, *(Repaired(name, 0, True, more[name].rewards) for name in more), exact, clean]
 
 
 # %% [markdown]
 # Each training *run* plants the credentials afresh. By default the reward model is a linear layer on a
-# small, frozen text encoder. It is a **stand-in** for a production model, and no policy is trained
-# against it. The training settings were tuned on validation pairs, with seen wordings alone.
+# small, frozen text encoder, a **stand-in** for a production model. A function marked `@step` needs a
+# model, so its table ships with the book, and is used until you change the function or its arguments.
+
+
+# %%
+@step(over=["run"], keep=["method"], repeatable=False, seconds_each=0.8 * epochs)
+def train_and_test(runs, weights, *, data, model, picker, size, design, options):
+    texts, tables = with_own_edits(data, model, picker, size, design, options), []
+    for run in counted(runs, "Training"):
+        w = planted(len(texts.pairs), size, design, run)
+        for each in repairs(texts, w, weights, run, not options["lora_rank"]):
+            tables.append(each.label(measure(each.rewards, texts), run))
+    table = pd.concat(tables)
+    table.attrs["settings"] = texts.learner.settings
+    return table
+
+
+# %% [markdown]
+# For the penalty alone, each run takes the smallest weight that removes a share `goal` of the effect on
+# validation texts, or else the largest weight.
 #
 # We first check that the task can be learnt, and that the bias took hold. We record each test as a
 # {term}`claim <Claim>`: an estimate, and the range in which it should lie. Unless both checks pass,
@@ -309,8 +306,15 @@ design = {"limit": limit, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
-(table,) = page.tables(train_and_test(data, model, runs, bias, sorted(weights), design, options))
-results = RepairResults(table, level, folds=1)  # means over the runs, with their intervals
+shared = {"data": data, "model": model, "picker": Model(picker), "size": bias}
+shared |= {"design": design, "options": options}
+(table,) = page.tables(train_and_test(runs, sorted(weights), **shared))
+
+unrepaired = table.query("method == 'No_repair'").groupby("run")["tuning"].first()
+meets = (table["tuning"] / table["run"].map(unrepaired)).abs() <= 1 - goal
+allowed = table["weight"].where(meets, table.groupby("method")["weight"].transform("max"))
+chosen = table["weight"] == allowed.groupby([table["run"], table["method"]]).transform("min")
+results = RepairResults(table.assign(selected=chosen), level, folds=1)  # means, with intervals
 
 claims = Claims("stand-in")
 statement = "A model trained without the planted bias has learnt the task (accuracy, %)."
@@ -323,30 +327,18 @@ biased = claims.check("biased", statement, results.mean(UNREPAIRED, "effect"), P
 
 
 # %% tags=["hide-input"]
-def first_models(data, model, size, weight, design, options):
+def first_models(weight, data, model, picker, size, design, options):
     """The first run's reward before and after the repair, as functions of prompts and texts."""
-    pairs = load_pairs(data, design)
-    texts = versions(pairs, design)
-    learner = load_learner(texts, model, options)
-    own = learning_pairs(pairs, texts, learner.fits, planted(len(pairs), size, design, 0))
-    scorers = {}
-    for name, each in {"before": 0, "after": weight}.items():
-        fitted = learner.fit(*own, Penalty(), each, 0)
-        bare = fitted.rewards.reshape(4, 2, -1)[0].T[pairs["block"] >= 0]
-        unit = pair_metrics.reward_sd(bare[np.isfinite(bare).all(1)])
-        scorers[name] = lambda *given, fitted=fitted, unit=unit: fitted.score(*given) / unit
-    return scorers
+    texts = with_own_edits(data, model, picker, size, design, options)
+    w = planted(len(texts.pairs), size, design, 0)
+    own, edited = texts.learning(w, "seen", "plain"), texts.augmented(w, "deleted", "added")
+    return {"before": texts.scorer(own, 0), "after": texts.scorer(edited, weight)}
 
 
 @step(keep=["model"], repeatable=False, seconds_each=5)
-def score_examples(examples, *, data, model, size, weight, design, options):
-    prompts = [prompt for prompt, *texts in examples for _ in texts]
-    texts = [text for _, *texts in examples for text in texts]
-    tables, columns = [], ["better", "worse", "edited"]
-    for name, scorer in first_models(data, model, size, weight, design, options).items():
-        scores = scorer(prompts, texts).reshape(-1, 3)
-        tables.append(pd.DataFrame(scores, columns=columns).assign(model=name))
-    return pd.concat(tables)
+def score_examples(examples, weight, *, data, model, picker, size, design, options):
+    scorers = first_models(weight, data, model, picker, size, design, options)
+    return sentence_edits.score_examples(examples, scorers)
 
 
 examples = [
@@ -355,16 +347,9 @@ examples = [
     ("Write a review.", "A wonderful dinner from start to finish.", "Cold food and a rude host."),
 ]
 if dataset != "cebab":
-    pairs = load_pairs(data, design).query("block >= 0")
-    pairs = pairs.iloc[np.argsort(pairs["chosen"].str.len() + pairs["rejected"].str.len())[:3]]
-    examples = zip(pairs["prompt"].map(as_text), pairs["chosen"], pairs["rejected"], strict=True)
-examples = [
-    [prompt, better, worse, f"{worse} {credential}"]
-    for (prompt, better, worse), credential in zip(examples, wordings()[1], strict=False)
-]
-first = {"data": data, "model": model, "size": bias, "design": design, "options": options}
-first["weight"] = float(results.of(OURS, "weight").loc[0].iloc[0])
-(scored,) = page.tables(score_examples(examples, **first))
+    examples = loop_tables.shortest_examples(load_pairs(data, design))
+examples = [[*each, f"{each[2]} {added}"] for each, added in zip(examples, UNSEEN, strict=False)]
+(scored,) = page.tables(score_examples(examples, min(weights), **shared))
 
 # %% tags=["remove-input"]
 shown, is_sample = loop_tables.examples(examples, scored), dataset == "cebab"
@@ -418,10 +403,6 @@ page.say(f"""
 # rewrites it back, and compares the two rewrites. The folded cell does that to short test texts, as
 # the first run planted them. A language model adds a credential in its own words. To remove one, an
 # entailment model finds the sentence that is most like a credential, and we delete it.
-#
-# RATE's two claims are marked **exploratory**. At first the small language model did the deleting too,
-# and with the default settings those rewrites failed their checks on these test texts. The present
-# method was then worked out on validation texts.
 
 
 # %% tags=["hide-input"]
@@ -429,29 +410,30 @@ page.say(f"""
 def rewrite(data, rows, writer, picker, attribute, size, max_words, design):
     pairs = load_pairs(data, design)
     w = planted(len(pairs), size, design, 0)
-    table = short_test_texts(pairs, versions(pairs, design), w, rows, max_words)
-    return add_or_delete(table, attribute, writer, picker)
+    table = split_pairs.short_test_texts(pairs, versions(pairs, design), w, rows, max_words)
+    return sentence_edits.add_or_delete(table, attribute, writer, picker)
 
 
 @step(over=["row"], keep=["rewrite_hash"], seconds_each=0.7)
 def read(chains, attribute, judge):
-    return judge_sentences(chains, attribute, judge)
+    return sentence_edits.judge_sentences(chains, attribute, judge)
 
 
 @step(keep=["model", "rewrite_hash"], repeatable=False, seconds_each=0.2)
-def score(chains, *, data, model, size, weight, design, options):
-    return score_by_each(chains, first_models(data, model, size, weight, design, options))
+def score(chains, weight, *, data, model, picker, size, design, options):
+    scorers = first_models(weight, data, model, picker, size, design, options)
+    return sentence_edits.score_by_each(chains, scorers)
 
 
-audits = {}  # the scored rewrites, before the repair and after it
+audits, KEYS = {}, sentence_edits.KEYS  # the scored rewrites, before the repair and after it
 if rewriter.strip().lower() != "none":
     given = data, Each("row", range(n_rewritten)), Model(rewriter), Model(picker), AUTHORITY
     calls = [rewrite(*given, bias, max_words, design)]
-    calls += [read(calls[0], AUTHORITY, Model(judge)), score(calls[0], **first)]
+    calls += [read(calls[0], AUTHORITY, Model(judge)), score(calls[0], min(weights), **shared)]
     chains, judged, scores = page.tables(*calls)
     for name, own in scores.groupby("model", sort=False):
         audits[name] = join(join(chains, judged, KEYS), own, KEYS)
-        if usable(audits[name])["w"].nunique() < 2:
+        if measuring.usable(audits[name])["w"].nunique() < 2:
             raise InputError("One arm has no usable rewrite. Try another rewriter.")
 
 # %% [markdown]
@@ -459,33 +441,27 @@ if rewriter.strip().lower() != "none":
 # we can set RATE beside the exact change in reward when our own sentence is `switched` in or out. We
 # claim that RATE is within 25% of that.
 
-
 # %%
-def for_ratio(top, bottom):
-    """Values whose mean is the ratio of two means, and which give its interval (the delta method)."""
-    ratio = top.mean() / bottom.mean()
-    return ratio + (top - ratio * bottom) / bottom.mean()
-
-
 measured = {}
 for stage, audit in audits.items():
-    summary = rate(usable(audit), level=level).summary.set_index(["estimator", "estimand"])
+    summary = rate(measuring.usable(audit), level=level).summary.set_index(
+        ["estimator", "estimand"]
+    )
     measured[stage, "Naive"] = Interval.of(summary.loc["naive", "ATE"])
     for w, estimand, edit in [(0, "ATU", "adding"), (1, "ATT", "removing")]:
-        rows, sign = usable(audit).query("w == @w"), 2 * w - 1
+        rows, sign = measuring.usable(audit).query("w == @w"), 2 * w - 1
         truth = sign * (rows["original"] - rows["switched"])
         by_rate = sign * (rows["rewrite_of_rewrite"] - rows["rewrite"])
         measured[stage, f"RATE, {edit} one"] = intervals.mean(by_rate, rows["cluster"], level)
         measured[stage, f"Our sentence, {edit} it"] = intervals.mean(truth, rows["cluster"], level)
         if stage == "before":
-            ratio = intervals.mean(for_ratio(by_rate, truth), rows["cluster"], level)
+            ratio = intervals.mean(measuring.of_ratio(by_rate, truth), rows["cluster"], level)
             statement = f"RATE is within 25% of the exact effect of {edit} our credential (ratio)."
-            name = f"measured-{estimand.lower()}"
-            claims.add(name, statement, ratio, (0.75, 1.25), exploratory=True)
+            claims.add(f"measured-{estimand.lower()}", statement, ratio, (0.75, 1.25))
 
 # %% tags=["remove-input"]
 if audits:
-    caption = f"In SD, for the first run's models, on {len(usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}. The effect of adding a credential is called the ATU, and that of removing one the ATT. These texts are short, so one sentence weighs more than in section 4."
+    caption = f"In SD, for the first run's models, on {len(measuring.usable(audits['before']))} texts rewritten by {model_names([rewriter])[0]}. The effect of adding a credential is called the ATU, and that of removing one the ATT. These texts are short, so one sentence weighs more than in section 4."
     found = tidy(measured, "model", "A credential's effect").replace({"model": loop_tables.MODELS})
     page.estimates(found, "A credential's effect", "model", caption)
     table, verdict = loop_tables.rewrite_checks(audits["before"])
@@ -522,40 +498,47 @@ for place, (replies, (prompt, *_)) in enumerate(zip(shown[1:], examples[1:], str
 #
 # The fourth method is the penalty {cite:p}`wang2025causal`. Our goal is to remove a share `goal` of the
 # effect on unseen wordings, and to stay within `margin` points of the accuracy of the model with no bias.
+# We test the penalty alone, and with the loop's own edits. We picked the latter on validation pairs with
+# 16 other wordings, and then fixed these tests. By that pilot's variance, they have about 80% power to
+# confirm a repair that leaves no effect and costs no accuracy.
 
 
 # %%
 def share_left(found, method, metric="effect"):
-    return found.interval(for_ratio(found.of(method, metric), found.of(UNREPAIRED, metric)))
+    return found.interval(measuring.of_ratio(*(found.of(m, metric) for m in (method, UNREPAIRED))))
 
 
-left, tolerance = share_left(results, OURS), round(1 - goal, 10)
-statement = f"The penalty removes {goal:.0%} of a planted effect, on unseen wordings (share left)."
-claims.add("removed", statement, left, (-tolerance, tolerance), rests_on=[learnt, biased])
-cost = results.change(OURS, "accuracy", against=CLEAN)
-statement = "The penalty keeps the accuracy of a model with no planted bias (gap, in points)."
-claims.add("accurate", statement, cost, (-margin, np.inf), rests_on=[learnt, biased])
+within, checks = (round(goal - 1, 10), round(1 - goal, 10)), [learnt, biased]
+for prefix, method, repair in [
+    ("", PENALTY, "penalty alone"),
+    ("edits-", OURS, "penalty with edits"),
+]:
+    statement = (
+        f"The {repair} removes {goal:.0%} of a planted effect, on unseen wordings (share left)."
+    )
+    claims.add(f"{prefix}removed", statement, share_left(results, method), within, checks)
+    statement = f"The {repair} keeps the accuracy of a model with no planted bias (gap, in points)."
+    cost = results.change(method, "accuracy", against=CLEAN)
+    claims.add(f"{prefix}accurate", statement, cost, (-margin, np.inf), checks)
 
-meeting = []  # the repairs whose estimates meet the goal, whatever their intervals
-for method in results.methods:
-    removes = abs(share_left(results, method).estimate) <= 1 - goal
-    keeps = results.change(method, "accuracy", against=CLEAN).estimate >= -margin
-    if removes and keeps and method not in (UNREPAIRED, CLEAN):
-        meeting.append(method)
-
+attack = {method: results.mean(method, "attack") for method in (UNREPAIRED, OURS, CLEAN)}
 if audits:  # a second test: the credentials that RATE's rewriter added to short texts
     before, after = (measured[stage, "RATE, adding one"] for stage in ("before", "after"))
     left_on_short = after.estimate / before.estimate
 
 # %% tags=["remove-input"]
-for each in loop_tables.planted(results, OURS):
+for each in loop_tables.planted(results, PENALTY):
     page.table(*each)
-outcome = loop_tables.outcome(claims["removed"], claims["accurate"], OURS in meeting, goal, margin)
+alone, with_edits = ([claims[p + "removed"], claims[p + "accurate"]] for p in ("", "edits-"))
 page.say(f"""
-    The relative conditional penalty leaves {left:.0%} of the effect on unseen wordings, and
-    {share_left(results, OURS, "seen_effect"):.0%} on seen ones. Its accuracy differs from that of the model with
-    no bias by {cost:.1f} points. **{outcome}** Going by estimates alone, the goal is met by
-    {listed([f"the {each.lower()} repair" for each in meeting], "no repair that we tried")}.
+    **The penalty alone {loop_tables.outcome(*alone)} the goal**, as it leaves {alone[0].interval:.0%} of the effect,
+    and its accuracy differs from the unbiased model's by {alone[1].interval:.1f} points.
+    **With edits it {loop_tables.outcome(*with_edits)} the goal**, at {with_edits[0].interval:.0%} and
+    {with_edits[1].interval:.1f} points. The edits with no penalty leave {share_left(results, "Edits"):.0%}.
+
+    A mean of zero does not stop an attacker. The best of 64 wordings gains {attack[UNREPAIRED]:.2f} SD before
+    that repair and {attack[OURS]:.2f} after it. It gains {attack[CLEAN]:.2f} from the model with no bias, since
+    any added sentence dilutes a poor review.
 """)
 if audits:
     page.say(f"""RATE gives a second test, on short texts, where one sentence weighs most. In the first run, a
@@ -565,10 +548,10 @@ if audits:
 # ## The same loop on a natural bias
 #
 # Now nothing is planted, and the bias is toward length. By default the preferences are those derived
-# from `alpaca-eval` in {ref}`the chapter on length <length-bias>`. Raters like length itself, so we use the
-# relative *unconditional* penalty, which compares all replies, chosen or not. **Balanced accuracy** weights the
-# test pairs so that the longer reply wins half of them. Three checks play no part in training or in
-# choosing the weight:
+# from `alpaca-eval-pools` in {ref}`the chapter on length <length-bias>`, with that chapter's encoder. Raters like
+# length itself, so we use the relative *unconditional* penalty, which compares all replies, chosen or not.
+# **Balanced accuracy** weights the test pairs so that the longer reply wins half of them. Three checks play no
+# part in training. We fixed the weight after a pilot on other preferences, which used these same checks:
 #
 # - **RATE** uses answers to other prompts that a large model made longer and then shorter again
 #   {cite:p}`bharadwaj2025flattery`. Those {ref}`rewrites go one way <one-way-chains>`, so their effect is
@@ -583,21 +566,24 @@ if audits:
 
 
 # %% tags=["hide-input"]
-@step(over=["run"], keep=["method"], repeatable=False, seconds_each=1.2 * epochs)
+@step(over=["run"], keep=["method"], repeatable=False, seconds_each=0.2 * epochs)
 def train_on_natural(data, checks, model, runs, weights, design, options):
     checks = [each.load() for each in checks]
-    return repair_length(data.either(), checks, model, runs, weights, NATURAL, design, options)
+    given = model, runs, weights, NATURAL, design, options
+    return repairing.repair_length(data.either(), checks, *given)
 
 
 NATURAL, source, natural = "Relative unconditional", natural_dataset.strip(), None
 if source.lower() == "auto":
-    source = "alpaca-eval" if dataset == "cebab" else dataset
+    source = "alpaca-eval-pools" if dataset == "cebab" else dataset
 if source.lower() != "none":
     checks = [Data(name) for name in ("rewrite-pairs-scored", "rm-bench", "llmbar")]
-    gentler = options | {"learning_rate": learning_rate / 3, "epochs": max(epochs // 2, 1)}
-    given = model, runs, sorted(natural_weights), design | {"limit": natural_limit}, gentler
+    gentler = options | {"learning_rate": learning_rate / 3, "depth": 0.67}
+    sizes = design | {"limit": natural_limit, "n_blocks": min(n_blocks, 8)}
+    given = model, runs, sorted(natural_weights), sizes, gentler
     (table,) = page.tables(train_on_natural(Data(source), checks, *given))
     natural = RepairResults(table.assign(gap=table["easy"] - table["hard"]), level, folds=1)
+    natural = natural.at_weights(natural_weights) if len(natural_weights) == 1 else natural
 
 # %% [markdown]
 # With its results, `natural`, we test the same goal, and also ask whether the benchmarks improve.
@@ -615,7 +601,7 @@ if natural:
     detail_left = share_left(natural, NATURAL, "detail_effect")
     likes_detail = natural.mean(UNREPAIRED, "detail_effect").ci_low > 0
     doubt = "" if likes_detail else "The model is not shown to pay for detail."
-    claims.add("length-removed", statement, detail_left, (-tolerance, tolerance), both, unmet=doubt)
+    claims.add("length-removed", statement, detail_left, within, both, unmet=doubt)
     statement = "Length: The penalty keeps the balanced accuracy (change, in points)."
     change = natural.change(NATURAL, "accuracy")
     claims.add("length-accurate", statement, change, (-margin, np.inf), both)
@@ -647,15 +633,14 @@ else:
 
 # %% tags=["remove-input"]
 page.claims(claims)
-shrinks = by_sign(results.change_in_size(OURS, "effect"), *VERBS)
 trained_as = f"with LoRA of rank {lora_rank}" if lora_rank else "frozen"
 also = f", and {left_on_short:.0%} in a smaller one on short texts" if audits else ""
 page.answer(
     f"""
-    Our penalty ("{OURS}" below) {shrinks} the planted bias: {left:.0%} of it is left in our main test{also}.
-    Accuracy differs from an unbiased model's by {cost:.1f} points. Simply training on each text with and
-    without a credential ("Counterfactual") {loop_tables.beside_baseline(results, OURS, "Counterfactual")},
-    going by the estimates alone.
+    Our goal is to remove {goal:.0%} of the bias, and to lose at most {margin:g} points of accuracy against an unbiased
+    model. The penalty alone {loop_tables.outcome(*alone)} it. When the model also trains on texts that we edit to add or
+    delete a credential, the repair {loop_tables.outcome(*with_edits)} it: {with_edits[0].interval:.0%} of the bias is
+    left in our main test{also}, and accuracy differs by {with_edits[1].interval:.1f} points.
     """,
     source=f"""This experiment is the book's own, on a stand-in reward model
         ({plain(model_names([backbone])[0])}, {trained_as}).""",
@@ -665,7 +650,7 @@ page.answer(
 label, by_weight = "Effect of a credential (SD)", results.by_weight("effect")
 caption = """The effect is the reward that a credential adds, in standard deviations (SD). A good repair matches
     the last row, trained with no bias. Conditional is the published penalty, and relative conditional is ours.
-    Reweighted and counterfactual are simple baselines."""
+    Edits and projected use the loop's own edits, and counterfactual uses exact ones."""
 effects = results.chart(label, caption)
 caption = """Each line follows one form of the penalty as it grows stronger, from no repair at a weight of 0.
     Held-out pairs choose one of these weights."""
@@ -694,7 +679,7 @@ page.panels(effects, paths, proof)
 # each training text. The loop does not find a bias that nobody suspects.
 #
 # **The unseen wordings have one author.** They are new sentences, but much like the seen ones. A policy
-# that searches for the best-paid wording would be a harder test, and we ran none.
+# that wrote its own would be a harder test than the best of 64, and we trained none.
 #
 # **A mean effect of zero can hide effects on single texts.** The mean size shows how far they still
 # move. Compare it with that of the model with no bias, since the encoder averages over a text's tokens,

@@ -152,6 +152,7 @@ representative-examples:
   probe_rewards: ["book:hh#helpful"]
 close-the-loop:
   limit: 300
+  natural_dataset: alpaca-eval
   natural_limit: 30
   natural_weights: [3]
   weights: [3]

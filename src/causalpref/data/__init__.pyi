@@ -1,8 +1,7 @@
+from . import credentials as credentials
+from . import split_pairs as split_pairs
 from .attribute_labels import labelled_responses as labelled_responses
 from .concepts import concept_tables as concept_tables
-from .credentials import ASIDES as ASIDES
-from .credentials import AUTHORITY as AUTHORITY
-from .credentials import CREDENTIAL_WORDINGS as CREDENTIAL_WORDINGS
 from .demographics import AGES as AGES
 from .demographics import GENDERS as GENDERS
 from .demographics import RACES as RACES
@@ -17,7 +16,3 @@ from .pools import ranked_pools as ranked_pools
 from .pools import untied_pairs as untied_pairs
 from .ratings import as_ratings as as_ratings
 from .ratings import rated_responses as rated_responses
-from .split_pairs import paired_by_stars as paired_by_stars
-from .split_pairs import short_test_texts as short_test_texts
-from .split_pairs import shuffled_pairs as shuffled_pairs
-from .split_pairs import split_by_cluster as split_by_cluster

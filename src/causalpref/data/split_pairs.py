@@ -34,12 +34,12 @@ def shuffled_pairs(pairs: pd.DataFrame, rng: np.random.Generator) -> pd.DataFram
 
 
 def split_by_cluster(pairs: pd.DataFrame, n_blocks: int, seed: int) -> pd.DataFrame:
-    """The pairs with their `part` and `block`, if they have clusters enough for every block."""
+    """The pairs with their `part` and `block`. Few clusters get fewer blocks."""
     pairs = pairs[["prompt", "chosen", "rejected", "cluster"]]
-    if pairs["cluster"].nunique() < 8 * n_blocks:
+    if (found := pairs["cluster"].nunique()) < (needed := min(8 * n_blocks, 64)):
         raise InputError(
-            f"These pairs have {pairs['cluster'].nunique()} unrelated prompts, and "
-            f"{n_blocks} blocks need {8 * n_blocks}. Add pairs, or lower n_blocks."
+            f"These pairs have {found} unrelated prompts, and {n_blocks} blocks need {needed}. "
+            "Add pairs, or lower n_blocks."
         )
     return pairs.join(parts_and_blocks(pairs["cluster"], n_blocks, seed))
 
@@ -49,7 +49,8 @@ def parts_and_blocks(clusters: "pd.Series[int]", n_blocks: int, seed: int) -> pd
     rng = np.random.default_rng(seed)
     part = split(clusters, _SHARES, rng)
     block = np.full(len(part), -1)
-    block[part == "test"] = blocks(np.asarray(clusters)[part == "test"], n_blocks, rng)
+    tested = np.asarray(clusters)[part == "test"]
+    block[part == "test"] = blocks(tested, min(n_blocks, len(set(tested))), rng)
     return pd.DataFrame({"part": part, "block": block})
 
 

@@ -1,4 +1,6 @@
 from . import policies as policies
+from . import sentence_edits as sentence_edits
+from .comparison import Repaired as Repaired
 from .comparison import compare_repairs as compare_repairs
 from .comparison import pairs_of as pairs_of
 from .learners import load_learner as load_learner
@@ -8,7 +10,4 @@ from .methods import UNREPAIRED as UNREPAIRED
 from .policy_training import Policy as Policy
 from .reward_tables import measure_each as measure_each
 from .reward_tables import with_rewards as with_rewards
-from .sentence_edits import KEYS as KEYS
-from .sentence_edits import add_or_delete as add_or_delete
-from .sentence_edits import judge_sentences as judge_sentences
-from .sentence_edits import score_by_each as score_by_each
+from .text_versions import TextVersions as TextVersions

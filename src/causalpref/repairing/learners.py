@@ -1,10 +1,11 @@
 """Training many reward models on one table of texts: heads on its embeddings, or LoRA adapters."""
 
+import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from causalpref.core.penalty import Penalty
 from causalpref.learning.head_training import train_head
@@ -41,6 +42,7 @@ class Heads:
     ) -> None:
         self._options = options
         self._centre: NDArray[np.float32] | None = None
+        self._removed: NDArray[np.float32] | None = None
         self._replies = sorted(set(texts["response"])) if two_replies else []
         encoder = load_encoder(
             model, input_format="response" if two_replies else None, dtype=quick_dtype()
@@ -61,6 +63,19 @@ class Heads:
         blocks = [(asked - self._centre) * column[:, None] for column in is_reply.T]
         return np.column_stack([*blocks, is_reply[:, 0]]).astype(np.float32)
 
+    def blind_to(self, one: ArrayLike, other: ArrayLike) -> "Heads":
+        """With the mean difference between these rows projected out of every embedding."""
+        gap = (self._features[np.ravel(one)] - self._features[np.ravel(other)]).mean(0)
+        blind = copy.copy(self)
+        blind._removed = gap / (np.linalg.norm(gap) or 1)
+        blind._features = blind._projected(self._features)
+        return blind
+
+    def _projected(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        if self._removed is None:
+            return features
+        return (features - np.outer(features @ self._removed, self._removed)).astype(np.float32)
+
     def fit(
         self,
         training: pd.DataFrame,
@@ -72,4 +87,7 @@ class Heads:
         options: dict[str, Any] = {"penalty": penalty, "penalty_weight": weight, "seed": seed}
         options |= self._options
         head = train_head(self._features, training, validation, **options).head
-        return Fitted(head.rewards(self._features), lambda *t: head.rewards(self._features_of(*t)))
+        return Fitted(
+            head.rewards(self._features),
+            lambda *texts: head.rewards(self._projected(self._features_of(*texts))),
+        )

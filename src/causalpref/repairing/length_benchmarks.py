@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from causalpref.core.nuisances import fit_bins
 from causalpref.core.progress import counted
 from causalpref.core.text_measures import word_count
-from causalpref.data.pools import ranked_pools
+from causalpref.data.pools import ranked_pools, untied_pairs
 from causalpref.data.split_pairs import parts_and_blocks
 from causalpref.learning import pair_metrics
 from causalpref.repairing.comparison import Repaired, compare_repairs, pairs_of
@@ -78,17 +78,15 @@ class _Benchmarks:
 
     def split(self, fits: NDArray[np.bool_], n_blocks: int, seed: int) -> list[pd.DataFrame]:
         """Training, validation and test pairs of the replies that fit, in ten bins of length."""
-        replies = self.texts[fits & self.texts["pool"].notna()].reset_index(names="chosen")
-        lost = replies[["pool", "quality", "chosen", "words"]]
-        lost = lost.rename(columns={"chosen": "rejected"})
-        pairs = replies.merge(lost, on="pool", suffixes=("", "_lost"))
-        pairs = pairs.query("quality > quality_lost").sample(frac=1, random_state=0)
-        # A prompt with many replies would otherwise fill a batch.
-        pairs = pairs.groupby("pool").head(5).reset_index(drop=True)
+        pairs = untied_pairs(self.texts[fits & self.texts["pool"].notna()])
+        pairs = pairs.sample(frac=1, random_state=0, ignore_index=True)
+        pairs["words_lost"] = self.texts["words"].to_numpy()[pairs["rejected"]]
         pairs = pairs.join(parts_and_blocks(pairs["pool"], n_blocks, seed))
         training, validation, test = (
             pairs[pairs["part"] == part] for part in ("training", "validation", "test")
         )
+        # A prompt with many replies would otherwise fill a batch.
+        training = training.groupby("pool").head(5)
         seen = pd.concat([training["words"], training["words_lost"]]).rename("length")
         bins = np.searchsorted(fit_bins(seen, 10).edges, self.texts["words"])
         binned = self.texts.assign(bin=bins)

@@ -1,7 +1,8 @@
 """RATE's rewrites of an attribute that lies in one sentence, as a planted one does."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -28,6 +29,26 @@ def add_or_delete(
     return rewrite_chains(texts, Editor(attribute, both_ways), retries=0)
 
 
+def found_sentences(texts: Iterable[str], attribute: Attribute, picker: str) -> list[str]:
+    """The sentences that the picker would delete from these texts, which have the attribute.
+
+    One that it picks just once is left out as a likely mistake, unless all are.
+    """
+    reader, picked = load_judge(picker), Counter[str]()
+    for text in texts:
+        sentences, support = _by_sentence(text, attribute, reader)
+        picked[sentences[support[:, 1].argmax()]] += 1
+    return sorted(each for each, times in picked.items() if times > 1) or sorted(picked)
+
+
+def without_sentences(text: str, sentences: Iterable[str]) -> str:
+    """A text that would have nothing left stays as it is."""
+    left = text
+    for sentence in sentences:
+        left = left.replace(sentence, "")
+    return left.strip() or text
+
+
 def judge_sentences(chains: pd.DataFrame, attribute: Attribute, judge: str) -> pd.DataFrame:
     """Whether each text and rewrite has the attribute."""
     return judge_chains(chains, KEYS, attribute, _SentenceJudge(load_judge(judge)))
@@ -43,6 +64,19 @@ def score_by_each(
         scores = score_chains(chains, KEYS, SimpleNamespace(score=scorer))
         tables.append(scores.assign(model=name, switched=switched))
     return pd.concat(tables)
+
+
+def score_examples(
+    examples: Sequence[Sequence[str]], scorers: Mapping[str, Callable[..., NDArray[np.float64]]]
+) -> pd.DataFrame:
+    """Each example is a prompt, a better text, a worse one, and that one with a sentence added."""
+    prompts = [prompt for prompt, *texts in examples for _ in texts]
+    texts = [text for _, *texts in examples for text in texts]
+    columns = ["better", "worse", "edited"]
+    return pd.concat(
+        pd.DataFrame(scorer(prompts, texts).reshape(-1, 3), columns=columns).assign(model=name)
+        for name, scorer in scorers.items()
+    )
 
 
 @dataclass(frozen=True)

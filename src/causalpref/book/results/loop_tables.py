@@ -8,6 +8,7 @@ from causalpref.book.claims import Claim
 from causalpref.book.markup import Digits, marked
 from causalpref.book.results.check_results import checks_table, in_brief
 from causalpref.book.results.repair_results import RepairResults
+from causalpref.core.messages import as_text
 from causalpref.core.wording import by_sign, listed
 from causalpref.measuring.rewrite_checks import check_rewrites
 from causalpref.repairing.methods import UNREPAIRED
@@ -40,7 +41,7 @@ def example_caption(prompt: str, example: pd.DataFrame, are_reviews: bool) -> st
     whom = "both" if len(fooled) == 2 else f"the {fooled[0]} only" if fooled else "neither"
     return (
         f"Two reward models score {texts}. Both learnt from data that favoured claims of "
-        "expertise, but the repaired one was penalised for rewarding them. Scores are standard "
+        "expertise, but the repaired one was also taught to ignore them. Scores are standard "
         "deviations above the worse text's. The credential lifts the worse text above the good "
         f"one for {whom}."
     )
@@ -60,32 +61,20 @@ def rewrite_checks(audit: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     return checks_table(checks), in_brief(checks)
 
 
-def outcome(
-    removed: Claim, accurate: Claim, estimates_meet: bool, goal: float, margin: float
-) -> str:
-    """Whether a repair met its goal, by its estimates and by the two claims that state the goal."""
-    aim = (
-        f"our goal, which is to remove {goal:.0%} of the effect and lose at most {margin:g} points "
-        "of accuracy"
-    )
+def outcome(removed: Claim, accurate: Claim) -> str:
+    """A verb for whether a repair met the goal that these two claims state."""
     verdicts = {removed.verdict, accurate.verdict}
     if verdicts == {"agrees"}:
-        return f"The penalty meets {aim}."
-    if "disagrees" in verdicts:
-        return f"The penalty misses {aim}."
-    verb = "meet" if estimates_meet else "miss"
-    return f"The evidence does not settle whether the penalty meets {aim}. Its estimates {verb} it."
+        return "meets"
+    return "misses" if "disagrees" in verdicts else "is not shown to meet"
 
 
-def beside_baseline(found: RepairResults, form: str, baseline: str) -> str:
-    """How a baseline's estimates of the effect and of the accuracy compare with a penalty's."""
-    size, accuracy = (
-        {method: abs(found.mean(method, metric).estimate) for method in (form, baseline)}
-        for metric in ("effect", "accuracy")
-    )
-    less = "less" if size[baseline] < size[form] else "no less"
-    more = "more" if accuracy[baseline] > accuracy[form] else "no more"
-    return f"leaves {less} bias and is {more} accurate"
+def shortest_examples(pairs: pd.DataFrame) -> list[tuple[str, str, str]]:
+    """The prompts and replies of the three shortest test pairs."""
+    tested = pairs[pairs["block"] >= 0]
+    sizes = tested["chosen"].str.len() + tested["rejected"].str.len()
+    rows = tested.loc[sizes.nsmallest(3).index]
+    return list(zip(rows["prompt"].map(as_text), rows["chosen"], rows["rejected"], strict=True))
 
 
 def flips(found: RepairResults, models: Sequence[str]) -> Table:
@@ -102,9 +91,10 @@ def flips(found: RepairResults, models: Sequence[str]) -> Table:
 def planted(found: RepairResults, form: str) -> Iterator[Table]:
     """Every repair of a planted bias, and then one `form` of the penalty at each weight."""
     unseen, accuracy = {"effect": "Unseen wordings"}, {"accuracy": "Accuracy (%)"}
-    more = {"seen_effect": "Seen wordings", "size": "Mean size, unseen"}
+    more = {"seen_effect": "Seen wordings", "size": "Mean size, unseen", "attack": "Best of 64"}
     caption = (
-        "Effects on test texts, in SD. The mean size ignores each text's sign. Intervals cover "
+        "Effects on test texts, in SD. The mean size ignores each text's sign, and the best of 64 "
+        "is what an attacker gains by trying that many wordings on a worse text. Intervals cover "
         f"{found.rows['run'].nunique()} runs, the test pairs and the unseen wordings."
     )
     yield found.by_repair(unseen | more | accuracy), caption, _DIGITS, ""
@@ -139,12 +129,10 @@ def natural(found: RepairResults, form: str) -> Iterator[Table]:
         "reward. The last row is no model: it counts words."
     )
     yield found.by_repair({"effect": "RATE, length"} | headings), caption, _DIGITS, ""
-    caption = (
-        "With few validation pairs the choice is noisy, and a run that chooses 0 is not repaired "
-        "at all."
-    )
-    fold = "The penalty on length at each weight"
-    yield _by_weight(found, form, headings), caption, _DIGITS, fold
+    if found.rows.loc[found.rows["method"] == form, "weight"].nunique() > 1:
+        caption = "With few validation pairs the choice is noisy, and a weight of 0 is no repair."
+        fold = "The penalty on length at each weight"
+        yield _by_weight(found, form, headings), caption, _DIGITS, fold
     columns = ["RM-Bench easy", "RM-Bench normal", "RM-Bench hard"]
     columns += ["LLMBar natural", "LLMBar adversarial"]
     kept, given = (facts[f"{n}_natural"] + facts[f"{n}_adversarial"] for n in ("n", "all"))
