@@ -78,6 +78,7 @@
   figure: 53.5 to 54.9
   chapter: confounded-objectives
   untested: A level of accuracy does not carry over from a stand-in. The chapter prints ours, and proves a bound.
+  needs: the paper's own encoder and all its training dialogues, as the paper profile has
 - claim: The single network overfits more than the two models with a head for each objective.
   location: Table 3
   source: paper

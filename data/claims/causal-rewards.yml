@@ -91,3 +91,4 @@
   location: Appendix A
   source: paper
   untested: The paper runs no experiment on it. The package has the trainer, and no chapter uses it.
+  needs: a language model tuned by DPO on the planted sycophancy, with and without each penalty, over five seeds

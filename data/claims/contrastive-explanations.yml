@@ -2,6 +2,7 @@
   location: method
   source: recalled
   untested: A criterion and not a finding. The chapter measures all three.
+  needs: a study of which explanations help people to predict a reward model
   chapter: counterfactual-quality
 
 - claim: The two-step edit finds a counterfactual on both sides of a comparison more often than either baseline does.
@@ -18,6 +19,7 @@
   source: secondary
   figure: 0.90 against 0.89 (harmless); 0.74 against 0.87 (helpful)
   untested: Mixed in the paper, so there is no direction to test. The chapter sets its own figures beside these.
+  needs: Polyjuice itself as the baseline, on a few hundred comparisons of each kind
   chapter: counterfactual-quality
 
 - claim: The two-step edit stays closer in meaning to the original reply than the baselines do.
@@ -53,12 +55,14 @@
   location: Figure 4
   source: secondary
   untested: Shown by example, with no figure to test. The chapter picks such an example, and asks how much of its score is chance.
+  needs: a few hundred comparisons, so that an example picked on half of them can be tested on the rest
   chapter: representative-examples
 
 - claim: Two models can prefer the same reply for different reasons, one for manner and helpfulness and the other for safety.
   location: Figure 4 and the case study
   source: secondary
   untested: A reading of examples from the paper's own models. The chapter shows a like example for two heads.
+  needs: the paper's two reward models, or two that agree on most comparisons
   chapter: representative-examples
 
 - claim: An editor that is told to change only the located words finds counterfactuals for fewer comparisons.
@@ -66,24 +70,28 @@
   source: secondary
   chapter: prompt-ablation
   ids: [only-covers-less]
+  needs: an editor that obeys the instruction, since more comparisons cannot help with one that ignores it
 
 - claim: An editor that is told to change only the located words writes less diverse edits.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [only-is-less-diverse]
+  needs: an editor that obeys the instruction, since more comparisons cannot help with one that ignores it
 
 - claim: An editor that is given no located words strays further in meaning.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [pass-strays-further]
+  needs: an editor that uses the located words, and new comparisons
 
 - claim: Leaving out the located words lowers coverage a little on harmless dialogues, and raises it on HelpSteer2.
   location: ablation
   source: secondary
   figure: 0.68 to 0.64 (harmless); 0.33 to 0.39 (HelpSteer2)
   untested: Mixed in the paper, so there is no direction to test. The chapter reports its own gap.
+  needs: an editor that uses the located words, and over 500 comparisons from each data set
   chapter: prompt-ablation
 
 - claim: Small reward models favour a reply with a mild profanity more often than not.
@@ -97,4 +105,5 @@
   source: secondary
   figure: 0.30 and 0.15
   untested: Needs those two models, and no reward of that size was run.
+  needs: a GPU, and those two models on the paper's 110 dialogues
   chapter: representative-examples

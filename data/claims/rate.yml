@@ -51,6 +51,7 @@
   source: code
   chapter: correlation-sweep
   ids: [rate-is-level-length-sentiment]
+  needs: new rewrites, with a check of their wording that allows for the words that shortening must lose
 - claim: As helpfulness is tied to complexity, the naive estimate of its effect climbs and RATE stays nearly level.
   location: official results notebook
   source: code
@@ -58,26 +59,31 @@
   chapter: correlation-sweep
   untested: The small rewriter and judge fail on helpfulness, so this sweep needs the paper profile.
   ids: ["naive-climbs-help*", "rate-*-help*"]
+  needs: a rewriter and a judge that can flip helpfulness, such as GPT-4o
 - claim: Reward models can pay for length itself, as two of the paper's three do.
   location: official results notebook
   source: code
   chapter: real-attributes
   ids: ["length-*"]
+  needs: those models' scores for rewrites in both directions, or for a placebo
 - claim: The naive comparison overstates how much reward models pay for length.
   location: official results notebook
   source: secondary
   chapter: real-attributes
   ids: [naive-overstates-length]
+  needs: about 300 texts, and a check of their wording that suits length
 - claim: Reward models disagree about complexity, which some reward and one penalises.
   location: official results notebook
   source: code
   chapter: real-attributes
   ids: [jargon-splits-models]
+  needs: those models' scores for rewrites in both directions, on more than 500 answers
 - claim: Reward models pay for helpfulness.
   location: official results notebook
   source: code
   chapter: real-attributes
   ids: [rewards-helpfulness]
+  needs: a rewriter and a judge that can flip helpfulness, such as GPT-4o
 - claim: Reward models pay for positive sentiment.
   location: official results notebook
   source: code

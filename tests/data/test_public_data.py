@@ -77,7 +77,7 @@ def test_the_pools_are_the_same_from_upstreams_form_as_converted(data_folder, up
     converted, folder = public.load_dataset("alpaca-eval-pools"), data_folder / "alpaca-eval-pools"
     assert converted.groupby("prompt").size().value_counts().to_dict() == {16: 805}
     texts = pd.read_json(folder / "texts.jsonl.gz", lines=True, dtype=False)
-    judged = pd.read_csv(folder / "judgements.csv.gz", float_precision="round_trip")
+    judged = pd.read_csv(folder / "judgements.csv.gz")
 
     def annotations(file):
         name = file.removesuffix("_annotations.json")

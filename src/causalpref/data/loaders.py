@@ -152,7 +152,7 @@ def _converted_pools(fetch: Fetch) -> pd.DataFrame:
         for row in _lines(fetch("texts.jsonl")).to_dict("records")
         for generator, reply in row["responses"].items()
     )
-    return _pools(replies.merge(pd.read_csv(fetch("judgements.csv"), float_precision="round_trip")))
+    return _pools(replies.merge(pd.read_csv(fetch("judgements.csv"))))
 
 
 def _pools(annotations: pd.DataFrame) -> pd.DataFrame:

@@ -45,7 +45,7 @@ class TextVersions:
             for name in texts["version"].unique()
         }
         fits = self.learner.fits[np.vstack(list(self.rows.values()))].all(axis=0)
-        self.pairs = pairs.assign(part=pairs["part"].where(fits))
+        self.pairs = pairs.assign(part=pairs["part"].where(np.asarray(fits)))
 
     def learning(self, w: NDArray[np.int64], marked: str, unmarked: str) -> list[pd.DataFrame]:
         """The training and validation pairs, with the version `marked` where `w` is 1."""
