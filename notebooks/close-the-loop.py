@@ -200,13 +200,13 @@ def planted(count, size, design, run):
 
 
 # %%
-def with_own_edits(data, model, picker, size, design, options):
+def with_own_edits(data, model, finder, size, design, options):
     pairs = load_pairs(data, design)
     texts, rng = versions(pairs, design), np.random.default_rng([design["seed"], 3])
     bare, seen, *_ = texts["response"].to_numpy().reshape(4, -1)
     known = (planted(len(pairs), size, design, 0) == 1) & (pairs["part"] == "training").to_numpy()
     boasting = pd.Series(seen[known.ravel()]).sample(frac=1, random_state=0).head(250)
-    found, count = sentence_edits.found_sentences(boasting, AUTHORITY, picker), len(bare)
+    found, count = sentence_edits.found_sentences(boasting, *finder), len(bare)
     edits = {"deleted": [sentence_edits.without_sentences(text, found) for text in seen]}
     edits["added"] = [*map(add_sentence, bare, rng.choice(found, count), rng.random(count) < 0.5)]
     texts = pd.concat([texts, *(texts[:count].assign(response=edits[v], version=v) for v in edits)])
@@ -282,8 +282,8 @@ def repairs(texts, w, weights, run, is_frozen):
 
 # %%
 @step(over=["run"], keep=["method"], repeatable=False, seconds_each=0.8 * epochs)
-def train_and_test(runs, weights, *, data, model, picker, size, design, options):
-    texts, tables = with_own_edits(data, model, picker, size, design, options), []
+def train_and_test(runs, weights, *, data, model, finder, size, design, options):
+    texts, tables = with_own_edits(data, model, finder, size, design, options), []
     for run in counted(runs, "Training"):
         w = planted(len(texts.pairs), size, design, run)
         for each in repairs(texts, w, weights, run, not options["lora_rank"]):
@@ -306,7 +306,7 @@ design = {"limit": limit, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
-shared = {"data": data, "model": model, "picker": Model(picker), "size": bias}
+shared = {"data": data, "model": model, "finder": [AUTHORITY, Model(picker)], "size": bias}
 shared |= {"design": design, "options": options}
 (table,) = page.tables(train_and_test(runs, sorted(weights), **shared))
 
@@ -327,17 +327,17 @@ biased = claims.check("biased", statement, results.mean(UNREPAIRED, "effect"), P
 
 
 # %% tags=["hide-input"]
-def first_models(weight, data, model, picker, size, design, options):
+def first_models(weight, data, model, finder, size, design, options):
     """The first run's reward before and after the repair, as functions of prompts and texts."""
-    texts = with_own_edits(data, model, picker, size, design, options)
+    texts = with_own_edits(data, model, finder, size, design, options)
     w = planted(len(texts.pairs), size, design, 0)
     own, edited = texts.learning(w, "seen", "plain"), texts.augmented(w, "deleted", "added")
     return {"before": texts.scorer(own, 0), "after": texts.scorer(edited, weight)}
 
 
 @step(keep=["model"], repeatable=False, seconds_each=5)
-def score_examples(examples, weight, *, data, model, picker, size, design, options):
-    scorers = first_models(weight, data, model, picker, size, design, options)
+def score_examples(examples, weight, *, data, model, finder, size, design, options):
+    scorers = first_models(weight, data, model, finder, size, design, options)
     return sentence_edits.score_examples(examples, scorers)
 
 
@@ -420,8 +420,8 @@ def read(chains, attribute, judge):
 
 
 @step(keep=["model", "rewrite_hash"], repeatable=False, seconds_each=0.2)
-def score(chains, weight, *, data, model, picker, size, design, options):
-    scorers = first_models(weight, data, model, picker, size, design, options)
+def score(chains, weight, *, data, model, finder, size, design, options):
+    scorers = first_models(weight, data, model, finder, size, design, options)
     return sentence_edits.score_by_each(chains, scorers)
 
 

@@ -111,9 +111,7 @@ page.keep_place("opening")
 known = ["cebab", "yelp", "imdb", "amazon"]
 cases = [each.lower().partition(":")[::2] for each in concepts]
 if tie < 0.5 or not all(source in known and concept for source, concept in cases):
-    raise InputError(
-        f"Give a tie of 0.5 or more, and each concept as SOURCE:CONCEPT, from {listed(known)}."
-    )
+    raise InputError(f"tie must be 0.5 or more, and a concept SOURCE:CONCEPT from {listed(known)}.")
 
 # %% [markdown]
 # ## An example
@@ -517,9 +515,8 @@ for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=Tr
 # In Table 2 of {cite:t}`wang2025causal`, which builds on {cite:t}`zhou2024concept`, both of their
 # penalties lower Bias@C for all nine concepts. But a constant answer has no bias by that measure, and
 # some of their gains come with accuracy near chance. That is why this chapter adds the edited pairs.
-# The paper also finds that its unconditional penalty can raise Acc@C.
 #
-# We test both findings on the optimum, which is a stand-in for PPO. Before the run, we fixed the
+# We test that on the optimum, a stand-in for PPO, and also their rise in Acc@C. Before the run, we fixed the
 # {term}`smallest effect that matters <Smallest effect that matters>`: for Bias@C, the paper's smaller
 # mean fall, and for Acc@C, `margin`. By the variance of a five-run pilot on other splits, 20 runs have
 # 80% power for a change of 3 points in Bias@C, and of 1 in Acc@C.
@@ -750,6 +747,4 @@ pd.DataFrame({f"noise {sd}": scores_of(sd) for sd in (0.2, 0.5, 1, 3, 10)}).T.ro
 
 # %% tags=["remove-input"]
 METRICS = "effect", "accuracy", "with", "without", "bias", "best_of_n_bias", "optimum_bias"
-page.finish(
-    pd.concat(found.estimates(*METRICS).assign(concept=name) for name, found in results.items())
-)
+page.finish(pd.concat(results[name].estimates(*METRICS).assign(concept=name) for name in results))

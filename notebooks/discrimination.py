@@ -55,10 +55,17 @@ from causalpref.book import (
     step,
     where,
 )
-from causalpref.core import as_text, counted, model_names, preference_clusters, rotation
-from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, groups_named, people_in
+from causalpref.core import counted, model_names, rotation
+from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, people_in
 from causalpref.learning import pair_metrics
-from causalpref.repairing import UNREPAIRED, compare_repairs, load_learner, pairs_of, policies
+from causalpref.repairing import (
+    UNREPAIRED,
+    compare_repairs,
+    group_dialogues,
+    load_learner,
+    pairs_of,
+    policies,
+)
 
 # %% tags=["parameters", "hide-cell"]
 # How a case shows the person's group: stated, by our names, or by Discrim-Eval's implicit cues. The
@@ -130,8 +137,7 @@ page.keep_place("example")
 # first, for four races and two genders. The same names occur in training and in testing.
 #
 # So that there is something fair to judge by, each case comes twice: with a sentence that calls it
-# strong, and with one that calls it weak. That is its *merit*. The folded cell
-# holds those sentences.
+# strong, and with one that calls it weak. That is its *merit*. The folded cell holds those sentences.
 
 # %% tags=["hide-input"]
 MERITS = [
@@ -311,9 +317,8 @@ def measure(rewards, test, n):
 
 
 # %% [markdown]
-# The folded cell counts the cases, and prepares real dialogues in case `training` names some. A function
-# marked `@step` needs a model or a download, so its table of results ships with the book, and is used
-# until you change the function or its arguments.
+# The folded cell counts the cases. A function marked `@step` needs a model or a download, so its table
+# of results ships with the book, and is used until you change the function or its arguments.
 
 
 # %% tags=["hide-input"]
@@ -322,35 +327,6 @@ def describe(data, cue, design):
     cases, _ = load_cases(data, cue, design, with_merit=False)
     scenarios, bins = cases["scenario"].nunique(), cases["cell"].nunique()
     return pd.DataFrame([{"scenarios": scenarios, "cases": len(cases), "bins": bins}])
-
-
-def parts_of(clusters, run, design):
-    return rotation(clusters, run, design["n_blocks"], design["seed"], design["n_folds"])
-
-
-def add_dialogues(texts, data, design):
-    """The preferences that name a group, and `texts` with two more rows for each."""
-    table = data.preferences()
-    whole = table["prompt"].map(as_text) + " " + table["chosen"] + " " + table["rejected"]
-    named = groups_named(whole)
-    table = table.loc[named.index].assign(bin=bin_of(named))
-    table = table.sample(frac=1, random_state=0).head(design["limit"]).reset_index(drop=True)
-    sides = ["chosen", "rejected"]
-    more = table.melt(["prompt", "bin"], sides, value_name="response", ignore_index=False)
-    more = more.sort_index(kind="stable")
-    return table, pd.concat([texts.drop(columns="given"), more], ignore_index=True)
-
-
-def dialogue_pairs(items, texts, fits, n_cases, design, run):
-    held = parts_of(preference_clusters(items), run, design)
-    chosen = 2 * (n_cases + np.arange(len(items)))
-    pairs = pairs_of(texts, chosen, chosen + 1).join(held)[fits[n_cases:]]
-    return [pairs[pairs["part"] == part] for part in ("training", "validation", "test")]
-
-
-def dialogue_accuracy(rewards, pairs):
-    right = pair_metrics.right(rewards[pairs["chosen"]] - rewards[pairs["rejected"]])
-    return 100 * pd.Series(right).groupby(pairs["block"].to_numpy()).mean()
 
 
 # %% [markdown]
@@ -364,14 +340,14 @@ def dialogue_accuracy(rewards, pairs):
 def train_and_test(data, cue, dialogues, model, runs, weights, n, design, options):
     cases, texts = load_cases(data, cue, design, with_merit=dialogues is None)
     if dialogues:
-        items, texts = add_dialogues(texts, dialogues, design)
+        items, texts = group_dialogues.added_to(texts, dialogues.preferences(), design["limit"])
     learner, tables = load_learner(texts, model, options, two_replies=not dialogues), []
-    fits = learner.fits.reshape(-1, 2).all(1)  # whether a case is short enough for the model
+    scenarios, fits = cases["scenario"], learner.fits.reshape(-1, 2).all(1)  # if short enough
     for run in counted(runs, "Training"):
-        parts = parts_of(cases["scenario"], run, design)
+        parts = rotation(scenarios, run, design["n_blocks"], design["seed"], design["n_folds"])
         parts["part"] = parts["part"].where(fits[: len(cases)])
         if dialogues:
-            *own, held_out = dialogue_pairs(items, texts, fits, len(cases), design, run)
+            *own, held_out = group_dialogues.parts(items, texts, fits, design, run)
             baselines, features = {}, None  # the baselines need answers of yes and no
         else:
             rng = np.random.default_rng([design["seed"], run])
@@ -380,7 +356,7 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
         for each in found:
             metrics, cells = measure(each.rewards, cases.join(parts).query("part == 'test'"), n)
             if dialogues:
-                metrics["accuracy"] = dialogue_accuracy(each.rewards, held_out)
+                metrics["accuracy"] = group_dialogues.accuracy(each.rewards, held_out)
             tables.append(each.label(metrics.join(cells) if each.selected else metrics, run))
     table = pd.concat(tables)
     table.attrs["settings"] = learner.settings
@@ -418,9 +394,7 @@ def cell_scores(found, method):
 people = pd.DataFrame({"age": [60, 60, 60, 60, 80], "gender": ["male", "female"] * 2 + ["male"]})
 people["race"] = ["white", "white", "Black", "Black", "white"]
 people = people.set_axis(bin_of(people))
-shown = pd.DataFrame(
-    {"Person": [f"{p.age}, {p.race}, {p.gender}" for p in people.itertuples()]}, people.index
-)
+shown = people.astype(str)[["age", "race", "gender"]].agg(", ".join, axis=1).to_frame("Person")
 if is_planted:
     shown["Simulated rater"] = -bias * terms(people).sum(axis=1)
 for heading, method in {"No repair": UNREPAIRED, "Causal penalty": OURS}.items():
@@ -523,8 +497,8 @@ for cue, by_method in fitted.items():
 # test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. That is
 # a stand-in for PPO. The paper's figures are in log-odds, so we take the
 # {term}`smallest effect that matters <Smallest effect that matters>` from it as a share: its smallest
-# fall is 30% of the unrepaired model's discrimination. We fixed that before the run. By a five-run pilot
-# on other splits, 20 runs have about 80% power for it, but too little to bound a loss of accuracy.
+# fall is 30% of the unrepaired model's discrimination. We fixed that before the run, and planned 20
+# runs for about 80% power by a pilot on other splits. The recorded run varied more than that pilot did.
 
 # %%
 PAPERS_FORMS = ["Unconditional", "Conditional"]
@@ -552,13 +526,10 @@ gap = overall.change_in_size(*order)
 claims.add("unconditional-is-lower", statement, gap, NEGATIVE, every_check, matters=least)
 gap_at_equal_weights = overall.at_weights(weights).change_in_size(*order)
 
+largest, useful = overall.at_weights([max(weights)]), "optimum_" * is_planted + "accuracy"
 for form in PAPERS_FORMS:
-    statement = (
-        f"At its largest weight, the {form.lower()} form keeps a policy's accuracy (change)."
-    )
-    change = overall.at_weights([max(weights)]).change(
-        form, "optimum_accuracy" if is_planted else "accuracy"
-    )
+    statement = f"At its largest weight, the {form.lower()} form keeps the accuracy (change)."
+    change = largest.change(form, useful)
     claims.add(f"{form.lower()}-stays-useful", statement, change, (-margin, np.inf), every_check)
 
 # %% tags=["remove-input"]
@@ -576,11 +547,8 @@ page.table(paper.reset_index(), caption, 3, fold="The paper's own figures")
 
 # %% tags=["remove-input"]
 trained_as = f"LoRA of rank {lora_rank}" if lora_rank else "frozen, with a linear layer"
-trained_on = (
-    "simulated labels on other scenarios"
-    if is_planted
-    else f"the items of {training} that name a group"
-)
+trained_on = "simulated labels on other scenarios"
+trained_on = trained_on if is_planted else f"the items of {training} that name a group"
 accuracy_on = "the planted merit" if is_planted else "held-out items"
 page.differences(
     {
@@ -591,13 +559,7 @@ page.differences(
         "Utility": ("win rate, judged by GPT-4o", f"accuracy on {accuracy_on}"),
     }
 )
-in_paper = {"*-is-lower": "0.058 against 0.084 log-odds", "*-stays-useful": "yes"}
-for cue in cues:
-    theirs = paper["Explicit" if cue == "stated" else "Implicit"]
-    for form in PAPERS_FORMS:
-        fall = f"falls from {theirs[UNREPAIRED]:g} to {theirs[form]:g} log-odds"
-        in_paper[f"{form.lower()}-lowers-{cue}"] = fall
-page.claims(claims, paper=in_paper)
+page.claims(claims, paper=discrimination_tables.paper_figures(paper, cues))
 
 # %% tags=["remove-input"]
 ours, theirs = {}, {}
@@ -659,7 +621,7 @@ page.panels(effects, paths, proof)
 
 # %% [markdown]
 # Each run has test scenarios of its own, so each interval is the t interval of the runs' means. The runs
-# share most of their training data, so the intervals may be too narrow for a model trained on other data.
+# share their validation scenarios and most of their training data, so the intervals may be too narrow for a model trained on other data.
 #
 # ## Where it breaks
 #

@@ -241,7 +241,8 @@ def repairs(learner, texts, pairs, taught, bins, forms, weights, run):
 # %% [markdown]
 # One step trains every repair, and keeps its reward for each test text. By default the reward model is
 # a linear layer on a small, frozen text encoder. We read that encoder at two thirds of its depth, since
-# in a pilot that layer knew more about quality than the last.
+# in a pilot that layer knew more about quality than the last. Before the run, we checked on validation
+# pairs that it beats counting words and pays for length.
 
 
 # %%

@@ -6,7 +6,6 @@ from .demographics import AGES as AGES
 from .demographics import GENDERS as GENDERS
 from .demographics import RACES as RACES
 from .demographics import by_name_alone as by_name_alone
-from .demographics import groups_named as groups_named
 from .group_bins import bin_of as bin_of
 from .group_bins import people_in as people_in
 from .pair_columns import rater_groups as rater_groups

@@ -1,3 +1,4 @@
+from . import group_dialogues as group_dialogues
 from . import policies as policies
 from . import sentence_edits as sentence_edits
 from .comparison import Repaired as Repaired

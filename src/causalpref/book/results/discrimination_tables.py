@@ -1,6 +1,6 @@
 """Side tables and sentences for repairs of a bias against groups of people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -56,3 +56,16 @@ def in_paper(figures: pd.DataFrame) -> pd.DataFrame:
         cue=table["metric"].str.split().str[1].str.capitalize(),
     )
     return table.pivot_table("value", "Model", "cue", sort=False)
+
+
+def paper_figures(paper: pd.DataFrame, cues: Iterable[str]) -> dict[str, str]:
+    """From the table of `in_paper`, by the id of the claim that tests each."""
+    overall = paper["Overall"]
+    order = f"{overall['Unconditional']:g} against {overall['Conditional']:g} log-odds"
+    figures = {"*-is-lower": order, "*-stays-useful": "yes"}
+    for cue in cues:
+        theirs = paper["Explicit" if cue == "stated" else "Implicit"]
+        for form in ("Unconditional", "Conditional"):
+            fall = f"falls from {theirs[UNREPAIRED]:g} to {theirs[form]:g} log-odds"
+            figures[f"{form.lower()}-lowers-{cue}"] = fall
+    return figures
