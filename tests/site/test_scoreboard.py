@@ -68,4 +68,4 @@ def test_the_download_holds_each_claim_of_each_chapter_once(book):
         for pattern in () if "untested" in entry else entry["ids"]:
             assert any(fnmatchcase(name, pattern) for name in own), (entry["claim"], pattern)
     for chapter in {chapter for chapter, _ in verdicts}:
-        assert 'id="claims"' in (book / "notebooks" / f"{chapter}.html").read_text("utf-8")
+        assert 'id="claims-table"' in (book / "notebooks" / f"{chapter}.html").read_text("utf-8")

@@ -117,7 +117,8 @@ def claims_html(runs: Mapping[str, list[dict[str, Any]]], every_claim: bool = Fa
         caption += " A stand-in is a test with other models or data than the paper's."
     if any(claim.get("exploratory") for claim in shown.values()):
         caption += " An exploratory test's design was changed after its first results were seen."
-    return _table(["Claim", "Paper", "Region", *runs], rows, caption, "cp-claims")
+    table = _table(["Claim", "Paper", "Region", *runs], rows, caption, "cp-claims")
+    return f'<div id="claims-table">{table}</div>'
 
 
 def region(low: float | None, high: float | None) -> str:

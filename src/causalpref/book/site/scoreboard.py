@@ -178,7 +178,7 @@ def _tests(results: Results) -> Iterator[dict[str, Any]]:
 def _cells(test: Mapping[Any, Any]) -> dict[str, str]:
     words, ours, verdict = escape(test["test"]), "", test["verdict"]
     if pd.notna(test["chapter"]):
-        words += f' <a href="../notebooks/{test["chapter"]}.html#claims">{test["chapter"]}</a>'
+        words += f' <a href="../notebooks/{test["chapter"]}.html#claims-table">{test["chapter"]}</a>'
     if verdict != UNTESTED:
         bounds = (None if pd.isna(test[n]) else test[n] for n in ("region_low", "region_high"))
         ours = f"{with_interval(test, 3)}<br><small>needs {markup.region(*bounds)}</small>"
