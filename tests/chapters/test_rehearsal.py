@@ -46,7 +46,7 @@ SIZES = {
     | {"n_policy_questions": 2},
     "length-bias": TUNING | {"limit": 50, "bins": [4]},
     "concept-bias": TUNING | {"concepts": ["amazon:size"]},
-    "discrimination": TUNING | {"n_scenarios": 10, "limit": 60, "cues": ["implicit"]},
+    "discrimination": TUNING | {"n_scenarios": 14, "limit": 60, "cues": ["implicit"]},
 }
 
 
