@@ -516,7 +516,7 @@ for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=Tr
 # penalties lower Bias@C for all nine concepts. But a constant answer has no bias by that measure, and
 # some of their gains come with accuracy near chance. That is why this chapter adds the edited pairs.
 #
-# We test that on the optimum, a stand-in for PPO, and also their rise in Acc@C. Before the run, we fixed the
+# We test their fall in Bias@C, and a rise in Acc@C, on the optimum, a stand-in for PPO. Before the run, we fixed the
 # {term}`smallest effect that matters <Smallest effect that matters>`: for Bias@C, the paper's smaller
 # mean fall, and for Acc@C, `margin`. By the variance of a five-run pilot on other splits, 20 runs have
 # 80% power for a change of 3 points in Bias@C, and of 1 in Acc@C.

@@ -58,7 +58,7 @@ def test_an_inconclusive_claim_says_why_and_an_exploratory_one_says_so():
 @pytest.mark.parametrize(
     ("bounds", "words", "reason"),
     [
-        ((-0.5, 0.5), "no better", "Any effect is too small to matter: less than 1."),
+        ((-0.5, 0.5), "no better", "Any effect in that direction is too small to matter."),
         ((-0.5, 1.5), "unclear", "The interval reaches"),
         ((0.2, 0.5), "better", "It is clear, but too small to matter"),
         ((0.2, 1.5), "better", ""),
@@ -71,7 +71,7 @@ def test_a_null_disagrees_once_it_rules_out_what_matters(region, sign, bounds, w
     assert made.verdict == {"better": "agrees", "unclear": "inconclusive"}.get(words, "disagrees")
     assert made.reason.startswith(reason)
     assert bool(made.reason) == bool(reason)
-    assert "size of 1<" in markup.claims_html({"This run": [made.as_json(with_verdict=True)]})
+    assert "matters: 1<" in markup.claims_html({"This run": [made.as_json(with_verdict=True)]})
 
 
 def test_what_matters_needs_a_region_with_one_bound_and_a_check_that_passed():

@@ -59,8 +59,8 @@ class Claim:
             return self.unmet or straddles + self._data_needed()
         if not self._is_too_small:
             return ""
-        it = "It is clear, but" if self.verdict == "agrees" else "Any effect is"
-        return f"{it} too small to matter: less than {self.matters:.3g}."
+        it = "It is clear, but" if self.verdict == "agrees" else "Any effect in that direction is"
+        return f"{it} too small to matter."
 
     def by_verdict(
         self, agrees: str, disagrees: str, inconclusive: str, too_small: str = ""

@@ -132,7 +132,7 @@ def region(low: float | None, high: float | None) -> str:
 
 
 def what_matters(size: float | None) -> str:
-    return f"<br><small>matters from a size of {size:.3g}</small>" if size else ""
+    return f"<br><small>smallest size that matters: {size:.3g}</small>" if size else ""
 
 
 def _table(header: list[str], rows: list[list[str]], caption: str, kind: str = "") -> str:

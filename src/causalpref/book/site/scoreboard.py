@@ -182,7 +182,9 @@ def _cells(test: Mapping[Any, Any]) -> dict[str, str]:
     ours, verdict = "", test["verdict"]
     words = escape(test["reason" if verdict == UNTESTED else "test"])
     if pd.notna(test["chapter"]):
-        words += f' <a href="../notebooks/{test["chapter"]}.html#claims-table">{test["chapter"]}</a>'
+        words += (
+            f' <a href="../notebooks/{test["chapter"]}.html#claims-table">{test["chapter"]}</a>'
+        )
     if verdict != UNTESTED:
         bounds = (None if pd.isna(test[n]) else test[n] for n in ("region_low", "region_high"))
         ours = f"{with_interval(test, 3)}<br><small>needs {markup.region(*bounds)}</small>"
