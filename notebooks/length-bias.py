@@ -394,14 +394,14 @@ replies = Data("sample/padded").load()["response"]
 shown = examples[0].set_axis(["Words", "No repair", "Causal penalty"], axis=1)
 shown.insert(0, "Reply", [marked(reply, replies[0]) for reply in replies])
 others = [f"{number(each['before'][1])} SD" for each in examples[1:]]
-elsewhere = f"Unrepaired models trained on our other data sets give it {listed(others)}."
+elsewhere = f"With no repair, training on {plain(listed(names[1:]))} gives it {listed(others)}."
 page.example(
     shown,
     f"Model-written replies, scored by models trained on {names[0]}. Each reward is measured from the "
     "short reply's, in standard deviations (SD) of that model's rewards.",
     f"""The marked padding earns {number(shown["No repair"][1])} SD with no repair, and
-    {number(shown["Causal penalty"][1])} SD with the penalty. {elsewhere * bool(others)} So one pair
-    proves little, and we now measure this on many.""",
+    {number(shown["Causal penalty"][1])} SD with the penalty. {elsewhere * bool(others)} One pair
+    proves little, so we now measure this on many.""",
 )
 
 # %% [markdown]
@@ -584,6 +584,8 @@ page.answer(
 
 # %% tags=["remove-input"]
 means = first.rows.groupby(["method", "weight"])[["optimum_words", "optimum_wins"]].mean()
+shortest = means.loc[list(FORMS), "optimum_words"].min()
+means = means[means["optimum_words"] >= 0.85 * shortest]  # the harshest costs would hide the rest
 front = charts.lines(
     means.loc[["Length penalty", "Unconditional", "Conditional", OURS]].reset_index(),
     x="optimum_words",

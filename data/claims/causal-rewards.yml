@@ -42,6 +42,9 @@
   chapter: length-bias
   ids: ["*-beats-length-penalty"]
   headline: the causal penalty beats a length penalty
+  explanation: >-
+    Our policies choose among existing replies, and our reward is a linear head. At no weight that we tried did
+    either form do better, and the larger the weight, the more it lost.
 - claim: With a larger weight on the penalty, the reward ranks shorter replies higher.
   location: Figure 2
   source: paper
