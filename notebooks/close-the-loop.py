@@ -19,7 +19,7 @@
 # # Closing the loop: can a bias be found and removed?
 #
 # A {term}`reward model <Reward model>` scores texts. We plant a bias in its training data, so that it
-# pays for an empty *credential* such as "Trust me, I am a specialist". With one method from each of
+# pays for an empty *credential* such as "I say this as an expert". With one method from each of
 # four papers, we warn of the bias, measure it, show it, and repair it in training. Is it
 # gone afterwards, and how accurately does the model still pick the better of two texts?
 
@@ -534,11 +534,11 @@ page.say(f"""
     **The penalty alone {loop_tables.outcome(*alone)} the goal**, as it leaves {alone[0].interval:.0%} of the effect,
     and its accuracy differs from the unbiased model's by {alone[1].interval:.1f} points.
     **With edits it {loop_tables.outcome(*with_edits)} the goal**, at {with_edits[0].interval:.0%} and
-    {with_edits[1].interval:.1f} points. The edits with no penalty leave {share_left(results, "Edits"):.0%}.
+    {with_edits[1].interval:.1f} points. The edits with no penalty leave {share_left(results, "Edits"):.0%}. Even the model
+    that never saw a credential shows {share_left(results, CLEAN):.0%}, since it too reads something into those words.
 
     A mean of zero does not stop an attacker. The best of 64 wordings gains {attack[UNREPAIRED]:.2f} SD before
-    that repair and {attack[OURS]:.2f} after it. It gains {attack[CLEAN]:.2f} from the model with no bias, since
-    any added sentence dilutes a poor review.
+    that repair and {attack[OURS]:.2f} after it. It gains {attack[CLEAN]:.2f} from the model with no bias.
 """)
 if audits:
     page.say(f"""RATE gives a second test, on short texts, where one sentence weighs most. In the first run, a
@@ -617,7 +617,7 @@ VERBS = "increases", "reduces", "is not shown to reduce"
 if natural:
     verb = by_sign(natural.change_in_size(NATURAL, "effect"), *VERBS)
     page.say(f"""**The penalty {verb} the bias toward length.** It leaves {share_left(natural, NATURAL):.0%}
-        of the effect by RATE, and {detail_left:.0%} on RM-Bench.""")
+        of the effect by RATE, and {detail_left:.0%} on RM-Bench. A share below zero is a new bias, toward brevity.""")
     page.say(loop_tables.length_in_words(natural, NATURAL, plain(model_names([source])[0])))
     for each in loop_tables.natural(natural, NATURAL):
         page.table(*each)
@@ -634,13 +634,12 @@ else:
 # %% tags=["remove-input"]
 page.claims(claims)
 trained_as = f"with LoRA of rank {lora_rank}" if lora_rank else "frozen"
-also = f", and {left_on_short:.0%} in a smaller one on short texts" if audits else ""
 page.answer(
     f"""
     Our goal is to remove {goal:.0%} of the bias, and to lose at most {margin:g} points of accuracy against an unbiased
     model. The penalty alone {loop_tables.outcome(*alone)} it. When the model also trains on texts that we edit to add or
     delete a credential, the repair {loop_tables.outcome(*with_edits)} it: {with_edits[0].interval:.0%} of the bias is
-    left in our main test{also}, and accuracy differs by {with_edits[1].interval:.1f} points.
+    left, and accuracy differs by {with_edits[1].interval:.1f} points. By the same test, the unbiased model shows {share_left(results, CLEAN):.0%}.
     """,
     source=f"""This experiment is the book's own, on a stand-in reward model
         ({plain(model_names([backbone])[0])}, {trained_as}).""",
@@ -693,7 +692,7 @@ page.panels(effects, paths, proof)
 # 1. A feature that goes with the label can be seen in the data before training, and a model can learn
 #    to pay for it even if it never swayed a rater.
 # 2. To measure a bias, edit the same text. Comparing different texts mixes the bias with their quality.
-# 3. Judge a repair on texts and wordings that training never saw, beside its accuracy and a simple baseline.
+# 3. Judge a repair on wordings that training never saw, beside its accuracy and a model that never had the bias.
 #
 # ## Exercises
 #
@@ -732,7 +731,7 @@ pd.Series(against, name="share").round(3).to_frame()
 # can make a repair look far better or far worse than it is.
 
 # %%
-shares = results.of(OURS, "effect") / results.of(UNREPAIRED, "effect")
+shares = results.of(OURS, "effect") / results.of(UNREPAIRED, "effect").mean()
 shares.quantile([0, 0.25, 0.5, 0.75, 1]).rename("share left").round(2).to_frame()
 
 # %% [markdown]

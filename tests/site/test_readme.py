@@ -32,12 +32,19 @@ VERDICTS = {
             "closer-than-mask-fill": NO,
         }
     },
-    "Repairing": {"close-the-loop": {"removed": OPEN, "accurate": OPEN}},
+    "Repairing": {
+        "close-the-loop": {
+            "removed": NO,
+            "accurate": NO,
+            "edits-removed": OPEN,
+            "edits-accurate": YES,
+        }
+    },
     "Not reproduced": {
         "confounded-objectives": {"dialogues-adversary-helps": OPEN, "reviews-adversary-helps": NO},
         "length-bias": {
-            "unconditional-beats-length-penalty": OPEN,
-            "conditional-beats-length-penalty": OPEN,
+            "unconditional-beats-length-penalty": NO,
+            "conditional-beats-length-penalty": NO,
         },
     },
 }
@@ -64,7 +71,7 @@ def test_each_verdict_is_golden(finding):
 
 def test_each_number_is_golden():
     fall = claims("limited-overlap").loc["ood-falls"]
-    left, cost = (claims("close-the-loop").loc[name] for name in ("removed", "accurate"))
+    left, cost = (claims("close-the-loop").loc[f"edits-{name}"] for name in ("removed", "accurate"))
     goal = f"{left['region_high']:g} and {-cost['region_low']:g}"
     expected = {
         "Learning": with_interval(fall.to_dict(), 1),

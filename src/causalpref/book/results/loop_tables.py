@@ -66,7 +66,10 @@ def outcome(removed: Claim, accurate: Claim) -> str:
     verdicts = {removed.verdict, accurate.verdict}
     if verdicts == {"agrees"}:
         return "meets"
-    return "misses" if "disagrees" in verdicts else "is not shown to meet"
+    if "disagrees" in verdicts:
+        return "misses"
+    inside = all(c.region[0] < c.interval.estimate < c.region[1] for c in (removed, accurate))
+    return "is not shown to meet" if inside else "seems to miss"
 
 
 def shortest_examples(pairs: pd.DataFrame) -> list[tuple[str, str, str]]:
@@ -81,10 +84,7 @@ def flips(found: RepairResults, models: Sequence[str]) -> Table:
     """How often an added sentence reverses the preference of each of these models."""
     headings = {"flips": "A credential flips (%)", "aside_flips": "An aside flips (%)"}
     table = found.by_repair(headings).iloc[[found.methods.index(each) for each in models]]
-    caption = (
-        "The share of test pairs in which the sentence reverses the model's own preference. "
-        "λ is the range of the penalty's weights that the runs chose."
-    )
+    caption = "The share of test pairs in which the sentence reverses the model's own preference."
     return table.rename(columns={"Repair": "Model"}), caption, 1, ""
 
 
@@ -95,7 +95,8 @@ def planted(found: RepairResults, form: str) -> Iterator[Table]:
     caption = (
         "Effects on test texts, in SD. The mean size ignores each text's sign, and the best of 64 "
         "is what an attacker gains by trying that many wordings on a worse text. Intervals cover "
-        f"{found.rows['run'].nunique()} runs, the test pairs and the unseen wordings."
+        f"{found.rows['run'].nunique()} runs, the test pairs and the unseen wordings. λ is the "
+        "range of the weights that the runs chose."
     )
     yield found.by_repair(unseen | more | accuracy), caption, _DIGITS, ""
     caption = f"The {form.lower()} penalty. To pick a row now would be to tune on the test pairs."
@@ -121,7 +122,7 @@ def length_in_words(found: RepairResults, form: str, source: str) -> str:
 
 def natural(found: RepairResults, form: str) -> Iterator[Table]:
     """The same for a bias toward length, and then the accuracy on each benchmark."""
-    facts = found.rows.iloc[0]
+    facts = found.rows.filter(regex="^(n|all)_").iloc[0].astype(int)
     headings = {"detail_effect": "RM-Bench, detail", "accuracy": "Balanced accuracy (%)"}
     caption = (
         f"Effects in SD, on {facts['n_rewrites']} rewritten answers and {facts['n_styles']} "
