@@ -94,11 +94,13 @@
   source: paper
   chapter: collecting-preferences
   ids: [active-helps]
+  needs: more seeds and more test reviews
 - claim: The rater's reason should be recorded with the label.
   location: Appendix C.2
   source: paper
   chapter: collecting-preferences
   ids: [reason-helps]
+  needs: more seeds and more test reviews
 - claim: With Gaussian differences, the share of pairs that show how two qualities are traded off follows the arcsine law.
   location: Appendix D.1
   source: paper
