@@ -92,4 +92,9 @@ def test_the_data_that_an_open_claim_asks_for_decides_it_four_times_in_five(trut
     times = int(pilot.reason.partition("about ")[2].split()[0])
     verdicts = [tested(rng.normal(truth, size=50 * times)).verdict for _ in range(300)]
     assert 0.75 < 1 - verdicts.count("inconclusive") / 300 < 0.9
-    assert "100 times the data might not" in claim(-1, 1, POSITIVE).reason
+
+
+@pytest.mark.parametrize("reach", [0.0, 1.0])
+def test_an_estimate_on_the_edge_asks_for_no_amount_of_data(reach):
+    on_edge = Claim("id", "S.", Interval(0.0, reach / 2, -reach, reach, 10), POSITIVE, "stand-in")
+    assert "100 times the data might not" in on_edge.reason

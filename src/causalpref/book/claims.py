@@ -87,7 +87,7 @@ class Claim:
         room = max(min(at - low, high - at), least - at, at - most)
         if math.isnan(reach := detectable(self.interval)):
             return ""
-        if reach > 10 * room:
+        if reach >= 10 * room:
             return " The estimate is so near the edge that 100 times the data might not decide it."
         times = math.ceil((reach / room) ** 2)
         return f" If the estimate is right, about {times} times the data should decide it."
