@@ -7,6 +7,9 @@ document.addEventListener("DOMContentLoaded", () => {
   const presenting = () => deck.classList.contains("cp-presenting");
   const KEYS = "Next: → or Space. Back: ← or Shift+Space. First and last: Home, End. Sliders: ↑ ↓. Close: Esc.";
   let current = 0;
+  // Leaving full screen scrolls the page, which must not count as the reader moving on.
+  let leaving = false;
+  let returnedTo = null;
 
   function show(index) {
     current = Math.max(0, Math.min(slides.length - 1, index));
@@ -21,8 +24,9 @@ document.addEventListener("DOMContentLoaded", () => {
   }
 
   /** Follows the reader to the first slide that is at least half in view below the bar. */
-  function follow() {
-    if (presenting()) return;
+  function follow(event) {
+    if (presenting() || leaving || (event?.type === "scroll" && scrollY === returnedTo)) return;
+    returnedTo = null;
     const middle = (slide) => slide.getBoundingClientRect().top + slide.offsetHeight / 2;
     const first = slides.findIndex((slide) => middle(slide) > holder.getBoundingClientRect().bottom);
     // The last few slides cannot scroll up to the bar, so there a later one keeps its turn.
@@ -39,9 +43,11 @@ document.addEventListener("DOMContentLoaded", () => {
       turnTo(current);
     } else {
       const slide = slides[current];
+      leaving = true;
       const left = document.fullscreenElement ? document.exitFullscreen() : Promise.resolve();
       left.finally(() => {
         slide.scrollIntoView({ behavior: "instant" });
+        [leaving, returnedTo] = [false, scrollY];
         show(slides.indexOf(slide));
         start.focus({ preventScroll: true });
       });

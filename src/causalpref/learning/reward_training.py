@@ -45,7 +45,6 @@ def train_reward(
     epochs: int = 10,
     batch_size: int = 64,
     seed: int = 0,
-    layer: int | None = None,
     pooling: str | None = None,
     input_format: str | None = None,
     max_length: int | None = None,
@@ -57,6 +56,7 @@ def train_reward(
     given: Nuisance | None = None,
     penalty: Penalty | None = None,
     penalty_weight: float | Sequence[float] | None = None,
+    layer: int | None = None,
 ) -> HeadReward:
     """Train a reward head on a frozen encoder, and measure it on held-out pairs.
 
@@ -83,9 +83,6 @@ def train_reward(
         The usual settings of training. The epoch with the best validation accuracy is kept.
     seed
         Fixes the split of the pairs, and the training run.
-    layer
-        The encoder's layer to read, from 1 up, or -1 for the last. By default the validation pairs
-        choose among those at a half, two thirds and all of its depth.
     pooling
         ``mean``, ``first`` or ``last`` token. By default the last for a decoder, else the mean.
     input_format, max_length, device, dtype, trust_remote_code
@@ -101,6 +98,9 @@ def train_reward(
         Its form, by default ``Penalty()``.
     penalty_weight
         One weight, or a list to choose from on the validation pairs; by default 0.3, 1, 3 and 10.
+    layer
+        The encoder's layer to read, from 1 up, or -1 for the last. By default the validation pairs
+        choose among those at a half, two thirds and all of its depth.
     """
     for name in filter(None, ["prompt", "chosen", "rejected", objective, cluster]):
         if name not in preferences:
