@@ -55,7 +55,7 @@ rater_bias: Positive = 2.0
 # Steps of training, each on 64 new pairs. Cost: training.
 steps: Repeats = 300
 # Training runs for each setting. Cost: seconds if fewer, else training.
-n_seeds: Count = 10
+n_seeds: Count = 30
 # Simulated tests of independence for each reward. Cost: seconds.
 draws: Draws = 600
 # An effect smaller than this counts as none, in standard deviations of reward. Cost: seconds.
@@ -63,7 +63,7 @@ margin: Positive = 0.1
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 # Seeds every draw. Cost: training.
-seed: Seed = 0
+seed: Seed = 1
 
 # %% tags=["remove-input"]
 page = Page("invariance", globals())
@@ -480,8 +480,9 @@ page.table(pd.DataFrame(disguised), "Three rewards that rank every pair alike.",
 
 # %% [markdown]
 # Training does not have to find either loophole. So we test, at the largest weight, whether it shrinks
-# the rewards, and whether offsets hide more than `margin` SD of bias. We raised that threshold from zero
-# after seeing results, so the second test is *exploratory*.
+# the rewards, and whether offsets hide more than `margin` SD of bias. A shrinkage of less than `margin`
+# would not matter. We fixed both tests after a pilot with other seeds, by whose variance 30 runs have
+# 80% power for a shrinkage of 0.18, and for a hidden bias that is 0.04 from its threshold.
 
 # %%
 liked = where(fits, setting=LIKED, weight=[0, max(weights)]).set_index("run")
@@ -489,10 +490,10 @@ sds, effects = (liked.pivot(columns="method", values=each) for each in ("reward_
 
 statement = "Under the paper's unconditional penalty, training shrinks the rewards (change in SD)."
 shrinkage = intervals.mean(sds["Unconditional"] - sds[UNREPAIRED], level=level)
-claims.add("shrinks", statement, shrinkage, NEGATIVE)
+claims.add("shrinks", statement, shrinkage, NEGATIVE, matters=margin)
 statement = "Given offsets, the paper's penalty leaves more bias than the relative one (SD)."
 hidden = intervals.mean(effects[OFFSETS] - effects["Relative unconditional"], level=level)
-claims.add("offsets-hide", statement, hidden, (margin, np.inf), exploratory=True)
+claims.add("offsets-hide", statement, hidden, (margin, np.inf))
 
 # %% tags=["remove-input"]
 paths = where(estimates, setting=LIKED, metric="effect")
@@ -501,7 +502,7 @@ gaps = (means[OFFSETS] - means["Relative unconditional"]).dropna()
 page.say(f"""
     Under the paper's form, the SD of the rewards goes from {number(sds[UNREPAIRED].mean())} to
     {number(sds["Unconditional"].mean())}, so training
-    {claims["shrinks"].by_verdict("does", "does not", "is not shown to")} shrink them. Offsets
+    {claims["shrinks"].by_verdict("does", "does not", "is not shown to", "does not")} shrink them. Offsets
     {claims["offsets-hide"].by_verdict("do", "do not", "are not shown to")} hide more than {margin:g} SD
     at weight {max(weights):g}: they leave {hidden:.2f} SD more bias than the relative form does. That gap depends on the weight, and
     is {listed(f"{number(gap)} at {weight:g}" for weight, gap in gaps.items())}.
