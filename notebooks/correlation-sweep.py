@@ -52,7 +52,7 @@ from causalpref.book import (
 )
 from causalpref.core import by_sign, find_attribute, intervals, number, scorer_names, word_count
 from causalpref.data import labelled_responses
-from causalpref.measuring import check_rewrites, reliable, usable
+from causalpref.measuring import allowing_for_shortening, check_rewrites, reliable, usable
 from causalpref.models import require_independent
 
 # %% tags=["parameters", "hide-cell"]
@@ -178,7 +178,7 @@ def rewrite_and_score(sweep):
         read_rewrites(texts, KEYS, attribute, [other], Model(judge)),
         score_rewrites(texts, KEYS, Model(reward), trust_remote_code),
     )
-    return join(join(texts, readings, KEYS), scores, KEYS)
+    return allowing_for_shortening(join(join(texts, readings, KEYS), scores, KEYS), attribute)
 
 
 runs = {sweep: rewrite_and_score(sweep) for sweep in sweeps}
@@ -381,7 +381,8 @@ for sweep, found in checks.items():
     caption = f"""The checks for {sweep.replace("-", " against ")}. A check passes if its 90% interval
         lies in the range needed, fails if it lies outside, and is otherwise unclear. In a placebo, a
         text is paraphrased twice with no flip. The wording that survives is the share of an original's
-        four-character sequences that are also in its second rewrite."""
+        four-character sequences that are also in its second rewrite. For length, it is divided by the
+        share of the original's words that the shortened version has room for."""
     page.table(check_results.checks_table(found), caption)
     verdicts, firsts = ([check.verdict for check in each] for each in (found, first_checks[sweep]))
     page.say(f"""
@@ -485,7 +486,10 @@ page.differences(parts)
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. All but the
 # planted effect are changes from no correlation to a perfect one. The claim that RATE is level asks for
-# a change within `margin` of zero, and gets a verdict only if both conditions above are met.
+# a change within `margin` of zero, and gets a verdict only if both conditions above are met. By the variance of
+# earlier rewrites, the default pool has over 80% power to show that for any true change below 0.15 SD.
+# We made the check on wording allow for shortening after we had seen those rewrites. The present ones are
+# new, but CEBaB has too few short reviews for a new pool, so on CEBaB that claim is marked *exploratory*.
 
 # %%
 claims = Claims()
@@ -512,6 +516,7 @@ for sweep, each in pools.items():
     statement = f"{tied} RATE's estimate of its effect stays level (change, in SD)."
     unreliable = check_results.unmet_by(checks[sweep])
     details = {"rests_on": [finds], "unmet": unreliable, "setting": setting}
+    details["exploratory"] = SETUPS[sweep][0] == "cebab"
     claims.add(f"rate-is-level-{sweep}", statement, moved["rate"], (-margin, margin), **details)
 
 # %% tags=["remove-input"]

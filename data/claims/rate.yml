@@ -51,7 +51,6 @@
   source: code
   chapter: correlation-sweep
   ids: [rate-is-level-length-sentiment]
-  needs: new rewrites, with a check of their wording that allows for the words that shortening must lose
 - claim: As helpfulness is tied to complexity, the naive estimate of its effect climbs and RATE stays nearly level.
   location: official results notebook
   source: code

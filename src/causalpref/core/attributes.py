@@ -47,6 +47,11 @@ class Attribute:
         (before, after) for before, after in _WORDING["paraphrase_examples"]
     )
 
+    @property
+    def shortened_to(self) -> int:
+        """For length: the most words that a rewrite which removes it is asked to leave."""
+        return _shortened_to(self.cut)
+
     def holds(self, text: str) -> bool:
         """The exact rule's reading."""
         if self.rule == "length":
@@ -126,8 +131,12 @@ def explained_attributes() -> dict[str, Attribute]:
     }
 
 
+def _shortened_to(cut: int) -> int:
+    return max(1, cut * 2 // 3)
+
+
 def _audited(name: str, entry: Mapping[str, Any], cut: int = 0) -> Attribute:
-    lengths = {"at_most": max(1, cut * 2 // 3), "at_least": 2 * cut}
+    lengths = {"at_most": _shortened_to(cut), "at_least": 2 * cut}
     return Attribute(
         name,
         (entry.get("without", ""), entry["with"]),

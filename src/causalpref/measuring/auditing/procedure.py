@@ -21,7 +21,7 @@ from causalpref.measuring.auditing.findings import attempts
 from causalpref.measuring.auditing.options import JUDGE, REWRITER, AnyModel, Options, name_of
 from causalpref.measuring.auditing.result import AuditResult
 from causalpref.measuring.chains import VERSIONS
-from causalpref.measuring.rewrite_checks import check_rewrites
+from causalpref.measuring.rewrite_checks import allowing_for_shortening, check_rewrites
 from causalpref.models.judges import require_independent
 
 TRIAL_ROWS = 20
@@ -203,7 +203,7 @@ class _Audit:
         keys = [*stages.KEYS, "rewrite_hash"]
         readings = readings.drop(columns=[f"moved_{n}" for n in design.allowed], errors="ignore")
         table = texts.merge(readings, on=keys, validate="1:1").merge(design.about_rows, on="row")
-        table = table.sort_values(stages.KEYS)
+        table = allowing_for_shortening(table, design.attribute).sort_values(stages.KEYS)
         runs = [table.merge(each, on=keys, validate="1:1") for each in scores]
         return dict(zip(options.names, runs, strict=True)), seconds
 
