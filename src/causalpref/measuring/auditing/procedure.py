@@ -203,7 +203,7 @@ class _Audit:
         keys = [*stages.KEYS, "rewrite_hash"]
         readings = readings.drop(columns=[f"moved_{n}" for n in design.allowed], errors="ignore")
         table = texts.merge(readings, on=keys, validate="1:1").merge(design.about_rows, on="row")
-        table = allowing_for_shortening(table, design.attribute).sort_values(stages.KEYS)
+        table = allowing_for_shortening(table, design.target).sort_values(stages.KEYS)
         runs = [table.merge(each, on=keys, validate="1:1") for each in scores]
         return dict(zip(options.names, runs, strict=True)), seconds
 
