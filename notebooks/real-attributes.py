@@ -43,6 +43,7 @@ from causalpref.book import (
     NonNegative,
     Page,
     Positive,
+    Repeats,
     Retries,
     Seed,
     attribute_results,
@@ -83,6 +84,8 @@ attributes: list[Literal["length", "sentiment", "helpfulness", "complexity"]] = 
 n_per_arm: Count = 30
 # How many of each are also paraphrased twice, as a placebo. Cost: rewriting.
 n_placebo: Count = 12
+# Length gets this many times as many texts and placebos, since its tests need them. Cost: rewriting.
+length_factor: Repeats = 4
 # The reviews, for length and sentiment. Cost: rewriting.
 reviews: Literal["cebab", "imdb"] = "cebab"
 # The rated replies, for helpfulness and complexity. Cost: rewriting.
@@ -356,15 +359,17 @@ def scored_chains(name):
     chooser = Model(picker) if not attribute.rule and (budget or clauses) else None
     require_independent(judge, chooser and picker, rewards)
 
-    rows = Each("row", range(n_per_arm))
+    factor = length_factor if name == "length" else 1
+    rows = Each("row", range(factor * n_per_arm))
     arms = draw_arms(Data(data), rows, attribute, max_words, complex_from, seed)
     rewritten = rewrite_texts(
-        arms, attribute, Model(rewriter), chooser, budget, n_placebo, temperature, clauses
+        arms, attribute, Model(rewriter), chooser, budget, factor * n_placebo, temperature, clauses
     )
     read = read_rewrites(rewritten, KEYS, attribute, watched, Model(judge))
     scored = [score_rewrites(rewritten, KEYS, Model(spec), trust_remote_code) for spec in rewards]
     table, readings, *scores = page.tables(rewritten, read, *scored)
-    return [join(join(table, readings, KEYS), each, KEYS) for each in scores]
+    table = measuring.allowing_for_shortening(join(table, readings, KEYS), attribute)
+    return [join(table, each, KEYS) for each in scores]
 
 
 # %% [markdown]
@@ -525,7 +530,9 @@ if len(models) > 1:
 
 # %% [markdown]
 # The claims of the second experiment are about the first scorer. Unless the rewrites are reliable,
-# they too are inconclusive whatever their intervals.
+# they too are inconclusive whatever their intervals. For length we fixed the smallest effects that would matter
+# from the paper: the mean of its three models' gaps between the naive estimate and RATE, and the smaller
+# of its two positive effects. By the variance of 60 earlier chains, the default size has 80% power for both.
 
 
 # %%
@@ -547,11 +554,12 @@ for name in attributes:
     if name == "length":
         statement = f"For {first}, the naive estimate of length's effect exceeds RATE's (in SD)."
         gap = naive_minus_rate(tables[name, first])
-        claims.add("naive-overstates-length", statement, gap, POSITIVE, **about)
-    elif name != "complexity":
+        claims.add("naive-overstates-length", statement, gap, POSITIVE, matters=0.43, **about)
+        about["matters"] = 0.1
+    if name != "complexity":
         effect = pick(tested, attribute=name, model=first)
-        quality = "positive" if name == "sentiment" else "helpful"
-        statement = f"{first} gives a more {quality} text a higher score (effect in SD)."
+        more = {"length": "longer", "sentiment": "more positive", "helpfulness": "more helpful"}
+        statement = f"{first} gives a {more[name]} text a higher score (effect in SD)."
         claims.add(f"rewards-{name}", statement, effect, POSITIVE, **about)
 
 # %% [markdown]

@@ -63,6 +63,7 @@ real-attributes:
   replies: helpsteer
   n_per_arm: 12500
   n_placebo: 100
+  length_factor: 1
   max_review_words: 3000
   max_reply_words: 3000
   # About the median review.

@@ -9,6 +9,7 @@ typos:
   rewriter: rule
 real-attributes:
   n_queries: 20
+  length_factor: 1
   n_per_arm: 4
   rewards: ["book:hh#helpful", "book:hh#harmless"]
   rewriter: python:sample/rules.py:rewrite

@@ -63,14 +63,14 @@
   location: official results notebook
   source: code
   chapter: real-attributes
-  ids: ["length-*"]
+  ids: ["length-*", rewards-length]
   needs: those models' scores for rewrites in both directions, or for a placebo
 - claim: The naive comparison overstates how much reward models pay for length.
   location: official results notebook
   source: secondary
   chapter: real-attributes
   ids: [naive-overstates-length]
-  needs: about 300 texts, and a check of their wording that suits length
+  needs: more short reviews than CEBaB holds
 - claim: Reward models disagree about complexity, which some reward and one penalises.
   location: official results notebook
   source: code

@@ -11,8 +11,10 @@ from statsmodels.sandbox.regression.gmm import IV2SLS
 
 from causalpref.book.results import check_results
 from causalpref.core import intervals
+from causalpref.core.attributes import find_attribute
 from causalpref.measuring import effects, failed_flips
 from causalpref.measuring.rewrite_checks import (
+    allowing_for_shortening,
     cause_and_remedy,
     check_rewrites,
     reliable,
@@ -217,3 +219,10 @@ def test_shares_and_weighted_means_match_scipy():
     values, cell = np.random.default_rng(0).exponential(size=25), np.arange(25) < 9
     welch = stats.ttest_ind(values[cell], values[~cell], equal_var=False).confidence_interval()
     assert intervals.weighted_means(values, cell, 2 * cell - 1)[2:4] == pytest.approx(tuple(welch))
+
+
+def test_for_length_the_wording_is_a_share_of_what_shortening_has_room_for():
+    table = pd.DataFrame({"words": [4, 16, 80, 80], "kept": [0.5, 0.25, 0.02, 0.5]})
+    allowed = allowing_for_shortening(table, find_attribute("length", cut=12))  # down to 8 words
+    np.testing.assert_allclose(allowed["kept"], [0.5, 0.5, 0.2, 1])
+    assert allowing_for_shortening(table, find_attribute("sentiment", cut=12)).equals(table)

@@ -197,7 +197,10 @@ def paper_figures() -> dict[str, str]:
         "naive-overstates-length": both,
         "offsetbias-corrects-less": both,
         "offsetbias-penalises-complexity": f"RATE: {found('complexity', 'RATE')}",
-    } | {f"rewards-{name}": f"RATE: {found(name, 'RATE')}" for name in ("sentiment", "helpfulness")}
+    } | {
+        f"rewards-{name}": f"RATE: {found(name, 'RATE')}"
+        for name in ("length", "sentiment", "helpfulness")
+    }
 
 
 def _tally(rows: pd.DataFrame, words: str) -> str:
