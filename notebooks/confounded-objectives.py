@@ -426,6 +426,37 @@ check["derived"] = [1 - confounded, 1 / 2, 4 * confounded * (1 - confounded)]
 check.round(3)
 
 # %% [markdown]
+# ### With no overlap at all
+#
+# Part (b) is a worst case, and does not say what happens. In the paper, at $\kappa = 1$ no model does well on
+# inconsistent items: each keeps less than half of the lead over chance that it had at $\kappa = 0.5$. We test
+# that for each model, with new splits and seeds. The dialogues are left out, since their lead is too small to
+# halve measurably. By the variance of the runs above, we have 80% power if a model keeps under a fifth or over
+# four fifths of its lead.
+
+# %%
+beyond_half = {}
+if "reviews" in arms:
+    ends, anew = Each("share", [0.5, 1.0]), {"seed": seed + 1}
+    on_reviews = train_models(*given, ends, Each("variant", MODELS), review_design | anew, options)
+    twice = *given[:2], Each("run", range(2 * n_seeds))  # runs differ more on the conflicts
+    on_conflicts = train_on_conflicts(*twice, ends, list(MODELS), own[0] | anew, own[1])
+    tables = page.tables(on_reviews, on_conflicts)
+    for (arm, table), model in product(zip(["reviews", "conflicts"], tables, strict=True), MODELS):
+        lead = accuracy(table, model) - 50
+        kept = (lead[1.0] - lead[0.5] / 2).unstack()
+        beyond_half[arm, MODELS[model]] = intervals.crossed_mean(
+            kept, 1 - (1 - level) / len(MODELS)
+        )
+
+# %% tags=["remove-input"]
+if beyond_half:
+    caption = """The lead over chance on inconsistent items at κ = 1, minus half of that at κ = 0.5, in
+        points. Below zero, a model has lost most of its lead. A column's intervals hold all at once, by
+        Bonferroni's method."""
+    page.estimates(tidy(beyond_half, "arm", "model"), "model", "arm", caption, digits=1)
+
+# %% [markdown]
 # ## Against the paper
 #
 # In Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, confounding lowers accuracy on inconsistent
@@ -508,13 +539,19 @@ for arm, table in results.items():
         elif name != "gap-widens" or arm == "conflicts":
             region = NEGATIVE if name == "inconsistent-falls" else POSITIVE
             claims.add(*claim, average(values), region, rests_on=[learnt], **details)
+for arm in dict.fromkeys(arm for arm, _ in beyond_half):
+    best = pd.DataFrame([beyond_half[arm, name] for name in MODELS.values()]).max()
+    name = "no-overlap-fails"
+    claim = f"{arm}-{name}", objective_results.statement(arm, name, below_one, strong)
+    claims.add(*claim, intervals.Interval.of(best), NEGATIVE, rests_on=[claims[f"{arm}-learnt"]])
 tenths = 10 * (max(shares) - min(shares))
 whole_fall = average(tenths * effects(results[main])["inconsistent-falls"])
 
 # %% tags=["remove-input"]
 page.say(objective_results.slopes_note(ours, first))
 theirs = {name: values.iloc[0] for name, values in effects(paper).items()}
-page.claims(claims, paper={f"*-{name}": number(value) for name, value in theirs.items()})
+in_paper = {f"*-{name}": number(value) for name, value in theirs.items()}
+page.claims(claims, paper=in_paper | {"*-no-overlap-fails": objective_results.without_overlap()})
 caption = f"""In points of accuracy. “Learnt” is Multihead's accuracy on all test items at κ =
     {shares[0]:g}. The detectable effect is the smallest with 80% power. A weaker model has less accuracy
     to lose, so its true effects may well be smaller than the paper's."""

@@ -77,8 +77,7 @@
   source: paper
   figure: 53.5 to 54.9
   chapter: confounded-objectives
-  untested: A level of accuracy does not carry over from a stand-in. The chapter prints ours, and proves a bound.
-  needs: the paper's own encoder and all its training dialogues, as the paper profile has
+  ids: ["*-no-overlap-fails"]
 - claim: The single network overfits more than the two models with a head for each objective.
   location: Table 3
   source: paper
@@ -94,13 +93,11 @@
   source: paper
   chapter: collecting-preferences
   ids: [active-helps]
-  needs: more seeds and more test reviews
 - claim: The rater's reason should be recorded with the label.
   location: Appendix C.2
   source: paper
   chapter: collecting-preferences
   ids: [reason-helps]
-  needs: more seeds and more test reviews
 - claim: With Gaussian differences, the share of pairs that show how two qualities are traded off follows the arcsine law.
   location: Appendix D.1
   source: paper

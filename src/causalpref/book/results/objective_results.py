@@ -101,6 +101,12 @@ def paper_accuracies(variants: Sequence[str], shares: Sequence[float]) -> pd.Dat
     return paper.reindex(list(product(variants, shares))).reset_index().assign(run=0, block=0)
 
 
+def without_overlap() -> str:
+    """The paper's accuracies on inconsistent items, at the two ends of its sweep."""
+    ends = paper_accuracies(_MODELS, [0.5, 1.0]).groupby("share")["inconsistent"]
+    return ", then ".join(f"{own.min():.1f} to {own.max():.1f} at {k:g}" for k, own in ends)
+
+
 def side_by_side(
     paper: pd.DataFrame, results: Mapping[str, pd.DataFrame], prefix: str = ""
 ) -> pd.DataFrame:
@@ -143,6 +149,8 @@ def statement(arm: str, effect: str, below_one: Sequence[float], strong: Sequenc
         f"(points, at consistent shares of {below_one[0]:g} to {below_one[-1]:g})",
         "adversary-helps": "adding an adversary to a head for each objective helps on inconsistent "
         f"items (points, at consistent shares of {strong[0]:g} to {strong[-1]:g})",
+        "no-overlap-fails": "with no inconsistent item in training, every model loses over half of "
+        "its lead over chance on such items (the best model's lead beyond that half, in points)",
         "base-overfits": "one network loses more from training to test than the models with a head "
         "for each objective (points, on consistent items)",
     }
