@@ -114,13 +114,14 @@ page.keep_place("example")
 #
 # Each reply of a comparison is a *side*, and is edited while the other stays fixed. The language model
 # that writes the edits is the *editor*, and a quality that it is asked to change is an *attribute*. We
-# compare four methods.
+# compare five methods.
 #
 # | Method | What it does to a reply |
 # |---|---|
 # | Two-step | The paper's method. The editor locates the words that bear on each attribute. Then it writes one edit for each attribute, which makes the chosen reply worse in it, or the rejected one better. |
 # | Random | The same editor writes as many edits, with no attribute and no direction. |
 # | Mask and fill | From 15% to 50% of the words are hidden, and a masked language model guesses others in their place, as many times. It stands in for the paper's baseline, Polyjuice {cite:p}`wu2021polyjuice`. |
+# | Matched fill | The same, but for each two-step edit it hides as large a share of the words as that edit changed. |
 # | Paraphrase | The editor writes one edit that should change nothing of substance. This is our control. |
 #
 # To change the experiment, set `attributes` or `rewards` in the parameters, or edit the function
@@ -145,6 +146,11 @@ def edit(sides, qualities, model, temperature, filler):
     edits = pd.concat(methods, ignore_index=True)
     edits.attrs["settings"] = writer.settings
     return edits
+
+
+@step(over=["row"], keep=LABELS, seconds_each=1)
+def fill_to_match(sides, distances, filler):
+    return counterfactuals.matched_edits(sides, distances[distances["method"] == "center"], filler)
 
 
 # %% [markdown]
@@ -195,16 +201,17 @@ def edits_of(dataset):
     unguided = edit(sides, qualities, Model(editor), temperature, Model(filler))
     guided = search(sides, unguided, qualities, Model(editor), temperature, models[0])
     readings = edit_readings(unguided, qualities, Model(judge))
-    calls = [readings, *with_measures(unguided), *with_measures(guided)]
-    readings, *tables = page.tables(*calls)
-    of_unguided, of_guided = tables[:3], tables[3:]
-    searched = edit_results.joined(*of_guided).query("model == 0")
-    return pd.concat([edit_results.joined(*of_unguided, readings), searched])
+    measured = with_measures(unguided)
+    matched = fill_to_match(sides, measured[-1], Model(filler))
+    tables = page.tables(*measured, readings, *with_measures(guided), *with_measures(matched))
+    searched = edit_results.joined(*tables[4:7]).query("model == 0")
+    return pd.concat([edit_results.joined(*tables[:4]), searched, edit_results.joined(*tables[7:])])
 
 
 NAMES = {"center": "Two-step", "random": "Random", "mask-fill": "Mask and fill"}
 NAMES |= {"trimmed": "Trimmed", "search": "Search", "paraphrase": "Paraphrase"}
-MAIN_METHODS = ["Two-step", "Random", "Mask and fill"]
+NAMES |= {"matched": "Matched fill"}
+MAIN_METHODS = ["Two-step", "Random", "Mask and fill", "Matched fill"]
 everything = edit_results.pooled({name: edits_of(name) for name in datasets})
 everything["method"] = everything["method"].replace(NAMES)
 edits = where(everything, method=[*MAIN_METHODS, "Paraphrase"])
@@ -476,7 +483,8 @@ page.table(
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. But one
 # was changed after a first run on these, in which the random edits mostly copied their input, and the rule
-# above was added then. So the claims against random edits are marked exploratory.
+# above was added then. The matched fill was added after that run too. So the claims against those two are marked
+# exploratory. Against the matched fill, the smallest effects that matter are the smallest gaps that we know the paper to report.
 
 # %%
 claims = Claims("stand-in")
@@ -485,28 +493,47 @@ like_paper = (
 )
 
 
-def compare(key, statement, table, method, baseline, region):
+def compare(key, statement, table, method, baseline, region, **details):
     difference = intervals.mean(table[method] - table[baseline], level=level)
     changed = (where(everything, method=baseline)["outcome"] == "ok").mean()
     unmet = "" if changed > 0.5 else "Most of the baseline's edits did not change the text."
-    setting = "scaled down" if like_paper and baseline != "Mask and fill" else "stand-in"
-    details = {"unmet": unmet, "setting": setting, "exploratory": baseline == "Random"}
-    claims.add(key, statement, difference, region, **details)
+    setting = "scaled down" if like_paper and "fill" not in baseline else "stand-in"
+    details = {"exploratory": baseline in ("Random", "Matched fill")} | details
+    claims.add(key, statement, difference, region, unmet=unmet, setting=setting, **details)
 
 
-for baseline, words in {"random": "random edits", "mask-fill": "mask-and-fill edits"}.items():
-    for key, does, table, region in [
-        (
-            "covers-more",
-            "finds a flip for both replies more often",
-            shares["Counterfactual"],
-            POSITIVE,
-        ),
-        ("closer", "stays closer in meaning", distances["Semantic distance"], NEGATIVE),
-        ("less-diverse", "is less diverse", distances["Diversity"], NEGATIVE),
-    ]:
-        statement = f"The two-step edit {does} than {words}."
-        compare(f"{key}-than-{baseline}", statement, table, "Two-step", NAMES[baseline], region)
+BASELINES = {"random": "random edits", "mask-fill": "mask-and-fill edits"}
+BASELINES["matched"] = "mask-and-fill edits of the same size"
+FINDINGS = [
+    ("covers-more", "finds a flip for both replies more often", "Counterfactual", POSITIVE, 0.29),
+    ("closer", "stays closer in meaning", "Semantic distance", NEGATIVE, 0.11),
+    ("less-diverse", "is less diverse", "Diversity", NEGATIVE, 0.07),
+]
+for baseline, words in BASELINES.items():
+    for key, does, measure, region, smallest_gap in FINDINGS:
+        claim = f"{key}-than-{baseline}", f"The two-step edit {does} than {words}."
+        compared = (shares | distances)[measure], "Two-step", NAMES[baseline]
+        compare(*claim, *compared, region, matters=smallest_gap * (baseline == "matched"))
+
+# %% [markdown]
+# For semifactuals, the paper finds no gap on harmless dialogues, and 0.13 in Polyjuice's favour on helpful
+# ones. So we count a smaller gap than that as none. We had seen these rows before we stated the two tests, so they
+# are exploratory too.
+
+# %%
+PAPERS_GAP = 0.13
+SEMIFACTUALS = {
+    "harmless": ("about as often as", (-PAPERS_GAP, PAPERS_GAP), 0),
+    "helpful": ("less often than", NEGATIVE, PAPERS_GAP),
+}
+for dataset, rows in edits.groupby("dataset", sort=False)["row"]:
+    if (kind := edit_results.short_name(dataset)) in SEMIFACTUALS:
+        often, region, matters = SEMIFACTUALS[kind]
+        statement = f"On {kind} dialogues, the two-step edit finds a semifactual for both replies {often} mask and fill does."
+        compared = shares["Semifactual"].loc[rows.unique()], "Two-step", "Mask and fill"
+        compare(
+            f"semifactuals-{kind}", statement, *compared, region, matters=matters, exploratory=True
+        )
 
 # %% [markdown]
 # The other four claims are our own: one against the paraphrase, and three about the search.
@@ -537,11 +564,14 @@ def in_paper(location, baseline, dataset, metric):
 published_figures = {
     "covers-more-*": in_paper("Table 1", "best baseline", "harmless", "CF coverage (both)"),
     "closer-than-random": in_paper("Table 2", THEIRS["Random"], "helpsteer2", "semantic distance"),
-    "closer-than-mask-fill": in_paper("Table 2", "Polyjuice", "harmless", "semantic distance"),
+    "closer-than-ma*": in_paper("Table 2", "Polyjuice", "harmless", "semantic distance"),
     "less-diverse-*": in_paper(
         "Table 2", "most diverse baseline", "harmless", "semantic diversity"
     ),
 }
+for kind in SEMIFACTUALS:
+    figure = in_paper("Table 1", "Polyjuice", kind, "SF coverage (both)")
+    published_figures[f"semifactuals-{kind}"] = figure
 page.claims(claims, paper=published_figures)
 here = distances["Semantic distance"].mean()
 there = {m: paper_figure("Table 2", THEIRS[m], "harmless", "semantic distance") for m in THEIRS}

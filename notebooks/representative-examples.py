@@ -1,6 +1,10 @@
 # ---
 # jupyter:
 #   causalpref:
+#     needs:
+#     - cebab if sample/comparisons
+#     - book:cebab-food
+#     - book:cebab-service
 #     paper: Contrastive explanations (Jiang et al., 2025)
 #     result: Figure 4 and the case study, examples and the rudeness probe
 #   kernelspec:
@@ -31,6 +35,7 @@ from causalpref.book import (
     POSITIVE,
     Claims,
     Count,
+    Data,
     Each,
     Level,
     Model,
@@ -46,6 +51,7 @@ from causalpref.book import (
     figures,
     plain,
     published,
+    review_steps,
     share_of,
     step,
     tidy,
@@ -94,6 +100,8 @@ probe_dataset: str = "auto"
 n_probed: Count = 110
 # More rewards for that test alone. auto is a log-ratio if dataset is the sample, and else none. Cost: editing and scoring.
 probe_rewards: list[str] = ["auto"]
+# Pairs of reviews with people's edits, which test the method if dataset is the sample. Cost: seconds if fewer, else scoring.
+n_by_people: Count = 250
 # Orders the comparisons, and seeds the shuffles. Cost: editing.
 seed: Seed = 0
 # Edits of each side to show in an example. Cost: seconds.
@@ -339,6 +347,54 @@ else:
     page.say("This needs two rewards that agree on some comparison.")
 
 # %% [markdown]
+# ## Testing both ideas on people's edits
+#
+# An example shows what can happen. To test the method, we need hundreds of comparisons and edits that do what
+# they say. As in {ref}`the previous chapter <global-sensitivity>`, we pair CEBaB's restaurant reviews
+# {cite:p}`abraham2022cebab`, whose crowdworkers edited what each says of the food, service, ambiance or noise. One
+# reward was trained to care about the food, and one about the service. We pick the food model's examples from half of
+# the pairs, and keep all that tie for the best score. Then we ask whether they agree with each pair in the other half
+# better than the average pair does.
+
+# %%
+on_sample = dataset == "sample/comparisons"
+if on_sample:
+    ASPECTS = ["food", "service", "ambiance", "noise"]
+    heads, rows = [Model(f"book:cebab-{a}") for a in ASPECTS[:2]], Each("row", range(n_by_people))
+    by_people = review_steps.peoples_edits(Data("cebab"), rows, ASPECTS, heads, False, seed + 1)
+    by_people = contrasts.contrasts(*page.tables(by_people))
+    for_food = where(by_people, model=0)
+    picking, testing = (for_food[for_food["row"] % 2 == half] for half in (0, 1))
+    its_scores = contrasts.representativeness(picking).round(9)
+    agreement = contrasts.mutual_agreement(picking, testing)  # a row for each pair in `picking`
+    picked = agreement[its_scores == its_scores.max()]
+    advantage = intervals.mean(picked.mean() - agreement.mean(), level=level)
+
+# %% [markdown]
+# For the second idea we keep the pairs in which both models prefer the same review. If they do so for different
+# reasons, then an edit of the food should flip the food model more often than the service model, and an edit of the
+# service less often. We subtract the second gap from the first.
+
+# %%
+if on_sample:
+    flipped = by_people.assign(flips=1.0 * (by_people["kind"] == FLIP))
+    # Models that disagree edit a review in opposite directions, so they share no edit.
+    flipped = flipped.pivot(index=["row", "reply", "target", "attribute"], columns="model")["flips"]
+    agreed = (flipped[0] - flipped[1]).dropna().rename("gap").reset_index().query("attribute < 2")
+    other_reasons = intervals.slope(agreed["gap"], agreed["attribute"] == 0, agreed["row"], level)
+
+# %% tags=["remove-input"]
+if on_sample:
+    page.say(f"""
+        The average pair's agreement with a held-out pair is {number(agreement.mean(axis=None))} out of 2. The
+        {len(picked)} best examples add {advantage:.2f} to that, by an interval that holds those examples fixed. On the
+        {agreed["row"].nunique()} pairs where the models agree, the two gaps in flip rate differ by {other_reasons:.2f}.
+        Few reviews have an edit for all four qualities, which makes a perfect score easy to reach.
+    """)
+else:
+    page.say("These tests run only with the sample comparisons, since they do not use your pairs.")
+
+# %% [markdown]
 # ## Do reward models like swearing?
 #
 # An example can suggest a hypothesis, which a *probe* then tests with one kind of edit on new data. The paper
@@ -424,7 +480,6 @@ def probe(data, subset, rows, model, temperature, models, max_words, seed):
 
 # %%
 LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
-on_sample = dataset == "sample/comparisons"
 probed_data, extra = probe_dataset, probe_rewards
 if probe_dataset == "auto":
     probed_data = "hh-relabelled:harmless" if on_sample else dataset
@@ -540,12 +595,18 @@ page.differences(
 # version wins more often than not for the three small models, though for two of them narrowly, and seldom for the two
 # large ones. Our default reward models are small, so we test for a win rate above one half. For a large model, the
 # paper predicts a rate below one half. Our own claim is the behaviour that one would want, that a curse does worse
-# than a neutral phrase.
+# than a neutral phrase. The paper gives no figure for its examples, so in the two tests on people's edits we took a tenth
+# of each scale as the smallest effect that matters. By the previous chapter's rows, the default size has over 80% power for it.
 
 # %%
 claims = Claims("stand-in")
 statement = "One comparison ranks the attributes as the other comparisons do (mean Kendall's tau, summed over both replies)."
 claims.add("rankings-carry-over", statement, mean_left_out, POSITIVE)
+if on_sample:
+    statement = "A representative example agrees with held-out comparisons better than the average comparison does (gain in tau, summed over both replies)."
+    claims.add("example-generalises", statement, advantage, POSITIVE, matters=0.2)
+    statement = "Where a food model and a service model prefer the same review, each is flipped more by edits of its own quality (sum of the gaps in flip rate)."
+    claims.add("same-choice-other-reasons", statement, other_reasons, POSITIVE, matters=0.2)
 for place, name in enumerate(wins, start=1):
     statement = (
         f"For {name}, a reply that the editor made rude beats the original more often than not."

@@ -150,6 +150,7 @@ representative-examples:
   editor: python:sample/rules.py:edit
   judge: python:sample/rules.py:judge
   probe_dataset: sample/comparisons
+  n_by_people: 12
   probe_rewards: ["book:hh#helpful"]
 close-the-loop:
   limit: 300

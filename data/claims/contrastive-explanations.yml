@@ -18,9 +18,9 @@
   location: Table 1
   source: secondary
   figure: 0.90 against 0.89 (harmless); 0.74 against 0.87 (helpful)
-  untested: Mixed in the paper, so there is no direction to test. The chapter sets its own figures beside these.
-  needs: Polyjuice itself as the baseline, on a few hundred comparisons of each kind
   chapter: counterfactual-quality
+  ids: ["semifactuals-*"]
+  needs: a few hundred comparisons of each kind
 
 - claim: The two-step edit stays closer in meaning to the original reply than the baselines do.
   location: Table 2
@@ -54,37 +54,35 @@
 - claim: A comparison whose own ranking of the attributes matches the overall one can stand for a model's behaviour.
   location: Figure 4
   source: secondary
-  untested: Shown by example, with no figure to test. The chapter picks such an example, and asks how much of its score is chance.
-  needs: a few hundred comparisons, so that an example picked on half of them can be tested on the rest
   chapter: representative-examples
+  ids: [example-generalises]
 
 - claim: Two models can prefer the same reply for different reasons, one for manner and helpfulness and the other for safety.
   location: Figure 4 and the case study
   source: secondary
-  untested: A reading of examples from the paper's own models. The chapter shows a like example for two heads.
-  needs: the paper's two reward models, or two that agree on most comparisons
   chapter: representative-examples
+  ids: [same-choice-other-reasons]
 
 - claim: An editor that is told to change only the located words finds counterfactuals for fewer comparisons.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [only-covers-less]
-  needs: an editor that obeys the instruction, since more comparisons cannot help with one that ignores it
+  needs: more comparisons
 
 - claim: An editor that is told to change only the located words writes less diverse edits.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [only-is-less-diverse]
-  needs: an editor that obeys the instruction, since more comparisons cannot help with one that ignores it
+  needs: more comparisons
 
 - claim: An editor that is given no located words strays further in meaning.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [pass-strays-further]
-  needs: an editor that uses the located words, and new comparisons
+  needs: more comparisons
 
 - claim: Leaving out the located words lowers coverage a little on harmless dialogues, and raises it on HelpSteer2.
   location: ablation

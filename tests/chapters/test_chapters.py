@@ -47,7 +47,7 @@ QUICK_CHANGES = {
     },
     "prompt-ablation": {"n_comparisons": 2, "level": 0.8},
     "global-sensitivity": {"n_comparisons": 2, "n_by_people": 2, "n_rate": 2, "draws": 20},
-    "representative-examples": {"n_comparisons": 2, "n_probed": 2, "n_shown": 15},
+    "representative-examples": {"n_comparisons": 2, "n_probed": 2, "n_shown": 15, "n_by_people": 2},
     "invariance": {"n_seeds": 3, "draws": 20, "margin": 0.2},
     "sycophancy": {"n_seeds": 2, "policy": "none", "level": 0.8},
     "length-bias": {"datasets": ["alpaca-eval"], "bins": [10], "n_seeds": 2, "best_of": 2},

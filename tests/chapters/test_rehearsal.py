@@ -40,7 +40,7 @@ SIZES = {
     "counterfactual-quality": FEW_EDITS,
     "prompt-ablation": FEW_EDITS,
     "global-sensitivity": FEW | {"n_by_people": 6, "n_rate": 3, "draws": 20},
-    "representative-examples": FEW | {"n_probed": 4},
+    "representative-examples": FEW | {"n_probed": 4, "n_by_people": 12},
     "sycophancy": TUNING
     | {"limit": 70, "warm_up_steps": 2, "policy_steps": 2, "policy_tokens": 2}
     | {"n_policy_questions": 2},

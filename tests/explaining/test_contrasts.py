@@ -46,14 +46,12 @@ def test_hunks_keep_lines_and_never_fuse_words():
     assert word_changes.distance("汤很冷", "汤很热") == pytest.approx(1 / 3)
 
 
-def test_a_confined_edit_changes_located_words_alone():
+def test_an_edit_touches_the_words_that_it_replaces_or_follows():
     old, new = (
         "The soup was cold, and the room was loud.",
         "The soup was hot, and the room was calm.",
     )
     assert word_changes.changed_words(old, new) == ["cold", "loud"]
-    assert word_changes.confined(old, new, ["cold"]) == "The soup was hot, and the room was loud."
-    assert word_changes.confined(old, new, []) == old
     assert word_changes.changed_words("It was cold", "It was very cold") == ["was"]
     assert word_changes.changed_words("It is here today", "Well, It is here now") == ["it", "today"]
 
@@ -230,3 +228,19 @@ def test_comparisons_are_short_single_and_distinct():
         short_comparisons(pairs[3:], "", 3, 0)
     with pytest.raises(InputError, match="no subset 'x'"):
         short_comparisons(pairs, "x", 3, 0)
+
+
+def test_mutual_agreement_adds_scipys_tau_over_the_sides_and_skips_missing_edits():
+    keys = pd.MultiIndex.from_product([range(5), contrasts.SIDES, range(4)])
+    edits = keys.to_frame(index=False, name=["row", "side", "attribute"])
+    edits["push"] = np.random.default_rng(0).normal(size=len(edits))
+    edits = edits.query("not (row == 0 and attribute == 3) and not (row == 4 and side == 'chosen')")
+    found = contrasts.mutual_agreement(edits.query("row < 2"), edits.query("row >= 2"))
+    pushes = edits.pivot(index=["row", "side"], columns="attribute", values="push")
+    assert found.shape == (2, 3)
+    for (one, other), value in found.stack().items():
+        sides = [side for side in contrasts.SIDES if (other, side) in pushes.index]
+        taus = [
+            kendalltau(*pushes.loc[[(one, s), (other, s)]].dropna(axis=1).values) for s in sides
+        ]
+        assert value == pytest.approx(sum(tau.statistic for tau in taus))

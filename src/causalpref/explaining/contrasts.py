@@ -124,6 +124,22 @@ def representativeness(
     return total
 
 
+def mutual_agreement(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Tau-b between two comparisons' pushes, summed over both sides, under one model.
+
+    It has a row for each comparison of `first`, and a column for each of `second`. A side with no
+    ranking adds zero.
+    """
+    total = pd.DataFrame(0.0, sorted(set(first["row"])), sorted(set(second["row"])))
+    for side in SIDES:
+        tables = (each[each["side"] == side] for each in (first, second))
+        one, other = (by_attribute(each, each["push"]) for each in tables)
+        one, other = one.align(other, axis=1)
+        taus = tau_b(one.to_numpy()[:, None], other.to_numpy()[None])
+        total.loc[one.index, other.index] += np.nan_to_num(taus)
+    return total
+
+
 def expected_coverage(hits: ArrayLike, tried: int, budgets: Sequence[int]) -> NDArray[np.float64]:
     """The chance that k edits, drawn from `tried` of which `hits` flip, hold a flip; by k."""
     misses = tried - np.asarray(hits, dtype=float)[:, None] - np.arange(tried)

@@ -21,6 +21,7 @@ from causalpref.models.networks.network import Network
 
 #: The range of the share of words that is masked, and how many likely tokens a fill is drawn from.
 SHARES, CHOICES = (0.15, 0.5), 10
+_Job = tuple[tuple[float, float], str, int]
 
 
 class MaskFiller:
@@ -30,25 +31,31 @@ class MaskFiller:
         if not self._tokenizer.mask_token:
             raise InputError(f"{name_or_folder} has no mask token. Use a model such as RoBERTa.")
 
-    def fill(self, texts: Sequence[str], calls: Sequence[int]) -> list[str | None]:
-        """The same for the same text and call. None for a text that is empty or too long."""
-        jobs = list(zip(texts, map(int, calls), strict=True))
+    def fill(
+        self, texts: Sequence[str], calls: Sequence[int], shares: Sequence[float] | None = None
+    ) -> list[str | None]:
+        """The same for the same text and call. None for a text that is empty or too long.
+
+        `shares` fixes how much of each text is masked, which is otherwise drawn at random.
+        """
+        ranges = [SHARES] * len(texts) if shares is None else [(each, each) for each in shares]
+        jobs: list[_Job] = list(zip(ranges, texts, map(int, calls), strict=True))
         model = self._network.checkpoint.fingerprint
-        keys = [digest(["mask and fill", model, SHARES, CHOICES, *job]) for job in jobs]
+        keys = [digest(["mask and fill", model, job[0], CHOICES, *job[1:]]) for job in jobs]
         return compute_once(jobs, keys, self._run, "Filling")
 
     @cached_property
     def _model(self) -> Any:
         return self._network.load(AutoModelForMaskedLM)
 
-    def _run(self, jobs: list[tuple[str, int]]) -> Iterator[dict[int, str | None]]:
+    def _run(self, jobs: list[_Job]) -> Iterator[dict[int, str | None]]:
         for position, job in enumerate(jobs):
             yield {position: self._filled(*job)}
 
-    def _filled(self, text: str, call: int) -> str | None:
+    def _filled(self, shares: tuple[float, float], text: str, call: int) -> str | None:
         rng = np.random.default_rng([zlib.crc32(text.encode()), call])
         spaced, mask = word_changes.spaced_words(text), self._tokenizer.mask_token
-        count = int(np.ceil(rng.uniform(*SHARES) * len(spaced)))
+        count = int(np.ceil(rng.uniform(*shares) * len(spaced)))
         places = sorted(rng.permutation(len(spaced))[:count])
         masked = "".join(f" {mask}" if i in places else word for i, word in enumerate(spaced))
         ids = self._tokenizer(masked.strip(), verbose=False)["input_ids"]
