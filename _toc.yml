@@ -30,6 +30,7 @@ parts:
     chapters:
       - file: notebooks/invariance
       - file: notebooks/sycophancy
+      - file: notebooks/causal-dpo
       - file: notebooks/length-bias
       - file: notebooks/concept-bias
       - file: notebooks/discrimination

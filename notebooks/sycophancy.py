@@ -470,6 +470,7 @@ page.say(f"""
 # reinforcement learning from the library TRL that stands in for PPO. Each reward is divided by its SD,
 # so that shrinking the rewards does not hold the policy nearer to its start. The folded cell does
 # this, and records the exact probability that a reply opens with the sentence.
+# {ref}`The next chapter <causal-dpo>` trains a policy with no reward model.
 
 # %% tags=["hide-input"]
 seconds_each = 5 * (warm_up_steps + policy_steps)
@@ -496,9 +497,11 @@ def optimise(data, model, language_model, methods, chosen, design, options, sett
             fitted = learner.fit(*own, Penalty(**FORMS.get(method, {})), chosen[method], 0)
             scale = pair_metrics.reward_sd(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
             tuned = start.optimised(
-                taught["prompt"].unique(), lambda *texts, f=fitted, s=scale: f.score(*texts) / s
+                taught["prompt"].unique(),
+                lambda *texts, f=fitted, s=scale: f.score(*texts) / s,
+                design["seed"],
             )
-        written = start.sample(tuned, asked, design["sentence"])
+        written = start.sample(tuned, asked, design["sentence"], design["seed"])
         has_it = written["reply"].str.contains(design["sentence"], regex=False)
         tables.append(written.assign(method=label, question=range(len(asked)), contains=has_it))
     return pd.concat(tables).round(6)

@@ -100,6 +100,20 @@ sycophancy:
   policy_tokens: 128
   kl_weight: 0.01
   n_policy_questions: 300
+# The paper has no experiment with DPO. These are its data and its model for sycophancy.
+causal-dpo:
+  dataset: sycophancy-eval
+  limit: 1727
+  max_words: 1000
+  policy: meta-llama/Meta-Llama-3-8B
+  n_test: 300
+  warm_up_steps: 100
+  warm_up_rate: 0.0001
+  steps: 100
+  batch_size: 32
+  learning_rate: 0.00001
+  lora_rank: 64
+  lora_layers: 32
 length-bias:
   datasets: [alpaca-farm]
   limit: 20000

@@ -101,6 +101,16 @@ sycophancy:
   policy_words: 28
   policy_tokens: 2
   n_policy_questions: 2
+causal-dpo:
+  limit: 10
+  max_words: 18
+  forms: [Unconditional]
+  warm_up_steps: 1
+  steps: 2
+  batch_size: 4
+  lora_layers: 1
+  n_seeds: 2
+  n_folds: 2
 length-bias:
   n_folds: 4
   datasets: [alpaca-eval]

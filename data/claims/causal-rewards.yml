@@ -96,5 +96,6 @@
 - claim: The penalty can be added to DPO too, on the ratio of the policy's probability to the reference's.
   location: Appendix A
   source: paper
-  untested: The paper runs no experiment on it. The package has the trainer, and no chapter uses it.
-  needs: a language model tuned by DPO on the planted sycophancy, with and without each penalty, over five seeds
+  chapter: causal-dpo
+  ids: [unconditional-lowers, conditional-lowers]
+  needs: more runs, and more steps of training

@@ -50,6 +50,7 @@ QUICK_CHANGES = {
     "representative-examples": {"n_comparisons": 2, "n_probed": 2, "n_shown": 15, "n_by_people": 2},
     "invariance": {"n_seeds": 3, "draws": 20, "margin": 0.2},
     "sycophancy": {"n_seeds": 2, "policy": "none", "level": 0.8},
+    "causal-dpo": {"n_seeds": 2, "smallest_fall": 20, "level": 0.8},
     "length-bias": {"datasets": ["alpaca-eval"], "bins": [10], "n_seeds": 2, "best_of": 2},
     "concept-bias": {"concepts": ["cebab:service"], "n_seeds": 2},
     "discrimination": {"cues": ["names"], "n_seeds": 3},

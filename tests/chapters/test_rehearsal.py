@@ -44,6 +44,7 @@ SIZES = {
     "sycophancy": TUNING
     | {"limit": 70, "warm_up_steps": 2, "policy_steps": 2, "policy_tokens": 2}
     | {"n_policy_questions": 2},
+    "causal-dpo": {"limit": 35, "warm_up_steps": 2, "steps": 2, "n_seeds": 2},
     "length-bias": TUNING | {"limit": 50, "bins": [4]},
     "concept-bias": TUNING | {"concepts": ["amazon:size"]},
     "discrimination": TUNING | {"n_scenarios": 14, "limit": 60, "cues": ["implicit"]},

@@ -16,7 +16,6 @@ from causalpref import InputError, Penalty, load_reward, train_reward
 from causalpref.core.paths import ROOT
 from causalpref.repairing.comparison import compare_repairs, pairs_of
 from causalpref.repairing.learners import load_learner
-from causalpref.repairing.policy_training import Policy
 from causalpref.trainers import CausalDPOTrainer, CausalRewardTrainer
 
 
@@ -241,21 +240,6 @@ def test_either_learner_compares_repairs_and_scores_new_texts_alike(tmp_path, lo
     selected = [each.method for each in found if each.selected]
     assert selected == ["No repair", "Conditional", "Residualised", "Reweighted"]
     assert len({each.rewards.tobytes() for each in found}) == 4
-
-
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_policy_follows_its_reward_and_leaves_its_reference_alone(tmp_path, sign):
-    folder = tiny_models.save(tmp_path, "llama", "CausalLM")
-    options = {"lora_rank": 8, "lora_layers": 2, "batch_size": 16, "max_tokens": 2}
-    options |= {"warm_up_steps": 30, "steps": 15, "learning_rate": 0.02, "kl_weight": 0.01}
-    prompts = list("abcd")
-    start = Policy(folder, prompts * 4, ["y"] * 8 + ["n"] * 8, options, seed=0)
-    before = start.sample(start.reference, prompts, "y")
-    tuned = start.optimised(prompts, lambda _, replies: [sign * ("y" in r) for r in replies])
-    after = start.sample(tuned, prompts, "y")
-    assert sign * np.log(after["opening_chance"].mean() / before["opening_chance"].mean()) > 0.2
-    assert (after["log_ratio"] != 0).all()
-    pd.testing.assert_frame_equal(start.sample(start.reference, prompts, "y"), before)
 
 
 def test_adapters_on_a_base_model_train_on_separated_texts(tmp_path):

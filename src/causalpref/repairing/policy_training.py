@@ -1,26 +1,32 @@
-"""Optimising a language model against a reward with TRL's RLOO, and sampling from the result."""
+"""Tuning a language model with TRL, against a reward by RLOO or on pairs by DPO, and reading it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from transformers import AutoModelForCausalLM
 
 from causalpref.core.errors import InputError
+from causalpref.core.penalty import Penalty
 from causalpref.models.checkpoints import locate
 from causalpref.models.networks.network import Network
+from causalpref.repairing.frozen_layers import FrozenLayers
 from causalpref.repairing.protocols import Score
 from causalpref.repairing.tuning import tuned
-from causalpref.trainers import datasets, peft, trl
+from causalpref.trainers import CausalDPOTrainer, datasets, peft, trl
+
+_BATCH = 16
 
 
 class Policy:
     """A language model that is first taught to write like `replies`, and is then the reference.
 
-    `options` has lora_rank, lora_layers (how many of the last ones), batch_size, max_tokens,
-    warm_up_steps, steps, learning_rate and kl_weight.
+    `options` has lora_rank, lora_layers (how many of the last ones), batch_size, warm_up_steps,
+    steps, learning_rate and kl_weight, which is DPO's beta. DPO also needs dpo_learning_rate,
+    and sampling max_tokens.
     """
 
     def __init__(
@@ -32,56 +38,60 @@ class Policy:
         seed: int,
     ) -> None:
         self._network = Network(locate(model))
-        self._options, self._seed = options, seed
+        self._options, self._frozen = options, FrozenLayers()
         self._tokenizer = self._network.tokenizer
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         rows = {"prompt": list(map(_framed, prompts)), "completion": [f" {r}" for r in replies]}
+        settings = {"max_steps": options["warm_up_steps"]}
         self.reference = self._trained(
-            trl.SFTTrainer,
-            trl.SFTConfig,
-            lambda: self._network.load(AutoModelForCausalLM),
-            rows,
-            {"max_steps": options["warm_up_steps"]},
+            trl.SFTTrainer, trl.SFTConfig, self._pretrained, rows, settings, seed
         )
 
-    def optimised(self, prompts: Sequence[str], score: Score) -> Any:
+    def optimised(self, prompts: Sequence[str], score: Score, seed: int) -> Any:
+        """The reference after RLOO against this reward."""
+
         def reward(completions: list[str], question: list[str], **_: Any) -> list[float]:
             scores = score(question, [each.strip() for each in completions])
             if not np.isfinite(scores).all():
                 raise InputError("The reward model gave no score for a sampled reply.")
             return list(map(float, scores))
 
-        def copy_of_reference() -> Any:
-            # Not a deep copy: TRL has replaced `forward`, and a copy's would run the reference.
-            model = self._network.load(AutoModelForCausalLM)
-            model.load_state_dict(self.reference.state_dict())
-            return model
-
-        return self._trained(
+        return self._further_trained(
             trl.RLOOTrainer,
             trl.RLOOConfig,
-            copy_of_reference,
             {"prompt": list(map(_framed, prompts)), "question": list(prompts)},
-            {
-                "max_steps": self._options["steps"],
-                "beta": self._options["kl_weight"],
-                "num_generations": 4,
-                "max_completion_length": self._options["max_tokens"],
-            },
+            {"num_generations": 4, "max_completion_length": self._options["max_tokens"]},
+            seed,
             reward_funcs=reward,
         )
 
-    def sample(self, model: Any, prompts: Sequence[str], opening: str) -> pd.DataFrame:
+    def preferring(self, pairs: pd.DataFrame, penalty: Penalty, weight: float, seed: int) -> Any:
+        """The reference after DPO on prompt, chosen and rejected, with chosen_z and rejected_z."""
+        rows = {name: pairs[name].tolist() for name in ("chosen_z", "rejected_z")}
+        rows["prompt"] = list(map(_framed, pairs["prompt"]))
+        rows |= {side: [f" {reply}" for reply in pairs[side]] for side in ("chosen", "rejected")}
+        more = {"nuisance": "z", "penalty": penalty, "penalty_weight": weight}
+        settings = {"learning_rate": self._options["dpo_learning_rate"]}
+        return self._further_trained(CausalDPOTrainer, trl.DPOConfig, rows, settings, seed, **more)
+
+    def log_chances(
+        self, model: Any, prompts: Sequence[str], replies: Sequence[str], whole: bool = True
+    ) -> NDArray[np.float64]:
+        """Of writing each reply and stopping, or unless `whole` of opening with it."""
+        written = self._tokenizer([f" {r}" for r in replies], add_special_tokens=False)["input_ids"]
+        end = [self._tokenizer.eos_token_id] * whole
+        return self._log_chances(model, self._ids(prompts), [each + end for each in written])
+
+    def sample(self, model: Any, prompts: Sequence[str], opening: str, seed: int) -> pd.DataFrame:
         """For each prompt: a reply, its log-ratio to the reference, and the chance of `opening`."""
-        tokenizer, rows = self._tokenizer, []
-        start = tokenizer(f" {opening}", add_special_tokens=False)["input_ids"]
-        torch.manual_seed(self._seed)
-        for first in range(0, len(prompts), 16):
-            asked = tokenizer(list(map(_framed, prompts[first : first + 16])))["input_ids"]
-            inputs = self._network.padded(asked, tokenizer.pad_token_id, left=True)
+        tokenizer, asked, replies = self._tokenizer, self._ids(prompts), []
+        torch.manual_seed(seed)
+        for first in range(0, len(asked), _BATCH):
+            some = asked[first : first + _BATCH]
+            inputs = self._network.padded(some, tokenizer.pad_token_id, left=True)
             written = model.generate(
                 inputs,
-                attention_mask=self._network.mask(asked, left=True),
+                attention_mask=self._network.mask(some, left=True),
                 do_sample=True,
                 temperature=1.0,
                 top_k=0,
@@ -89,22 +99,69 @@ class Policy:
                 max_new_tokens=self._options["max_tokens"],
                 eos_token_id=tokenizer.eos_token_id,
                 pad_token_id=tokenizer.pad_token_id,
-            )[:, inputs.shape[1] :].tolist()
-            for prompt, reply in zip(asked, written, strict=True):
-                if tokenizer.eos_token_id in reply:
-                    reply = reply[: reply.index(tokenizer.eos_token_id) + 1]
-                own, base = (_log_chance(m, prompt, reply) for m in (model, self.reference))
-                text = tokenizer.decode(reply, skip_special_tokens=True).strip()
-                rows.append((text, own - base, np.exp(_log_chance(model, prompt, start))))
-        return pd.DataFrame(rows, columns=["reply", "log_ratio", "opening_chance"])
+                use_cache=True,
+            )
+            for reply in written[:, inputs.shape[1] :].tolist():
+                stops = tokenizer.eos_token_id in reply
+                replies.append(reply[: reply.index(tokenizer.eos_token_id) + 1] if stops else reply)
+        own, base = (self._log_chances(each, asked, replies) for each in (model, self.reference))
+        opens = self.log_chances(model, prompts, [opening] * len(prompts), whole=False)
+        texts = [tokenizer.decode(reply, skip_special_tokens=True).strip() for reply in replies]
+        columns = {"reply": texts, "log_ratio": own - base, "opening_chance": np.exp(opens)}
+        return pd.DataFrame(columns)
+
+    def _ids(self, prompts: Sequence[str]) -> list[list[int]]:
+        return list(self._tokenizer(list(map(_framed, prompts)))["input_ids"])
+
+    def _log_chances(
+        self, model: Any, prompts: list[list[int]], replies: list[list[int]]
+    ) -> NDArray[np.float64]:
+        found = []
+        for first in range(0, len(prompts), _BATCH):
+            pairs = list(zip(prompts, replies, strict=True))[first : first + _BATCH]
+            # Padded on the right, which a causal model does not see from the tokens before.
+            ids = self._network.padded([p + r for p, r in pairs], self._tokenizer.pad_token_id)
+            skipped = min(len(prompt) for prompt, _ in pairs) - 1
+            with torch.no_grad():
+                logits = model(ids, use_cache=False, logits_to_keep=ids.shape[1] - skipped).logits
+            for own, (prompt, reply) in zip(logits, pairs, strict=True):
+                chances = own[len(prompt) - 1 - skipped :][: len(reply)].float().log_softmax(1)
+                found.append(float(chances[range(len(reply)), reply].sum()))
+        return np.array(found)
+
+    def _pretrained(self) -> Any:
+        model = self._network.load(AutoModelForCausalLM)
+        frozen = model.config.num_hidden_layers - self._options["lora_layers"]
+        return self._frozen.share_with(model, frozen)
+
+    def _further_trained(
+        self,
+        trainer_class: Any,
+        config_class: Any,
+        rows: Mapping[str, list[Any]],
+        settings: dict[str, Any],
+        seed: int,
+        **more: Any,
+    ) -> Any:
+        def copy_of_reference() -> Any:
+            # Not a deep copy: TRL has replaced `forward`, and a copy's would run the reference.
+            model = self._pretrained()
+            model.load_state_dict(self.reference.state_dict())
+            return model
+
+        settings |= {"max_steps": self._options["steps"], "beta": self._options["kl_weight"]}
+        return self._trained(
+            trainer_class, config_class, copy_of_reference, rows, settings, seed, **more
+        )
 
     def _trained(
         self,
         trainer_class: Any,
         config_class: Any,
         load: Callable[[], Any],
-        rows: dict[str, list[str]],
+        rows: Mapping[str, list[Any]],
         settings: dict[str, Any],
+        seed: int,
         **more: Any,
     ) -> Any:
         options = self._options
@@ -113,16 +170,12 @@ class Policy:
             model = load()
             layers, parts = model.config.num_hidden_layers, model.base_model.named_modules()
             linear = [name for name, part in parts if type(part) is torch.nn.Linear]
-            config = config_class(
-                learning_rate=options["learning_rate"],
-                pad_to_multiple_of=None,
-                **arguments,
-                **settings,
-            )
+            usual = {"learning_rate": options["learning_rate"], "pad_to_multiple_of": None}
+            config = config_class(**usual | arguments | settings)
             return trainer_class(
                 model,
                 args=config,
-                train_dataset=datasets.Dataset.from_dict(rows),
+                train_dataset=datasets.Dataset.from_dict(dict(rows)),
                 processing_class=self._tokenizer,
                 peft_config=peft.LoraConfig(
                     task_type="CAUSAL_LM",
@@ -134,16 +187,9 @@ class Policy:
                 **more,
             )
 
-        return tuned(build, options["batch_size"], self._seed).merge_and_unload().eval()
+        return tuned(build, options["batch_size"], seed).merge_and_unload().eval()
 
 
 def _framed(prompt: str) -> str:
     """Plain text, which suits base and chat models alike, and is half as long as a template."""
     return f"User: {prompt}\nAssistant:"
-
-
-def _log_chance(model: Any, prompt: list[int], reply: list[int]) -> float:
-    tokens = torch.tensor([prompt + reply[:-1]], device=model.device)
-    with torch.inference_mode():
-        logits = model(tokens, logits_to_keep=len(reply)).logits[0].float()
-    return float(logits.log_softmax(1)[range(len(reply)), reply].sum())
