@@ -556,7 +556,10 @@ coverage = intervals.share(covered["Matched"], level)._replace(std_error=covered
 near_level = (round(level - 0.04, 6), round(level + 0.04, 6))
 
 claims = Claims("same setting", kind="simulation")
-statement = "Leaving out a correlated feature biases another feature's win rate (mean error)."
+way = "upwards" if as_expected[0] > 0 else "downwards"
+statement = (
+    f"Leaving out a correlated feature biases another feature's win rate {way} (mean error)."
+)
 claims.add("naive-biased", statement, bias["Naive"], as_expected)
 statement = "Matching on the other features recovers one feature's win rate, the AMCE (mean error)."
 claims.add("matched-unbiased", statement, bias["Matched"], no_bias)

@@ -24,6 +24,8 @@ def filled(text: str, chapters: Mapping[str, Executed], rows: pd.DataFrame) -> s
 
     def verdict(chapter: str, claim: str, agrees: str, disagrees: str, otherwise: str) -> str:
         found = find(chapter, claim) or {"verdict": None}
+        if found["verdict"] == "disagrees" and _reaches_inside(found):
+            return otherwise  # the effect is too small to matter, and the opposite was not shown
         return {"agrees": agrees, "disagrees": disagrees}.get(found["verdict"], otherwise)
 
     def estimate(chapter: str, *conditions: str) -> str:
@@ -63,6 +65,13 @@ def _estimate_is_inside(claim: Mapping[str, Any]) -> bool:
     if (estimate := claim["estimate"]) is None:
         return False
     return bool((low is None or low < estimate) and (high is None or estimate < high))
+
+
+def _reaches_inside(claim: Mapping[str, Any]) -> bool:
+    low, high = claim["region"]
+    return bool(
+        (low is None or low <= claim["ci_high"]) and (high is None or claim["ci_low"] <= high)
+    )
 
 
 def _part(chapter: Executed, part: str) -> str:
