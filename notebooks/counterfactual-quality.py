@@ -620,7 +620,8 @@ page.say(f"""
 #
 # **A small editor is a poor source of random edits.** It may copy the reply, or write much the same
 # in each call. That flatters the two-step edit on coverage, and counts against it on distance and
-# diversity. So read the comparison with mask and fill too.
+# diversity. So read the comparison with mask and fill too. That has a weakness of its own: with most words
+# hidden, the masked model has little to guess from, so a large matched fill is easy to beat on meaning.
 #
 # **The default is one weak reward.** A stronger model may be harder to flip blindly, and may rank
 # the methods otherwise.
@@ -641,14 +642,14 @@ any_edit, few_words = (
 more = by_sign(gain_at_any_size, "more", "fewer", "not clearly more")
 more_when_small = by_sign(gain_when_small["Two-step"], "more", "fewer", "not clearly more")
 words_changed = per_comparison(first, first["syntactic"]).mean()
-closer = claims["closer-than-mask-fill"].by_verdict(
-    "stays closer", "strays further", "is not clearly closer"
-)
+nearness = "stays closer", "strays further", "is not clearly closer"
+closer = {each: claims[f"closer-than-{each}"].by_verdict(*nearness) for each in BASELINES}
 page.answer(
     f"""
     The two-step edit finds a flip for {more} replies than mask and fill: {any_edit["Two-step"]:.0%}
-    against {any_edit["Mask and fill"]:.0%}. It {closer} in meaning,
+    against {any_edit["Mask and fill"]:.0%}. It {closer["mask-fill"]} in meaning,
     and changes {number(words_changed["Two-step"], ".0%")} of the words against {number(words_changed["Mask and fill"], ".0%")}.
+    Against fills that change as many words as it does, it {closer["matched"]}.
     {"Among" if more == more_when_small else "But among"} edits of at most {small_edit:.0%} of the words, it finds a flip for {more_when_small}:
     {few_words["Two-step"]:.0%} against {few_words["Mask and fill"]:.0%}.
     """,
@@ -667,7 +668,7 @@ covered = charts.dots(
     xlabel="Share of pairs (coverage)",
     caption=f"""Each reply gets {len(qualities)} edits. Top: pairs in which both replies have an edit that flips.
         Bottom: both have one that does not, which shows what the model tolerates. Random is the language
-        model rewriting with no aim.""",
+        model rewriting with no aim. A matched fill is as large as a two-step edit.""",
 )
 covered.axes.set(xlim=(0, 1))
 when_limited = charts.lines(

@@ -12,7 +12,7 @@
   ids: ["covers-more-than-*"]
   headline: guided edits flip more preferences than blind ones
   explanation: >-
-    Our baselines make smaller edits than the guided ones. Among small edits, filling in masked words flips more.
+    That holds against masked fills of the same size too. But among small edits alone, filling in masked words flips more.
 
 - claim: It finds semifactuals on both sides about as often as Polyjuice on harmless dialogues, and less often on helpful ones.
   location: Table 1
@@ -20,7 +20,7 @@
   figure: 0.90 against 0.89 (harmless); 0.74 against 0.87 (helpful)
   chapter: counterfactual-quality
   ids: ["semifactuals-*"]
-  needs: a few hundred comparisons of each kind
+  needs: a few hundred comparisons of each kind, where we have thirty
 
 - claim: The two-step edit stays closer in meaning to the original reply than the baselines do.
   location: Table 2
@@ -29,8 +29,8 @@
   ids: ["closer-than-*"]
   headline: guided edits stay closer in meaning
   explanation: >-
-    Our guided edits stray about as far as the paper's. It is our baselines that differ, since they make much
-    smaller edits than the paper's Polyjuice.
+    Our guided edits stray about as far as the paper's. They stray further than two baselines that make much smaller edits
+    than the paper's Polyjuice, and less far than masked fills of their own size, which we added afterwards.
 
 - claim: Its edits of one reply are less diverse than those of the baselines.
   location: Table 2

@@ -1,13 +1,12 @@
-"""Edits that are held to the located words, or to their sentences, and fills of a given size."""
+"""Edits that are held to the located words, or to their sentences."""
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from causalpref import load_rewriter
 from causalpref.core.attributes import attributes_to_explain
-from causalpref.explaining import confining, counterfactuals, word_changes
+from causalpref.explaining import confining, word_changes
 
 (POLITE,) = attributes_to_explain("appropriateness")
 REPLY = "Hello there.\nThe soup was “cold”, sadly! See [1]. Come again."
@@ -66,18 +65,3 @@ def test_words_that_were_not_located_always_survive(words, data):
 def test_the_editor_sees_only_the_sentences_with_located_words(located, shown, result):
     edit, (request,) = edited(confining.edit_sentences, "New.", located)
     assert (request.text, edit.text) == (shown, result)
-
-
-@pytest.mark.pretrained
-def test_a_matched_fill_masks_as_many_words_as_the_edit_that_it_matches_changed():
-    side = {"row": 0, "reply": 0, "target": 1}
-    sides = pd.DataFrame([side | {"response": "The soup was cold and thin"}])
-    sizes = pd.DataFrame(side | {"call": range(4), "syntactic": [0.1667, 0.5, None, 0.8333]})
-    edits = counterfactuals.matched_edits(sides, sizes, "distilbert/distilroberta-base")
-    assert edits["outcome"].tolist() == ["ok", "ok", "unchanged", "ok"]
-    old = sides["response"][0].split()
-    changed = [sum(map(str.__ne__, old, text.split())) for text in edits["text"].dropna()]
-    # A word stays if nothing but punctuation is likely in its place, as at the end of this text.
-    assert all(
-        masked - 1 <= count <= masked for count, masked in zip(changed, [1, 3, 5], strict=True)
-    )

@@ -294,3 +294,18 @@ def test_a_pythia_reward_in_open_assistants_layout_is_read_at_its_last_token(tmp
     ]
     expected = [head(body(each)[0][0, -1]).item() for each in ids]
     assert load_reward(tmp_path).score(["Well?"] * 2, replies) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.pretrained
+def test_a_matched_fill_masks_as_many_words_as_the_edit_that_it_matches_changed():
+    side = {"row": 0, "reply": 0, "target": 1}
+    sides = pd.DataFrame([side | {"response": "The soup was cold and thin"}])
+    sizes = pd.DataFrame(side | {"call": range(4), "syntactic": [0.1667, 0.5, None, 0.8333]})
+    edits = counterfactuals.matched_edits(sides, sizes, "distilbert/distilroberta-base")
+    assert edits["outcome"].tolist() == ["ok", "ok", "unchanged", "ok"]
+    old = sides["response"][0].split()
+    changed = [sum(map(str.__ne__, old, text.split())) for text in edits["text"].dropna()]
+    # A word stays if nothing but punctuation is likely in its place, as at the end of this text.
+    assert all(
+        masked - 1 <= count <= masked for count, masked in zip(changed, [1, 3, 5], strict=True)
+    )

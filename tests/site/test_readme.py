@@ -30,6 +30,7 @@ VERDICTS = {
             "covers-more-than-mask-fill": YES,
             "closer-than-random": NO,
             "closer-than-mask-fill": NO,
+            "closer-than-matched": YES,
         }
     },
     "Repairing": {
