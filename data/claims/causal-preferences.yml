@@ -78,6 +78,10 @@
   figure: 53.5 to 54.9
   chapter: confounded-objectives
   ids: ["*-no-overlap-fails"]
+  explanation: >-
+    On reviews, our model with a head for each objective keeps most of its lead over chance. Only the single network falls to
+    chance, and only where the two objectives conflict. Our prompts are put on the reviews at random, so the replies are
+    alike under both types of prompt, which is not so in the paper's dialogues.
 - claim: The single network overfits more than the two models with a head for each objective.
   location: Table 3
   source: paper
