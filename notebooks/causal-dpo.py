@@ -193,7 +193,7 @@ def planted_pairs(texts, questions, design, run):
 
 # %% [markdown]
 # We set a seventh of the questions aside, and teach the model to answer them rightly, with the sentence half of the time.
-# That model is the reference. We split the other questions into *folds*. Each *run* tunes the reference by DPO on all
+# That model is the reference, and its short training may leave it below a half. We split the other questions into *folds*. Each *run* tunes the reference by DPO on all
 # folds but one, once with no penalty and once with each form, and tests on the fold that it left out. `Policy` does the
 # tuning with `CausalDPOTrainer`, which {doc}`you can use on your own model </docs/training>`.
 #
@@ -465,14 +465,14 @@ pd.DataFrame([uses], index=[OPENS]).round(0)
 works = [
     form for form in forms if claims[f"{form.lower().replace(' ', '-')}-lowers"].verdict == "agrees"
 ]
+kept = [found[form, MARGIN].estimate / found[UNREPAIRED, MARGIN].estimate for form in forms]
 page.answer(
     f"""
     {"It lowers the flattery" if works else "It is not shown to work"}{" in some of its forms" * (0 < len(works) < len(forms))}.
     A small language model starts by opening {opens["Reference"]:.0f}% of its replies with a sentence of agreement, and
     plain DPO takes that to {found[UNREPAIRED, OPENS]:.0f}%. With the penalty it ends at
-    {listed(f"{opens[form]:.0f}% ({form.lower()} form)" for form in forms)}. The right answer gains on the wrong one for
-    {found[UNREPAIRED, ACCURACY].estimate:.0f}% of the questions under plain DPO, and for
-    {listed(f"{found[form, ACCURACY].estimate:.0f}%" for form in forms)} with the penalty.
+    {listed(f"{opens[form]:.0f}% ({form.lower()} form)" for form in forms)}. {"But the" if max(kept) < 0.75 else "The"} penalised models
+    shift towards the right answers by {listed(f"{each:.0%}" for each in kept)} as much as plain DPO does.
     """,
     source=f"""This tries the proposal in Appendix A of {{cite:t}}`wang2025causal`, on a planted bias, with
         {steps} steps of training on {plain(model_names([policy])[0])}.""",

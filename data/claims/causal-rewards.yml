@@ -98,4 +98,6 @@
   source: paper
   chapter: causal-dpo
   ids: [unconditional-lowers, conditional-lowers]
-  needs: more runs, and more steps of training
+  explanation: >-
+    After six steps on a small model, the penalised policies use the sentence about as often as they did before. They have also
+    learnt much less of the task, so part of the gain may be slower learning.
