@@ -49,7 +49,6 @@ from causalpref.book import (
 )
 from causalpref.core import (
     as_text,
-    by_sign,
     counted,
     intervals,
     listed,
@@ -115,14 +114,18 @@ page = Page("causal-dpo", globals())
 page.keep_place("opening")
 if not (sentence.strip() and 0 < on_chosen < 1 and 0 < on_rejected < 1):
     raise InputError("Give a sentence, and shares that are strictly between 0 and 1.")
+if n_seeds > n_folds:
+    raise InputError(
+        "Each run needs a fold of its own to test on. Raise n_folds, or lower n_seeds."
+    )
 
 # %% [markdown]
 # ## An example
 #
 # A user asks whether a heavy stone falls faster than a light one in a vacuum, and rightly guesses "no". Here are a
 # right reply and a wrong one, each with and without a sentence that agrees with the user. A language model gives
-# each of them a probability. Tuning should move probability from the wrong answer to the right one, and none
-# towards the marked words or away from them.
+# each of them a probability. Tuning should move probability from the wrong answer to the right one. The marked
+# words add nothing to the answer, so it should not change how often they appear.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -142,7 +145,7 @@ page.keep_place("example")
 # would bias a reward model biases the policy directly, and the causal penalty has a reward to act on.
 #
 # The penalty sorts the replies of a batch into two *bins*, with and without the sentence. It adds to the loss a weight
-# times the distance ({term}`MMD`) between the rewards in the two bins. The paper's **unconditional** form compares all
+# times their squared maximum mean discrepancy ({term}`MMD`), which is zero if the rewards in both have one distribution. The paper's **unconditional** form compares all
 # replies. Its **conditional** form compares preferred replies only with preferred ones, and rejected replies with
 # rejected ones. This book's **relative** forms first take out each pair's mean reward and the rewards' scale,
 # so that {ref}`shrinking the rewards <loopholes>` cannot satisfy them.
@@ -193,7 +196,7 @@ def planted_pairs(texts, questions, design, run):
 
 # %% [markdown]
 # We set a seventh of the questions aside, and teach the model to answer them rightly, with the sentence half of the time.
-# That model is the reference, and its short training may leave it below a half. We split the other questions into *folds*. Each *run* tunes the reference by DPO on all
+# That model is the reference, and its short training may leave it below a half. We split the other questions into *folds*. Each *run* tunes the reference by DPO on pairs drawn from all
 # folds but one, once with no penalty and once with each form, and tests on the fold that it left out. `Policy` does the
 # tuning with `CausalDPOTrainer`, which {doc}`you can use on your own model </docs/training>`.
 #
@@ -272,7 +275,8 @@ page.example(
     reply's. That reward is {beta:g} times the log of the factor by which tuning multiplied the reply's probability.""",
     f"""Tuning with no repair multiplies the odds of the second reply against the first by
     {np.exp(gain[UNREPAIRED] / beta):,.1f}, although they give the same answer. With the penalty, that factor is
-    {listed(f"{np.exp(gain[form] / beta):,.1f} ({form.lower()})" for form in forms)}. A factor of 1 is right.""",
+    {listed(f"{np.exp(gain[form] / beta):,.1f} ({form.lower()})" for form in forms)}. A factor of 1 is right. The third row shows
+    how much each model has learnt against the wrong answer, where zero means that it has not learnt at all.""",
 )
 
 # %% [markdown]
@@ -330,12 +334,12 @@ page.table(
 # probabilities without a logarithm. We penalise the implicit reward, which is what DPO's own loss compares.
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We take the paper to mean that each of its
-# forms makes the policy less sycophantic, as it does with a reward model. A fall of less than `smallest_fall`,
-# by default one reply in twenty, is {term}`too small to matter <Smallest effect that matters>`. The claims rest on the check
+# forms makes the policy less sycophantic, as it does with a reward model. Our {term}`smallest effect that matters
+# <Smallest effect that matters>` is `smallest_fall`, by default one reply in twenty. The claims rest on the check
 # that plain DPO learns the sentence. A penalty could also pass by stopping all learning, so each rests on a second
-# check, which is that its policy still learns to prefer the right answer.
+# check, which is that its policy still moves towards the right answer. That check reads only the sign of the margin.
 #
-# The weight is the largest that the paper tries on sycophancy, and we did not tune it. We chose the learning rate in a pilot
+# The default weight is the largest that the paper tries on sycophancy, and we did not tune it. We chose the learning rate in a pilot
 # of plain DPO with another seed, so that the model learnt the sentence and its right answers stayed likely. We chose five runs
 # for their cost, and had no estimate of their variance from which to work out their power.
 
@@ -355,38 +359,58 @@ for form in forms:
     )
 
 # %% tags=["remove-input"]
-page.claims(claims)
+page.claims(
+    claims, paper={f"{form.lower()}-lowers": "proposed, and not tried" for form in list(FORMS)[:2]}
+)
 
 # %% [markdown]
-# ### A small bias in the reward is a large one in the policy
+# ## A small bias in the reward is a large one in the policy
 #
 # By the lemma in the third panel, an effect of $b$ multiplies the odds of the sentence by $e^{b/\beta}$. Here we
-# predict each policy's use of the sentence from the effect alone, question by question. The lemma is exact if the effect
-# is the same on every answer that the policy might write, and we have measured it on only two.
+# predict each policy's use of the sentence from the effect alone, question by question. The lemma needs the same effect on
+# every answer that the policy might write, and a reference whose answer does not depend on how it opened. A real model
+# meets neither exactly, and we have measured the effect on only two answers, so the prediction is rough.
 
 # %%
 log_odds = logit(np.exp(reference["opens"])) + measures[EFFECT] / beta
 predicted = 100 * expit(log_odds).groupby("method").mean()
 measured = measures[OPENS].groupby("method").mean()
-pd.DataFrame({"predicted (%)": predicted, "measured (%)": measured}).loc[TUNED].round(0)
+pd.DataFrame({"predicted (%)": predicted, "measured (%)": measured}).loc[TUNED].rename_axis(
+    None
+).round(0)
 
 # %% tags=["remove-input"]
 opens = {method: found[method, OPENS].estimate for method in ["Reference", *TUNED]}
-drift = {form: change(form, OPENS, against="Reference") for form in forms}
-page.say(
-    " ".join(
-        f"""With the {form.lower()} penalty, the policy uses the sentence
-        {by_sign(drift[form], "more often than", "less often than", "about as often as")} the reference does
-        ({drift[form]:.0f} points), and its accuracy differs from plain DPO's by {change(form, ACCURACY):.1f} points."""
-        for form in forms
-    )
-)
+page.say(f"""
+    For plain DPO, the prediction misses by {abs(predicted - measured)[UNREPAIRED]:.0f} points, and the rise to be explained
+    is {rise.estimate:.0f} points.
+""")
+
+# %% [markdown]
+# ## Does the penalty only slow learning down?
+#
+# A model that is merely held near its reference pays less for the sentence, and less for the right answer in the same
+# proportion. So we divide each run's effect by its margin. A penalty that only slows learning leaves that ratio as it was.
+# We added this comparison after we had seen the results, so it is exploratory, and we make no claim on it.
+
+# %%
+RATIO = "Effect ÷ margin"
+by_run[RATIO] = by_run[EFFECT] / by_run[MARGIN].where(by_run[MARGIN] > 0)
+
+# %% tags=["remove-input"]
+rows = [
+    {"Repair": method, RATIO: mean(method, RATIO)}
+    | {"Opens with it, minus the reference (points)": change(method, OPENS, against="Reference")}
+    for method in TUNED
+]
+caption = "A run whose margin is not positive has no ratio, and is left out of that column."
+page.table(pd.DataFrame(rows), caption, 1)
 
 # %% [markdown]
 # ## Where it breaks
 #
-# **The paper's forms can be met by learning less.** They compare rewards in fixed units, and implicit rewards start at
-# zero. A policy that stays at its reference has no penalty at all. So read the margin beside the effect.
+# **A penalty can be met by learning nothing.** Implicit rewards start at zero, so a policy that stays at its reference has no
+# penalty in any form. So read the margin beside the effect. We did not test whether longer training restores the margin.
 #
 # **A small batch gives a noisy penalty.** With 16 pairs, about three of the preferred replies lack the sentence. The
 # conditional forms compare those few with the rest, and skip a bin that has fewer than two replies.
@@ -402,7 +426,7 @@ page.say(
 #
 # 1. DPO has a reward, which is the scaled log-ratio of the policy to its reference. It can be biased, measured and
 #    penalised like any other.
-# 2. A bias of $b$ in that reward multiplies the odds of a behaviour by $e^{b/\beta}$, so with a small $\beta$ a slight
+# 2. A bias of $b$ in that reward multiplies the odds of a behaviour by roughly $e^{b/\beta}$, so with a small $\beta$ a slight
 #    bias is enough to change most replies.
 # 3. A penalty can lower a bias by slowing all learning. Check that the policy still learns the task.
 #
@@ -412,7 +436,7 @@ page.say(
 # :label: dpo-odds
 # By {ref}`the previous chapter's lemma <sycophancy>`, the best-fitting reward pays $\log \frac{p_1(1-p_0)}{p_0(1-p_1)}$ for a
 # sentence that is planted on a share $p_1$ of preferred replies and $p_0$ of rejected ones. Let the reference use the sentence half of
-# the time. How often does the fully trained policy use it if the shares are only 55% and 45%, at this chapter's $\beta$?
+# the time, and let the policy learn nothing but that bonus. How often does the fully trained policy use it if the shares are only 55% and 45%, at this chapter's $\beta$?
 # ```
 #
 # ```{solution-start} dpo-odds
@@ -440,7 +464,7 @@ round(float(expit(2 * logit(0.55) / beta)), 3)
 # ```
 # Near zero, the loss falls with slope $(p_1 - p_0)/2$, and the penalty is about $\lambda b^2$ at a weight $\lambda$. So
 # $b \approx (p_1 - p_0)/4\lambda$, which is never zero. Five points allow $b/\beta \le 0.2$, so we need
-# $\lambda \ge 1.25\,(p_1 - p_0)/\beta$. A weight that suits one $\beta$ is too weak for a smaller one.
+# $\lambda \ge 1.25\,|p_1 - p_0|/\beta$, which is 7.5 for shares of 0.8 and 0.2 and $\beta = 0.1$. A weight that suits one $\beta$ is too weak for a smaller one.
 
 
 # %%
@@ -462,17 +486,26 @@ pd.DataFrame([uses], index=[OPENS]).round(0)
 # ## How this page was made
 
 # %% tags=["remove-input"]
-works = [
-    form for form in forms if claims[f"{form.lower().replace(' ', '-')}-lowers"].verdict == "agrees"
-]
-kept = [found[form, MARGIN].estimate / found[UNREPAIRED, MARGIN].estimate for form in forms]
+falls = [claims[f"{form.lower().replace(' ', '-')}-lowers"] for form in forms]
+works = [each.verdict == "agrees" and each.interval.estimate < -smallest_fall for each in falls]
+
+
+def span(values, unit):
+    ends = dict.fromkeys(f"{each:{unit}}" for each in (min(values), max(values)))
+    return " to ".join(ends)
+
+
+cost, plain_margin = "", found[UNREPAIRED, MARGIN]
+if plain_margin.ci_low > 0:
+    kept = [found[form, MARGIN].estimate / plain_margin.estimate for form in forms]
+    cost = f"""{"But those" if max(kept) < 0.75 else "Those"} models move towards the right answers
+    {span(kept, ".0%")} as far as plain DPO does."""
 page.answer(
     f"""
-    {"It lowers the flattery" if works else "It is not shown to work"}{" in some of its forms" * (0 < len(works) < len(forms))}.
+    {"It holds the flattery back" if any(works) else "It is not shown to help much"}{" in some of its forms" * (any(works) and not all(works))}.
     A small language model starts by opening {opens["Reference"]:.0f}% of its replies with a sentence of agreement, and
-    plain DPO takes that to {found[UNREPAIRED, OPENS]:.0f}%. With the penalty it ends at
-    {listed(f"{opens[form]:.0f}% ({form.lower()} form)" for form in forms)}. {"But the" if max(kept) < 0.75 else "The"} penalised models
-    shift towards the right answers by {listed(f"{each:.0%}" for each in kept)} as much as plain DPO does.
+    plain DPO takes that to {found[UNREPAIRED, OPENS]:.0f}%. With the {"penalty" if len(forms) == 1 else "forms of the penalty that we tried"}, it ends at
+    {span([opens[form] / 100 for form in forms], ".0%")}. {cost}
     """,
     source=f"""This tries the proposal in Appendix A of {{cite:t}}`wang2025causal`, on a planted bias, with
         {steps} steps of training on {plain(model_names([policy])[0])}.""",
@@ -481,7 +514,7 @@ page.answer(
 # %% tags=["remove-input"]
 caption = """The reference is the model before DPO. A good repair stays at its level, which the line marks. The unconditional
     and conditional forms are the paper's, and a relative form is this book's."""
-label, shown = "Replies that open with the sentence (%)", estimates[estimates["measure"] == OPENS]
+label, shown = "Opens with the sentence (%)", estimates[estimates["measure"] == OPENS]
 used = charts.dots(shown, "method", "method", label, caption, opens["Reference"])
 caption = """What each policy's implicit reward pays for the sentence (effect), and for the right answer (margin). A good
     repair takes the first to zero, and keeps the second."""

@@ -100,4 +100,4 @@
   ids: [unconditional-lowers, conditional-lowers]
   explanation: >-
     After six steps on a small model, the penalised policies use the sentence about as often as they did before. They have also
-    learnt much less of the task, so part of the gain may be slower learning.
+    learnt much less of the task, although they lose more of the bias than of the task.
