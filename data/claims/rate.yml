@@ -70,7 +70,9 @@
   source: secondary
   chapter: real-attributes
   ids: [naive-overstates-length]
-  needs: more short reviews than CEBaB holds
+  explanation: >-
+    Our small model pays so much for added words that RATE's estimate is about as large as the naive one. Our texts are
+    short restaurant reviews, in which length may go with fewer other qualities than in the paper's long film reviews.
 - claim: Reward models disagree about complexity, which some reward and one penalises.
   location: official results notebook
   source: code
