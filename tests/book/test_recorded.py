@@ -130,6 +130,18 @@ def test_a_recording_cut_short_leaves_no_stale_scores_in_use(project, monkeypatc
     assert project.ran == FROM_REWRITE
 
 
+@pytest.mark.parametrize(("noise", "is_kept"), [("1e-9", True), ("1", False)])
+def test_a_step_that_runs_only_for_its_texts_keeps_its_table(tmp_path, monkeypatch, noise, is_kept):
+    noisy = '{"row": rows, ', '{"row": rows, "score": 1 + float(os.environ.get("NOISE", 0)), '
+    project = Project(tmp_path)
+    project.run("record", noisy)
+    monkeypatch.setenv("NOISE", noise)
+    project.run("record", noisy, instruction="Shout!")
+    assert project.ran == FROM_REWRITE
+    project.run("replay", noisy, instruction="Shout!")
+    assert project.ran == ([] if is_kept else ["draw", "measure"])
+
+
 def test_pruning_drops_unused_and_half_written_tables(project):
     folder = project.store.folder
     wanted = next(folder.glob("rewrite-*.json"))

@@ -94,12 +94,18 @@ class Resolver:
         inherited = any(self.log[read.key].get("trained") for read in call.reads)
         if inherited or not (call.repeatable or requests.asked):
             provenance["trained"] = True
-        if self._mode in ("record", "record-fresh"):
+        if self._mode == "record-fresh" or (self._mode == "record" and self._is_new(call, table)):
             self._store.write(call, table, provenance)
         elif self._mode == "verify" and call.is_repeatable and self._store.find(call):
             self._compare(call, table)
         self._note(call, "computed", len(table), provenance)
         return table
+
+    def _is_new(self, call: Call, table: pd.DataFrame) -> bool:
+        """Not so if it ran only for its texts. Its last digits would outdate all that read it."""
+        if not call.is_repeatable or self._store.objection(call):
+            return True
+        return bool(self._differences(call, table))
 
     def _spot_check(self, call: Call) -> None:
         if call.is_repeatable:
@@ -111,9 +117,11 @@ class Resolver:
             self.log[call.key]["rows_recomputed"] = len(full[few])
 
     def _compare(self, call: Call, table: pd.DataFrame) -> None:
-        recorded, live = self._record(call).rows(call), numbers_only(call, table)
-        if found := table_differences(recorded, live, ROUNDING):
+        if found := self._differences(call, table):
             raise InputError(f"Step {call.name} no longer gives its table: {'; '.join(found)}.")
+
+    def _differences(self, call: Call, table: pd.DataFrame) -> list[str]:
+        return table_differences(self._record(call).rows(call), numbers_only(call, table), ROUNDING)
 
     def _note(self, call: Call, source: str, rows: int, provenance: dict[str, Any]) -> None:
         given = call.inputs()["arguments"].values()
