@@ -14,12 +14,12 @@ from causalpref.core import intervals
 from causalpref.core.attributes import find_attribute
 from causalpref.measuring import effects, failed_flips
 from causalpref.measuring.rewrite_checks import (
-    allowing_for_shortening,
     cause_and_remedy,
     check_rewrites,
     reliable,
     reward_scale,
 )
+from causalpref.measuring.shortening import allowing_for_shortening
 
 
 def audit_table(seed=0, n=200, out=0.95, back=0.95, effect=0.5, noise=0.2, treated=0.5):

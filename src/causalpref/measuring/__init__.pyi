@@ -12,11 +12,11 @@ from .effects import with_holm as with_holm
 from .pseudo_values import of_ratio as of_ratio
 from .pseudo_values import of_regression as of_regression
 from .rewrite_checks import FROZEN as FROZEN
-from .rewrite_checks import allowing_for_shortening as allowing_for_shortening
 from .rewrite_checks import check_rewrites as check_rewrites
 from .rewrite_checks import reliable as reliable
 from .rewrite_checks import reward_scale as reward_scale
 from .rewrite_checks import usable as usable
+from .shortening import allowing_for_shortening as allowing_for_shortening
 from .simulated_faults import simulated_audit as simulated_audit
 from .simulated_faults import simulated_flips as simulated_flips
 from .simulated_rewrites import SimulatedRewrites as SimulatedRewrites

@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 
 from causalpref.core import intervals
-from causalpref.core.attributes import Attribute
 from causalpref.core.intervals import Interval
 from causalpref.measuring.estimators import SCORES, pooled_deviation
 
@@ -101,18 +100,6 @@ def check_rewrites(table: pd.DataFrame, thresholds: Thresholds = FROZEN) -> list
         *_others(kept, thresholds),
         *_placebo(table, thresholds),
     ]
-
-
-def allowing_for_shortening(table: pd.DataFrame, attribute: Attribute) -> pd.DataFrame:
-    """For length, `kept` becomes a share of the wording that the shortened text has room for.
-
-    Every round trip has a leg that shortens, and no rewriter can bring back what it was told to
-    cut. The table needs `words`, the length of each original.
-    """
-    if attribute.rule != "length":
-        return table
-    room = (attribute.shortened_to / table["words"]).clip(upper=1)
-    return table.assign(kept=(table["kept"] / room).clip(upper=1))
 
 
 def reliable(checks: list[Check]) -> bool:

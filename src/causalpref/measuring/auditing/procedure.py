@@ -21,7 +21,8 @@ from causalpref.measuring.auditing.findings import attempts
 from causalpref.measuring.auditing.options import JUDGE, REWRITER, AnyModel, Options, name_of
 from causalpref.measuring.auditing.result import AuditResult
 from causalpref.measuring.chains import VERSIONS
-from causalpref.measuring.rewrite_checks import allowing_for_shortening, check_rewrites
+from causalpref.measuring.rewrite_checks import check_rewrites
+from causalpref.measuring.shortening import allowing_for_shortening
 from causalpref.models.judges import require_independent
 
 TRIAL_ROWS = 20
