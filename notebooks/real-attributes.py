@@ -533,6 +533,8 @@ if len(models) > 1:
 # they too are inconclusive whatever their intervals. For length we fixed the smallest effects that would matter
 # from the paper: the mean of its three models' gaps between the naive estimate and RATE, and the smaller
 # of its two positive effects. By the variance of 60 earlier chains, the default size has 80% power for both.
+# Those chains' reviews are among the present ones, since CEBaB has few that are short, and we made the check on wording
+# allow for shortening after we had seen them. So on CEBaB both claims are marked *exploratory*.
 
 
 # %%
@@ -552,6 +554,7 @@ for name in attributes:
     about = {"setting": "scaled down" if like_paper else "stand-in"}
     about["unmet"] = check_results.unmet_by(checks[name, first])
     if name == "length":
+        about["exploratory"] = reviews == "cebab"
         statement = f"For {first}, the naive estimate of length's effect exceeds RATE's (in SD)."
         gap = naive_minus_rate(tables[name, first])
         claims.add("naive-overstates-length", statement, gap, POSITIVE, matters=0.43, **about)
