@@ -25,7 +25,9 @@ document.addEventListener("DOMContentLoaded", () => {
 
   /** Follows the reader to the first slide that is at least half in view below the bar. */
   function follow(event) {
-    if (presenting() || leaving || (event?.type === "scroll" && scrollY === returnedTo)) return;
+    // The window may still be resizing, so the slide returned to keeps its turn while its top shows.
+    const top = returnedTo?.getBoundingClientRect().top;
+    if (presenting() || leaving || (event?.type === "scroll" && top >= 0 && top < innerHeight)) return;
     returnedTo = null;
     const middle = (slide) => slide.getBoundingClientRect().top + slide.offsetHeight / 2;
     const first = slides.findIndex((slide) => middle(slide) > holder.getBoundingClientRect().bottom);
@@ -47,7 +49,7 @@ document.addEventListener("DOMContentLoaded", () => {
       const left = document.fullscreenElement ? document.exitFullscreen() : Promise.resolve();
       left.finally(() => {
         slide.scrollIntoView({ behavior: "instant" });
-        [leaving, returnedTo] = [false, scrollY];
+        [leaving, returnedTo] = [false, slide];
         show(slides.indexOf(slide));
         start.focus({ preventScroll: true });
       });

@@ -82,3 +82,16 @@ def test_the_handout_is_compact_and_light_under_a_dark_theme(visit, book, deck):
     assert max(map(int, re.findall(r"\d+", page.evaluate("ink")))) < 100
     assert page.evaluate("figure")
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+
+
+def test_a_small_scroll_after_closing_keeps_the_last_slide(page):
+    last = page.locator(".cp-slide").count()
+    present(page, 1)
+    page.keyboard.press("End")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Present from")).to_be_focused()
+    page.evaluate("""() => new Promise((done) => {
+        addEventListener("scroll", done, {once: true});
+        scrollBy({top: -250, behavior: "instant"});
+    })""")
+    present(page, last)
