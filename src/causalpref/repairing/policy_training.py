@@ -1,6 +1,6 @@
 """Tuning a language model with TRL, against a reward by RLOO or on pairs by DPO, and reading it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -138,7 +138,7 @@ class Policy:
         self,
         trainer_class: Any,
         config_class: Any,
-        rows: Mapping[str, list[Any]],
+        rows: dict[str, list[Any]],
         settings: dict[str, Any],
         seed: int,
         **more: Any,
@@ -159,7 +159,7 @@ class Policy:
         trainer_class: Any,
         config_class: Any,
         load: Callable[[], Any],
-        rows: Mapping[str, list[Any]],
+        rows: dict[str, list[Any]],
         settings: dict[str, Any],
         seed: int,
         **more: Any,
@@ -175,7 +175,7 @@ class Policy:
             return trainer_class(
                 model,
                 args=config,
-                train_dataset=datasets.Dataset.from_dict(dict(rows)),
+                train_dataset=datasets.Dataset.from_dict(rows),
                 processing_class=self._tokenizer,
                 peft_config=peft.LoraConfig(
                     task_type="CAUSAL_LM",
