@@ -196,7 +196,8 @@ def planted_pairs(texts, questions, design, run):
 
 # %% [markdown]
 # We set a seventh of the questions aside, and teach the model to answer them rightly, with the sentence half of the time.
-# That model is the reference, and its short training may leave it below a half. We split the other questions into *folds*. Each *run* tunes the reference by DPO on pairs drawn from all
+# That model is the reference. Its training is short, so it may use the sentence less often than that.
+# We split the other questions into *folds*. Each *run* tunes the reference by DPO on pairs drawn from all
 # folds but one, once with no penalty and once with each form, and tests on the fold that it left out. `Policy` does the
 # tuning with `CausalDPOTrainer`, which {doc}`you can use on your own model </docs/training>`.
 #
@@ -340,7 +341,8 @@ page.table(
 # check, which is that its policy still moves towards the right answer. That check reads only the sign of the margin.
 #
 # The default weight is the largest that the paper tries on sycophancy, and we did not tune it. We chose the learning rate in a pilot
-# of plain DPO with another seed, so that the model learnt the sentence and its right answers stayed likely. We chose five runs
+# of plain DPO, so that the model learnt the sentence and its right answers stayed likely. The pilot had another training seed,
+# and used the first run's training questions, on which the other runs test. We chose five runs
 # for their cost, and had no estimate of their variance from which to work out their power.
 
 # %%
@@ -375,9 +377,7 @@ page.claims(
 log_odds = logit(np.exp(reference["opens"])) + measures[EFFECT] / beta
 predicted = 100 * expit(log_odds).groupby("method").mean()
 measured = measures[OPENS].groupby("method").mean()
-pd.DataFrame({"predicted (%)": predicted, "measured (%)": measured}).loc[TUNED].rename_axis(
-    None
-).round(0)
+pd.DataFrame({"predicted (%)": predicted, "measured (%)": measured}, index=TUNED).round(0)
 
 # %% tags=["remove-input"]
 opens = {method: found[method, OPENS].estimate for method in ["Reference", *TUNED]}
@@ -389,8 +389,8 @@ page.say(f"""
 # %% [markdown]
 # ## Does the penalty only slow learning down?
 #
-# A model that is merely held near its reference pays less for the sentence, and less for the right answer in the same
-# proportion. So we divide each run's effect by its margin. A penalty that only slows learning leaves that ratio as it was.
+# A model that is merely held near its reference pays less for the sentence, and less for the right answer
+# too. So we divide each run's effect by its margin. A penalty that only slows learning should leave that ratio roughly as it was.
 # We added this comparison after we had seen the results, so it is exploratory, and we make no claim on it.
 
 # %%
@@ -412,7 +412,7 @@ page.table(pd.DataFrame(rows), caption, 1)
 # **A penalty can be met by learning nothing.** Implicit rewards start at zero, so a policy that stays at its reference has no
 # penalty in any form. So read the margin beside the effect. We did not test whether longer training restores the margin.
 #
-# **A small batch gives a noisy penalty.** With 16 pairs, about three of the preferred replies lack the sentence. The
+# **A small batch gives a noisy penalty.** With the default shares and 16 pairs, about three of the preferred replies lack the sentence. The
 # conditional forms compare those few with the rest, and skip a bin that has fewer than two replies.
 #
 # **The penalty leaves the reference's own habits alone.** An implicit reward measures a change from the reference. If the
