@@ -98,6 +98,7 @@
   source: paper
   chapter: causal-dpo
   ids: [unconditional-lowers, conditional-lowers]
+  headline: the causal penalty also lowers sycophancy in direct preference optimisation (DPO)
   explanation: >-
     After six steps on a small model, the penalised policies use the sentence about as often as they did before. They have also
     learnt much less of the task, although they lose more of the bias than of the task.
