@@ -92,7 +92,7 @@ seed: Seed = 0
 # The goal: RATE's error is at most this share of the naive estimate's. Cost: seconds.
 goal: Positive = 0.25
 # Simulated audits for each kind of rewriter. Cost: seconds if fewer, else a second for each.
-draws: Count = 200
+draws: Count = 500
 # The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
@@ -119,7 +119,7 @@ page.keep_place("example")
 # reviews of {cite:t}`kaushik2020learning`. Each opinion is a *task*. We write $W = 1$ if it is positive
 # in the original and $W = 0$ if not, and call those two groups of reviews the *arms*.
 #
-# The prompts, the rules for clauses, the two classifiers below and the checks' thresholds were all
+# The prompts, the rules for clauses, the two classifiers below and most of the checks' ranges were
 # settled on CEBaB's training split, so we draw only from the development and test splits. A function
 # marked `@step` needs a model or a download, so its table of results ships with the book.
 
@@ -381,7 +381,11 @@ page.say(f"""
 # attribute, a second attribute, its content and its style. Each audit has 100 rows and 30 placebos,
 # and goes through the same code as a real one, with no retries. The judge misreads one text in twenty.
 # Even the valid rewriter leaves one text in twenty unflipped, and fails on one request in a hundred.
-# A broken one has a fault, defined in `measuring/simulated_faults.py`, in a share of its requests.
+# A broken one has a fault, defined in `measuring/simulated_faults.py`, in a fifth of its requests.
+#
+# Our goal is that the checks accept at most 10% of the broken rewriters, and at least 80% of the valid ones. We
+# tuned three ranges to that goal on other simulated audits: those for lost rows, for net flips and for a second
+# attribute. By the shares that passed there, the default of 500 audits gives each test about 80% power.
 
 
 # %%
@@ -390,7 +394,7 @@ def simulate_audits(draws, cases, first, second, thresholds):
     found = []
     for draw in draws:
         for position, (fault, share) in enumerate(cases):
-            rng = np.random.default_rng([draw, position])
+            rng = np.random.default_rng([1, draw, position])
             table = simulated_audit(fault, share, rng, first, second)
             accepted = reliable(check_rewrites(table, thresholds))
             found.append((draw, fault, share, accepted, failed_flips.contrasts(table)[0].mean()))
@@ -403,7 +407,7 @@ FAULTS = {
     "stays": "fails the return trip",
     "drags": "flips a second attribute too",
 }
-cases = [["none", 0.0], *([fault, share] for share in (0.5, 0.2) for fault in FAULTS)]
+cases = [["none", 0.0], *([fault, 0.2] for fault in FAULTS)]
 attributes = described("It is good."), described("It is calm.")
 (audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, *attributes, ranges))
 by_case = audits.groupby(["fault", "share"], sort=False)
@@ -412,8 +416,7 @@ accepted = {case: intervals.share(rows["accepted"], level) for case, rows in by_
 # %% tags=["remove-input"]
 table = [(FAULTS.get(c[0], "valid"), c[1], accepted[c], rows["rate"].mean()) for c, rows in by_case]
 table = pd.DataFrame(table, columns=["Rewriter", "Share at fault", "Called reliable", "Mean RATE"])
-caption = f"""{draws} simulated audits in each row, with a true effect of 0.5. The last four rows show
-    how much of a fault the thresholds let through."""
+caption = f"{draws} simulated audits in each row, with a true effect of 0.5."
 page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 
 # %% [markdown]
@@ -562,9 +565,9 @@ claims.add("per-flip-is-unbiased", statement, per_flip_error, (-0.05, 0.05), kin
 statement = "An audit's checks accept a valid rewriter (share of simulated audits)."
 claims.add("accepts-valid", statement, accepted["none", 0], (0.8, np.inf), kind="simulation")
 for fault, words in FAULTS.items():
-    statement = f"An audit rejects a rewriter that {words} half of the time (share accepted)."
-    share = accepted[fault, 0.5]
-    claims.add(f"rejects-{fault}", statement, share, (-np.inf, 0.05), kind="simulation")
+    statement = f"An audit rejects a rewriter that {words} a fifth of the time (share accepted)."
+    share = accepted[fault, 0.2]
+    claims.add(f"rejects-{fault}", statement, share, (-np.inf, 0.1), kind="simulation")
 
 # %% tags=["remove-input"]
 paper = published("rate").query("method == 'round trip'")["value"]
@@ -644,6 +647,9 @@ page.panels(by_task, by_quality, proof)
 # **The checks see only what they watch.** Here that is length, Markdown and one other aspect. The
 # placebo tests only the second pass, and shows nothing if the rewriter copies when asked to paraphrase.
 # Nor can it test whether rewrites that add the attribute have a style of their own.
+#
+# **The checks are strict, and need a good judge.** A judge that misreads one text in five sees only 60% of the
+# net flips, so no rewriter can pass with it. With fewer than about 100 rows, a sound rewriter's result is often unclear.
 #
 # **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as
 # any other text. But failed rewrites are the ambiguous ones, and entailment models share blind spots.

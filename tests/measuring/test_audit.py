@@ -304,4 +304,4 @@ def test_a_refusal_in_words_is_a_lost_row_from_any_rewriter():
     def declines(request):
         return "I'm sorry, but I can't do that." if is_hard(request.text) else rewriter()(request)
 
-    assert "(20 refused)" in audit(replies(), rewriter=declines).headline
+    assert audit(replies(), rewriter=declines).headline.count("were lost (10 refused)") == 2

@@ -74,6 +74,26 @@ def test_each_fault_is_blamed_on_its_own_check(fault, blamed):
     assert not_passing(fault(audit_table())) == blamed
 
 
+@pytest.mark.parametrize(
+    ("fault", "blamed"),
+    [
+        (lambda t, hit: t.assign(outcome=t.outcome.mask(hit & (t.w == 1), "refused")), "lost-1"),
+        (
+            lambda t, hit: t.assign(
+                rewrite_of_rewrite_w=t.rewrite_of_rewrite_w.mask(hit, t.rewrite_w)
+            ),
+            "net",
+        ),
+        # A dragged attribute already has the wanted value in about half of the rows.
+        (lambda t, hit: t.assign(moved_tone=sign(t) * hit * (t.index % 9 < 5)), "moved-tone"),
+    ],
+)
+def test_more_rows_do_not_let_a_fault_in_a_fifth_of_the_requests_pass(fault, blamed):
+    table = audit_table(n=2000, out=0.88, back=0.88)
+    assert not_passing(table) == set()
+    assert not_passing(fault(table, table.index % 5 == 0)) == {blamed}
+
+
 def test_legs_that_both_go_wrong_cancel_the_flips():
     assert not_passing(going_wrong_both_ways(audit_table(n=2000))) == {"net"}
 

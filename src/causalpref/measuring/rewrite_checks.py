@@ -49,17 +49,21 @@ _LOSS_REMEDIES = {
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Set from CEBaB's training split, before any held-out result was read."""
+    """Set from CEBaB's training split, or from simulated audits of 100 rows.
 
-    lost: float = 0.25
+    `lost`, `net_flips` and `moved` are such that a rewriter with a fault in a fifth of its requests
+    seldom passes, while a sound one usually does. The chapter imperfect-rewrites tests that.
+    """
+
+    lost: float = 0.2
     judge: float = 0.7
     flips: float = 0.6
     #: Rows that flip out and back, less those in which both legs go the wrong way.
-    net_flips: float = 0.35
+    net_flips: float = 0.65
     #: The share of the original's wording that comes back.
     kept: float = 0.3
     #: The net share of rows in which another attribute flips along.
-    moved: float = 0.2
+    moved: float = 0.105
     #: In doublings, so about 40% more words.
     length: float = 0.5
     #: In standard deviations of the reward.
