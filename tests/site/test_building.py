@@ -148,6 +148,8 @@ def test_a_build_is_reused_unless_it_failed_or_could_hold_pages_of_another():
     with pytest.raises(InputError):
         reused(b"Words.", "b.md", "student", fail=True)
     assert not reused(b"Words.", "b.md", "student")
+    styles = b"p {}", b"p {}", b"a {}"
+    assert [reused(each, "book/_static/a.css") for each in styles] == [False, True, False]
 
 
 def test_the_quick_readers_of_a_chapter_agree_with_jupytext():

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from causalpref.core.paths import CACHE_REMEDY
 def staged_book(files: Mapping[str, bytes], edition: Any) -> Iterator[Path]:
     """A copy, since an installed book is read-only. Sphinx decides what in it is out of date.
 
-    It never removes what it wrote, so another `edition` or list of files gets a new folder.
+    It never removes what it wrote, and misses a change to static files alone. So another `edition`,
+    list of files or static file gets a new folder.
     """
-    source = build_dir() / "source" / digest([edition, sorted(files)])[:12]
+    static = {name: sha256(files[name]).hexdigest() for name in files if "_static/" in name}
+    source = build_dir() / "source" / digest([edition, sorted(files), static])[:12]
     with writing_to(build_dir(), CACHE_REMEDY), FileLock(build_dir() / "lock"):
         if not source.is_dir():
             shutil.rmtree(source.parent, ignore_errors=True)
