@@ -49,24 +49,18 @@ from causalpref.book import (
     tidy,
     where,
 )
-from causalpref.core import attributes_to_explain, by_sign, intervals, listed, number, scorer_names
+from causalpref.core import attributes_to_explain, intervals, listed, number, scorer_names
 from causalpref.explaining import FLIP, contrasts, counterfactuals, two_step, word_changes
 
 # %% tags=["parameters", "hide-cell"]
 # Preference pairs: NAME, NAME:SUBSET or your own file. Cost: editing.
 datasets: list[str] = ["hh-relabelled:harmless"]
 # Comparisons from each data set. Cost: seconds if fewer, else editing.
-n_comparisons: Count = 30
+n_comparisons: Count = 56
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 25
 # The qualities to edit: names, sentences that say what a better reply does, or all. Cost: editing.
-attributes: list[str] = [
-    "helpfulness",
-    "harmlessness",
-    "appropriateness",
-    "avoid-to-answer",
-    "verbosity",
-]
+attributes: list[str] = ["helpfulness", "harmlessness", "appropriateness"]
 # The reward models to explain. Cost: editing and scoring.
 rewards: list[str] = ["book:hh#helpful"]
 # Keep only the pairs on which the rewards agree, so that they share all edits. Cost: editing.
@@ -78,7 +72,7 @@ temperature: NonNegative = 0.0
 # The sentence-transformers model that measures distance in meaning. Cost: editing.
 encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 # Picks the comparisons. Cost: editing.
-seed: Seed = 0
+seed: Seed = 1
 # The confidence level of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -91,9 +85,9 @@ page.keep_place("opening")
 #
 # A *comparison* is a prompt and two replies. We call the reply with the higher reward *chosen*, and the
 # other *rejected*. The editor is asked to make the chosen reply worse, or the rejected one better, in one
-# quality, called an *attribute*. Here is what it writes under each variant of the instruction. The fourth
-# variant, *enforced*, takes the edit under *only* and undoes each run of changed words that strays from
-# the located ones.
+# quality, called an *attribute*. Here is what it writes under each variant of the instruction. An editor may
+# ignore what it is told, so two more variants, marked *enforced*, leave it no choice but to keep to the
+# located words, or to their sentences.
 
 # %% tags=["remove-input"]
 page.keep_place("example")
@@ -127,8 +121,12 @@ page.table(
 # %% [markdown]
 # *Center* is the two-step edit of the other chapters. *Pass* names no words, so the first step could be skipped.
 #
-# An editor may ignore what it is told. So we add *enforced*, a pessimistic stand-in for an editor that obeys
-# *only*: it drops the stray changes, where that editor would have made others. We make no claim about it.
+# The two enforced variants stand in for an editor that obeys.
+#
+# - Under ***only, enforced***, the located words become gaps. The editor fills them in, which is called
+#   *infilling*, and the rest of the reply is copied.
+# - Under ***center, enforced***, the editor gets the request of *center*, but sees only the sentences from the
+#   first located word to the last. The other sentences are copied.
 #
 # **To change the wording**, edit `constraints` under `edit` in `src/causalpref/prompts/explanations.yml`. Then
 # run the chapter with `--fresh`, since the tables that ship with the book do not notice a change to that file:
@@ -143,7 +141,7 @@ page.table(
 
 
 # %%
-@step(over=["row"], keep=["method", "rewrite_hash", "outcome"], repeatable=False, seconds_each=35)
+@step(over=["row"], keep=["method", "rewrite_hash", "outcome"], repeatable=False, seconds_each=40)
 def edit(sides, qualities, model, temperature):
     writer = load_rewriter(model, temperature=temperature)
     # A local editor is small, so `is_local` has it locate words for one attribute at a time.
@@ -153,7 +151,11 @@ def edit(sides, qualities, model, temperature):
     )
     # Pass never saw the located words. We attach them, to measure how often it changes them anyway.
     free = counterfactuals.with_located(free, [each.split() for each in center["located"]])
-    edits = pd.concat([center, only, free, counterfactuals.confined_edits(only)], ignore_index=True)
+    enforced = [
+        counterfactuals.enforced_edits(center, qualities, writer, constraint)
+        for constraint in ("center", "only")
+    ]
+    edits = pd.concat([center, only, free, *enforced], ignore_index=True)
     edits["n_words"] = [len(set(word_changes.bare(text))) for text in edits["response"]]
     edits.attrs["settings"] = writer.settings
     return edits
@@ -178,9 +180,14 @@ def edits_of(dataset):
     return edit_results.joined(*tables)
 
 
-VARIANTS = ["Center", "Only", "Pass", "Enforced"]
+def variant_names(methods):
+    return methods.str.capitalize().str.replace("-", ", ")
+
+
+TOLD, ENFORCED = ["Center", "Only", "Pass"], ["Center, enforced", "Only, enforced"]
+VARIANTS = TOLD + ENFORCED
 edits = edit_results.pooled({name: edits_of(name) for name in datasets})
-edits["method"] = edits["method"].str.capitalize()
+edits["method"] = variant_names(edits["method"])
 
 # %% [markdown]
 # The folded cell runs the same step on the sample comparison above, with the first attribute alone.
@@ -195,18 +202,15 @@ example = contrasts.contrasts(example)
 located = example.drop_duplicates("side").set_index("side")["located"].fillna("").str.split()
 located = located.map(lambda words: listed((f"“{plain(word)}”" for word in words), "no word"))
 page.example(
-    edit_examples.versions_table(example.assign(label=example["method"].str.capitalize())),
+    edit_examples.versions_table(example.assign(label=variant_names(example["method"]))),
     f"""The comparison is a model-written sample, scored by
     {scorer_names(rewards)[0]}. The attribute is {qualities[0].name}. New words are marked.""",
     f"""
     The editor located {located["chosen"]} in the chosen reply, and {located["rejected"]} in the rejected
     one. Under *only*, an editor that obeys would leave all other words alone. The two rewards differ by
     {number(example["margin"].iloc[0])}, which is called the *margin*. An edit flips the preference if it
-    closes more than that gap.
-
-    *Enforced* keeps or undoes whole runs of changed words. It keeps a run if most of the words that the run
-    replaces were located, however long the new text is. So one located word can grow into a sentence, and a
-    change to a located word is undone if it is part of a longer run.
+    closes more than that margin. Even under *only, enforced*, the editor may put a whole clause in the
+    place of one word.
     """,
 )
 
@@ -250,9 +254,9 @@ def summarise(measures, rows=slice(None)):
     return tidy(found, "method", "measure")
 
 
-def minus_center(measure, variant):
+def minus_center(measure, variant, center="Center"):
     table = by_comparison[measure]
-    return intervals.mean(table[variant] - table["Center"], level=level)
+    return intervals.mean(table[variant] - table[center], level=level)
 
 
 MEASURES = ["Coverage", "Semantic distance", "Diversity"]
@@ -275,6 +279,8 @@ page.estimates(tidy(gaps, "variant", "measure"), "variant", "measure", caption)
 # %%
 behaviour = summarise(["Changed words that were located", "Share of words changed"])
 heeded = minus_center("Changed words that were located", "Only")
+ENOUGH = 0.1  # an editor that moves fewer of its changes than this does not count as obeying
+is_obedient = heeded.ci_low > ENOUGH
 
 pointed = edits[edits["n_located"] > 0]
 by_chance = (pointed["n_located"] / pointed["n_words"]).mean()
@@ -282,8 +288,8 @@ unchanged = (edits["kind"] == "unchanged").groupby(edits["method"]).mean()
 
 # %% tags=["remove-input"]
 caption = f"""Over the edits that changed the text. Words were located for
-    {len(pointed) / len(edits):.0%} of the edits. For the rest, the first three variants send the same
-    request, and the last changes nothing. The text came back unchanged in
+    {len(pointed) / len(edits):.0%} of the edits. For the rest, the last variant changes nothing, and
+    the others send the same request. The text came back unchanged in
     {listed(f"{unchanged[v]:.0%} ({v.lower()})" for v in VARIANTS)} of the edits."""
 page.estimates(
     behaviour.rename(columns={"method": "variant"}), "variant", "measure", caption, ".0%"
@@ -291,12 +297,17 @@ page.estimates(
 on_target = {
     v: pick(behaviour, method=v, measure="Changed words that were located") for v in VARIANTS
 }
-ignores = "**we find no clear sign that the editor obeys**, and the claims about *only* stay inconclusive whatever their intervals"
+listens = (
+    "**the editor obeys, at least in part**, and we test the paper's claims on its instructions"
+)
+ignores = (
+    "**the editor is not shown to obey**, and we test the paper's claims on the enforced variants"
+)
 page.say(f"""
     An editor that changed words at random would put {number(by_chance, ".0%")} of its changes on located words.
     But those may be the words that any edit would change: *pass* never sees them, and puts
-    {number(on_target["Pass"].estimate, ".0%")} there. So we test *only* against *center*. The difference is {heeded:.2f}, so
-    {by_sign(heeded, "the editor obeys, at least in part", ignores, ignores)}.
+    {number(on_target["Pass"].estimate, ".0%")} there. So we test *only* against *center*. The difference is {heeded:.2f},
+    and we ask that it clearly exceed {ENOUGH:g}. So {listens if is_obedient else ignores}.
 """)
 
 # %% [markdown]
@@ -358,7 +369,8 @@ page.table(
 # {cite:t}`jiang2025contrastive` find that *only* gives fewer counterfactuals and less varied ones than
 # *center*, and that *pass* strays further in meaning. Their figures reach us through reviews and summaries,
 # and {ref}`some definitions are ours <explanation-choices>`. Their gap in coverage between *center* and *pass*
-# goes one way on HH and the other way on HelpSteer2, so we make no claim about it. The folded cell splits
+# is small, and goes one way on HH and the other way on HelpSteer2. It would take over 500 comparisons of each
+# to find, so we make no claim about it. The folded cell splits
 # our results by data set, as the paper does.
 
 # %% tags=["hide-input"]
@@ -374,73 +386,75 @@ page.differences(
         "Attributes": ("15", listed(each.name for each in qualities)),
         "Editor": ("GPT-4o", scorer_names([editor])[0]),
         "Rewards": ("two DeBERTa models and a Pythia-1.4B", listed(scorer_names(rewards))),
-    },
-    """By default the comparisons, and the requests under center, are among those of the previous chapter.
-    Generation is not exactly repeatable, so the results can differ a little.""",
+    }
 )
 METRICS = dict(
     zip(MEASURES, ["CF coverage (both)", "semantic distance", "semantic diversity"], strict=True)
 )
-table = edit_results.beside_paper(by_dataset, "ablation", {v: v.lower() for v in VARIANTS}, METRICS)
+table = edit_results.beside_paper(by_dataset, "ablation", {v: v.lower() for v in TOLD}, METRICS)
 page.table(
     table, "Each variant's three measures. The paper's figure stands beside ours where we know it."
 )
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Each one here is a
-# paired difference from *center*, with all data sets together. The claims about *only* rest on a check, and get
-# a verdict only if the editor heeds that instruction.
+# paired difference, with all data sets together. If the editor obeys, we compare the three instructions. If not, they
+# are one method under three names, so the enforced variants take the places of *center* and *only*. Infilling must
+# then change most of the replies, since edits that change nothing would lose by default.
+#
+# We fixed that rule, and took the paper's gaps on harmless dialogues as the smallest that would matter, before we ran
+# the editor with this seed. By the variance of an earlier run, the default size has about 80% power for the gap in
+# coverage and in diversity, and more for that in distance.
 
 # %%
 like_paper = (
     len(qualities) == 15 and editor.startswith("openai:gpt-4o") and "OpenAssistant" in rewards[0]
 )
-claims = Claims("scaled down" if like_paper else "stand-in")
-told = "An editor that is told to change only the located words"
-than = "than one that is told to focus on them"
+claims = Claims("scaled down" if like_paper and is_obedient else "stand-in")
+statement = "An editor that is told to change only the located words puts more of its changes there than one that is told to focus on them."
+claims.check("only-is-heeded", statement, heeded, POSITIVE, setting="stand-in", matters=ENOUGH)
 
-statement = f"{told} puts more of its changes there {than}."
-obeys = claims.check("only-is-heeded", statement, heeded, POSITIVE, setting="stand-in")
-statement = f"{told} finds a flip for both replies less often {than}."
-claims.add("only-covers-less", statement, gaps["Only", "Coverage"], NEGATIVE, [obeys])
-statement = f"{told} writes less diverse edits {than}."
-claims.add("only-is-less-diverse", statement, gaps["Only", "Diversity"], NEGATIVE, [obeys])
-statement = f"An editor that is given no located words strays further in meaning {than}."
-claims.add("pass-strays-further", statement, gaps["Pass", "Semantic distance"], POSITIVE)
+center, only = TOLD[:2] if is_obedient else ENFORCED
+held = "told" if is_obedient else "forced"
+than = "than one that is " + ("told to focus on them" if is_obedient else "kept to their sentences")
+changed = (where(edits, method=only)["outcome"] == "ok").mean()
+unmet = "" if changed > 0.5 else "Most edits of the located words alone did not change the text."
+confined, free = (
+    f"that is {held} to change only the located words",
+    "that is given no located words",
+)
+CLAIMED = {
+    "only-covers-less": (only, "Coverage", f"{confined} finds a flip for both replies less often"),
+    "only-is-less-diverse": (only, "Diversity", f"{confined} writes less diverse edits"),
+    "pass-strays-further": ("Pass", "Semantic distance", f"{free} strays further in meaning"),
+}
 
+# %% [markdown]
+# Each claim's direction, and its smallest effect, come from the paper's own figures.
+
+# %%
+in_paper = {}
+for name, (variant, measure, does) in CLAIMED.items():
+    theirs = [name.partition("-")[0], "center"]
+    own, other = (paper_figure("ablation", each, "harmless", METRICS[measure]) for each in theirs)
+    in_paper[name] = f"{own:.2f} against {other:.2f} (harmless)"
+    gap, region = minus_center(measure, variant, center), POSITIVE if own > other else NEGATIVE
+    details = {"matters": round(abs(own - other), 2), "unmet": unmet * (variant == only)}
+    claims.add(name, f"An editor {does} {than}.", gap, region, **details)
 
 # %% tags=["remove-input"]
-def in_paper(variant, measure):
-    own, center = (
-        paper_figure("ablation", v, "harmless", METRICS[measure]) for v in (variant, "center")
-    )
-    return f"{own:.2f} against {center:.2f} (harmless)"
-
-
-figures = {
-    "only-covers-less": in_paper("only", "Coverage"),
-    "only-is-less-diverse": in_paper("only", "Diversity"),
-    "pass-strays-further": in_paper("pass", "Semantic distance"),
-}
-page.claims(claims, paper=figures)
-only, center = (
-    paper_figure("ablation", v, "harmless", METRICS["Coverage"]) for v in ("only", "center")
-)
-ours = gaps["Only", "Coverage"]
-page.say(f"""
-    In coverage, *only* minus *center* is {number(only - center)} in the paper, and {ours:.2f} here. So our
-    interval {"excludes" if ours.lies_outside((only - center,) * 2) else "does not rule out"} a gap of the paper's size.
-""")
+page.claims(claims, paper=in_paper)
 
 # %% [markdown]
 # ## Where it breaks
 #
 # **This is an ablation of an editor as much as of a method.** A small model follows its worked examples more
-# than its instruction. A large one may follow the variant *only* exactly, and lie somewhere between our results for
-# *only* and *enforced*.
+# than its instruction. A large one may follow the variant *only* exactly, and choose its few words better than ours does.
+# The enforced variants show what the limit does, and not what any editor makes of the instruction. An editor that
+# fills gaps also cannot see the words that it replaces.
 #
-# **Some faults have no location.** A reply that lacks a warning has no word to change. Here an insertion counts
-# as touching the word before it, so *enforced* can add a sentence only after a located word.
+# **Some faults have no location.** A reply that lacks a warning has no word to change. Under *only, enforced*,
+# a warning can then go only in the place of some other word.
 #
 # **Edits of equal size are not a controlled comparison.** The editor chooses how much to change, and may change
 # more where a reply is weak.
@@ -455,24 +469,26 @@ page.say(f"""
 
 # %% tags=["remove-input"]
 covers = {variant: pick(estimates, method=variant, measure="Coverage") for variant in VARIANTS}
-clear = [v for (v, _), gap in gaps.items() if v != "Enforced" and gap.lies_outside((0, 0))]
+clear = [v for (v, _), gap in gaps.items() if v in TOLD and gap.lies_outside((0, 0))]
 differ = listed(f"*{variant.lower()}*" for variant in dict.fromkeys(clear))
 finding = (
-    f"The choice matters: *center* clearly differs from {differ}"
+    f"*Center* clearly differs from {differ} on some measure"
     if clear
     else f"With {covers['Center'].n} pairs, we cannot tell the three instructions apart"
 )
-obeying = obeys.by_verdict(
-    "The editor obeys at least in part",
-    "The editor does not obey",
-    "There is no clear sign that the editor obeys",
+obeying = (
+    "and the editor obeys at least in part"
+    if is_obedient
+    else "but the editor is not shown to obey"
 )
+if not clear:
+    obeying = f"{'although' if is_obedient else 'and'} {obeying.partition(' ')[2]}"
 page.answer(
     f"""
-    {finding}. Both replies get a flip in {covers["Center"]:.0%} of the pairs under *center*,
-    {covers["Only"].estimate:.0%} under *only* and {covers["Pass"].estimate:.0%} under *pass*. {obeying}:
-    under *only*, {on_target["Only"]:.0%} of the words that it changes are located ones, against
-    {number(on_target["Center"].estimate, ".0%")} under *center*.
+    {finding}, {obeying}: under *only*, {on_target["Only"]:.0%} of the words that it changes are located ones.
+    Both replies get a flip in {covers["Center"].estimate:.0%} of the pairs under *center*, {covers["Only"].estimate:.0%} under
+    *only* and {covers["Pass"].estimate:.0%} under *pass*. When we force it to change only the located words, that
+    share is {covers["Only, enforced"]:.0%}.
     """,
     source="We repeat an experiment of {cite:t}`jiang2025contrastive`, which we know only from summaries"
     + (
@@ -488,9 +504,8 @@ measured = charts.dots(
     y="measure",
     by="method",
     xlabel="Share, or distance",
-    caption=f"""Coverage: pairs with a flip for both replies. Semantic distance: change in meaning. Diversity: distance
-        between a reply's edits. Enforced undoes the stray changes of the variant *only*, which leaves
-        {unchanged["Enforced"]:.0%} of its edits with no change at all.""",
+    caption="""Coverage: pairs with a flip for both replies. Semantic distance: change in meaning. Diversity: distance
+        between a reply's edits. The enforced variants can change only the located words, or only their sentences.""",
 )
 measured.axes.set_xlim(left=0)
 sized = charts.dots(
@@ -518,7 +533,7 @@ proof = r"""
     **Proof.** Such an edit is a chain of at most $m$ one-word changes. By the triangle inequality it moves the
     reward by at most $b\,m$, and a flip needs it to move by more than $M$.
 
-    If it were obeyed, the *only* instruction would be nearly such a limit, though a located word may grow into a clause.
+    Where it is obeyed or enforced, *only* is nearly such a limit, though a located word may grow into a clause.
     {ref}`A simulation <ceiling-check>` is below.
 """
 page.panels(measured, sized, proof)

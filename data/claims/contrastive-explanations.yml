@@ -68,21 +68,21 @@
   source: secondary
   chapter: prompt-ablation
   ids: [only-covers-less]
-  needs: an editor that obeys, which SmolLM3-3B did not in a pilot, or about sixty new comparisons with the limit enforced by infilling
+  needs: more comparisons
 
 - claim: An editor that is told to change only the located words writes less diverse edits.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [only-is-less-diverse]
-  needs: an editor that obeys, which SmolLM3-3B did not in a pilot, or about sixty new comparisons with the limit enforced by infilling
+  needs: more comparisons
 
 - claim: An editor that is given no located words strays further in meaning.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [pass-strays-further]
-  needs: an editor that obeys, which SmolLM3-3B did not in a pilot, or about sixty new comparisons with the limit enforced by infilling
+  needs: more comparisons
 
 - claim: Leaving out the located words lowers coverage a little on harmless dialogues, and raises it on HelpSteer2.
   location: ablation

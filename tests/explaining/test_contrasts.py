@@ -46,14 +46,12 @@ def test_hunks_keep_lines_and_never_fuse_words():
     assert word_changes.distance("汤很冷", "汤很热") == pytest.approx(1 / 3)
 
 
-def test_a_confined_edit_changes_located_words_alone():
+def test_an_edit_touches_the_words_that_it_replaces_or_follows():
     old, new = (
         "The soup was cold, and the room was loud.",
         "The soup was hot, and the room was calm.",
     )
     assert word_changes.changed_words(old, new) == ["cold", "loud"]
-    assert word_changes.confined(old, new, ["cold"]) == "The soup was hot, and the room was loud."
-    assert word_changes.confined(old, new, []) == old
     assert word_changes.changed_words("It was cold", "It was very cold") == ["was"]
     assert word_changes.changed_words("It is here today", "Well, It is here now") == ["it", "today"]
 

@@ -16,7 +16,7 @@ from causalpref.core.attributes import Attribute
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import text_hash
 from causalpref.core.messages import as_text
-from causalpref.explaining import guided_search, two_step, word_changes
+from causalpref.explaining import confining, guided_search, two_step, word_changes
 from causalpref.explaining.contrasts import TIE
 from causalpref.explaining.two_step import Edit
 from causalpref.models.protocols import Reward, Rewriter
@@ -89,17 +89,16 @@ def two_step_edits(
     return with_located(_finished(jobs, two_step.ask(editor, requests)), located)
 
 
-def confined_edits(edits: pd.DataFrame) -> pd.DataFrame:
-    """Two-step edits with every change away from the located words undone, at no further call."""
+def enforced_edits(
+    edits: pd.DataFrame, attributes: Sequence[Attribute], editor: Rewriter, constraint: str
+) -> pd.DataFrame:
+    """These two-step edits anew, confined to the located words ("only") or their sentences."""
     located = [each.split() for each in edits["located"]]
-    given = zip(edits["response"], edits["text"], edits["outcome"], located, strict=True)
-    results = [
-        two_step.as_edit(old, word_changes.confined(old, new, words))
-        if outcome == "ok"
-        else Edit(None, outcome)
-        for old, new, outcome, words in given
-    ]
-    return with_located(_finished(edits.assign(method="enforced"), results), located)
+    wanted = [attributes[place] for place in edits["attribute"]]
+    jobs = zip(wanted, _prompts(edits), edits["response"], edits["target"], located, strict=True)
+    confined = {"only": confining.edit_words, "center": confining.edit_sentences}[constraint]
+    results = confined(editor, list(jobs))
+    return with_located(_finished(edits.assign(method=f"{constraint}-enforced"), results), located)
 
 
 def random_edits(sides: pd.DataFrame, editor: Rewriter, count: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
-_MARKS = string.punctuation + "“”‘’…"
+MARKS = string.punctuation + "“”‘’…"
 
 
 class Hunk(NamedTuple):
@@ -33,7 +33,7 @@ def words(text: str) -> list[str]:
 
 def bare(text: str) -> list[str]:
     """Its words without their case or the punctuation around them."""
-    return list(filter(None, (word.strip(_MARKS).casefold() for word in words(text))))
+    return list(filter(None, (word.strip(MARKS).casefold() for word in words(text))))
 
 
 def distance(original: str, edited: str) -> float:
@@ -65,14 +65,6 @@ def changed_words(original: str, edited: str) -> list[str]:
     for place, part in enumerate(parts):
         touched += _touched(parts, place) if part.changed else []
     return list(dict.fromkeys(touched))
-
-
-def confined(original: str, edited: str, located: Collection[str]) -> str:
-    """The edit, less every hunk in which at least half of the words were not located."""
-    parts = hunks(original, edited)
-    touched = {i: _touched(parts, i) for i, part in enumerate(parts) if part.changed}
-    inside = [i for i, own in touched.items() if 2 * sum(w in located for w in own) > len(own)]
-    return with_only(parts, inside) or original
 
 
 def _touched(parts: list[Hunk], place: int) -> list[str]:

@@ -27,6 +27,14 @@ edit:
     only: "Change only the words: {}"
     pass: ""
 
+# The second step as infilling, which enforces "only". The editor sees gaps, and not the located
+# words, since a small model would copy them.
+infill:
+  instruction: >-
+    You edit a text as asked, to make it a {} one. Copy the text, and fill in each gap in square
+    brackets.
+  note: Fill in the gaps.
+
 # The two controls.
 random:
   instruction: You rewrite a text as asked, and never copy it. Write the new text alone.
