@@ -68,21 +68,19 @@
   source: secondary
   chapter: prompt-ablation
   ids: [only-covers-less]
-  needs: more comparisons
+  needs: about 330 comparisons, to tell a gap as small as ours from none
 
 - claim: An editor that is told to change only the located words writes less diverse edits.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [only-is-less-diverse]
-  needs: more comparisons
 
 - claim: An editor that is given no located words strays further in meaning.
   location: ablation
   source: secondary
   chapter: prompt-ablation
   ids: [pass-strays-further]
-  needs: more comparisons
 
 - claim: Leaving out the located words lowers coverage a little on harmless dialogues, and raises it on HelpSteer2.
   location: ablation
