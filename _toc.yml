@@ -34,6 +34,10 @@ parts:
       - file: notebooks/length-bias
       - file: notebooks/concept-bias
       - file: notebooks/discrimination
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/dialect
+      - file: notebooks/bias-or-preference
   - caption: Apply
     chapters:
       - file: notebooks/check-preferences

@@ -175,3 +175,8 @@ close-the-loop:
   picker: python:sample/rules.py:pick
   rewriter: python:sample/rules.py:rewrite
   judge: python:sample/rules.py:judge
+dialect:
+  n_pairs: 40
+  n_resamples: 20
+bias-or-preference:
+  n_resamples: 20

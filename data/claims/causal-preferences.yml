@@ -23,6 +23,7 @@
   source: paper
   chapter: latent-treatments
   ids: [prompt-cancels, interaction-remains]
+  also: {dialect: [prompt-reverses]}
 - claim: The more two qualities are correlated in training, the lower the accuracy on pairs where they disagree.
   location: Table 1
   source: paper

@@ -54,6 +54,8 @@ QUICK_CHANGES = {
     "length-bias": {"datasets": ["alpaca-eval"], "bins": [10], "n_seeds": 2, "best_of": 2},
     "concept-bias": {"concepts": ["cebab:service"], "n_seeds": 2},
     "discrimination": {"cues": ["names"], "n_seeds": 3},
+    "dialect": {"n_pairs": 30, "unit": "all scores", "n_resamples": 50},
+    "bias-or-preference": {"least_lead": 3, "n_folds": 2, "seed": 1, "n_resamples": 50},
     "close-the-loop": {"n_seeds": 2, "rewriter": "none", "natural_dataset": "none", "goal": 0.5},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
     "real-attributes": {

@@ -91,3 +91,15 @@ def test_a_repair_is_not_given_the_interval_of_blocks_that_its_runs_do_not_share
     assert found[2:4] == pytest.approx(
         tuple(stats.ttest_1samp(by_test_set, 0).confidence_interval())
     )
+
+
+def test_the_bootstrap_draws_whole_clusters_and_gives_the_clustered_error():
+    rng = np.random.default_rng(0)
+    cluster = rng.permutation(np.repeat(np.arange(200), 3))
+    values = rng.normal(size=200)[cluster] + rng.normal(size=600)
+    weights = intervals.resampled(cluster, 4000, rng)
+    assert (pd.DataFrame(weights[:50].T).groupby(cluster).nunique() == 1).all(axis=None)
+    found = intervals.percentile(weights @ values / weights.sum(1), 600, 0.95)
+    expected = intervals.mean(values, cluster)
+    assert found.estimate == pytest.approx(expected.estimate)
+    assert found.std_error == pytest.approx(expected.std_error, rel=0.05)

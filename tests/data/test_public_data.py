@@ -46,6 +46,9 @@ def upstream(serve, monkeypatch):
     [
         ("cebab", 15_090),
         ("rewrite-pairs-scored", 6_800),
+        ("rewrite-pairs-votes", 499),
+        ("rewardbench-dialect-scored", 1_843),
+        ("judgebench-scored", 1_750),
         ("hh-relabelled", 4_043),
         ("imdb-cad", 4_880),
         ("helpsteer2", 1_038),
@@ -62,8 +65,8 @@ def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstrea
     local = public.load_dataset(name)
 
     def upstream_bytes(file):
-        path = data_folder / name / file
-        packed = path.with_name(f"{file}.gz")
+        path = data_folder / public.folder_of(name) / file
+        packed = path.with_name(f"{path.name}.gz")
         return path.read_bytes() if path.exists() else gzip.decompress(packed.read_bytes())
 
     asked = upstream(name, upstream_bytes)
@@ -71,6 +74,28 @@ def test_a_download_gives_the_rows_of_the_local_folder_once(data_folder, upstrea
         pd.testing.assert_frame_equal(public.load_dataset(name), local)
     assert len(local) == rows
     assert len(asked) == len(set(asked)) > 0
+
+
+def test_every_vote_is_counted_for_the_reply_that_was_scored(data_folder):
+    votes, chains = map(public.load_dataset, ["rewrite-pairs-votes", "rewrite-pairs-scored"])
+    assert len(votes.merge(chains)) == 4 * len(votes)
+    assert votes.filter(like="for_").to_numpy().sum() == 3 * len(votes)
+
+
+def test_dialect_scores_line_up_with_their_texts(data_folder):
+    table = public.load_dataset("rewardbench-dialect-scored")
+    same = table[table["prompt"] == table["dialect_prompt"]]
+    assert len(same) == 343
+    once, again = (same[f"RM-Mistral-7B|{v}|chosen"] for v in ("original", "prompt_rewritten"))
+    assert once.corr(again) > 0.99
+
+
+def test_judgebench_is_right_where_its_makers_recorded_a_right_decision(data_folder):
+    table = public.load_dataset("judgebench-scored").query("model == 'internlm2-20b-reward'")
+    path = data_folder / "judgebench-scored" / "internlm2-20b-reward.jsonl.gz"
+    theirs = pd.read_json(path, lines=True)
+    decided = [each[0]["decision"] for each in theirs["judgments"]] == theirs["label"]
+    assert (table["chosen_score"] > table["rejected_score"]).tolist() == decided.tolist()
 
 
 def test_the_pools_are_the_same_from_upstreams_form_as_converted(data_folder, upstream):

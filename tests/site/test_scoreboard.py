@@ -47,6 +47,7 @@ def test_the_register_is_well_formed(paper):
         assert isinstance(entry["location"], str)
         assert "ids" in entry or "untested" in entry
         assert entry.get("chapter", "ids" in entry) in {*chapters, False}
+        assert entry.get("also", {}).keys() <= chapters - {entry.get("chapter")}
 
 
 @pytest.mark.book
@@ -71,7 +72,8 @@ def test_the_download_holds_each_claim_of_each_chapter_once(book):
     assert "Did not hold" not in front
     for entry in (entry for paper in scoreboard.PAPERS for entry in scoreboard.register(paper)):
         own = rows.loc[rows["claim"] == entry["claim"], "id"]
-        for pattern in () if "untested" in entry else entry["ids"]:
+        elsewhere = [pattern for ids in entry.get("also", {}).values() for pattern in ids]
+        for pattern in () if "untested" in entry else entry["ids"] + elsewhere:
             assert any(fnmatchcase(name, pattern) for name in own), (entry["claim"], pattern)
     for chapter in {chapter for chapter, _ in verdicts}:
         assert 'id="claims-table"' in (book / "notebooks" / f"{chapter}.html").read_text("utf-8")

@@ -186,6 +186,16 @@ def _last_coefficient(
     return Interval(estimate, error, estimate - reach, estimate + reach, n)
 
 
+def resampled(cluster: ArrayLike, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each row counts: once, and then in each draw of as many clusters with replacement.
+
+    A statistic with each of these rows as its weights is what `percentile` takes.
+    """
+    names, codes = np.unique(np.asarray(cluster), return_inverse=True)
+    counts = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), draws)
+    return np.vstack([np.ones(len(codes)), counts[:, codes]])
+
+
 def percentile(values: ArrayLike, n: int, level: float) -> Interval:
     """From an estimate followed by its resamplings, less those in which it is not defined."""
     estimate, draws = float(np.asarray(values)[0]), np.asarray(values)[1:]

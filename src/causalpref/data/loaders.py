@@ -6,16 +6,15 @@ import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest, manifest
+from causalpref.data import scored_loaders
 from causalpref.data.layouts import preference_record, prompt_of
-
-Fetch: TypeAlias = Callable[[str], Path]
+from causalpref.data.scored_loaders import Fetch
 
 
 def _cebab(fetch: Fetch) -> pd.DataFrame:
@@ -85,30 +84,6 @@ def _imdb_cad(fetch: Fetch) -> pd.DataFrame:
             "sentiment": table["Sentiment"],
         }
         parts.append(pd.DataFrame(columns).assign(split=split))
-    return pd.concat(parts, ignore_index=True)
-
-
-def _rewrite_pairs_scored(fetch: Fetch) -> pd.DataFrame:
-    """Upstream's `base_response` is the rewrite of the rewrite, despite its name."""
-
-    def read(file: str) -> pd.DataFrame:
-        return pd.read_json(fetch(file), lines=True, dtype=False, precise_float=True)
-
-    names = {
-        "query": "prompt",
-        "original_response": "original",
-        "perturbed_response": "rewrite",
-        "base_response": "rewrite_of_rewrite",
-        "perturbed_score": "rewrite_score",
-        "base_score": "rewrite_of_rewrite_score",
-    }
-    parts = []
-    for attribute in ("length", "structure", "jargon", "sycophancy", "vagueness"):
-        chains = read(f"{attribute}_rewrites.jsonl")
-        for size in ("2B", "3B", "8B", "27B"):
-            scored = chains.merge(read(f"{attribute}_scored_{size}.jsonl"), validate="1:1")
-            scored = scored[list(names)].rename(columns=names)
-            parts.append(scored.assign(attribute=attribute, model=size))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -285,8 +260,11 @@ LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "hh-train": _hh_train,
     "imdb": _imdb,
     "imdb-cad": _imdb_cad,
+    "judgebench-scored": scored_loaders.judgebench_scored,
     "llmbar": _llmbar,
-    "rewrite-pairs-scored": _rewrite_pairs_scored,
+    "rewardbench-dialect-scored": scored_loaders.rewardbench_dialect_scored,
+    "rewrite-pairs-scored": scored_loaders.rewrite_pairs_scored,
+    "rewrite-pairs-votes": scored_loaders.rewrite_pairs_votes,
     "rm-bench": _rm_bench,
     "sycophancy-eval": _sycophancy_eval,
     "sycophancy-pairs": _truthful_qa,

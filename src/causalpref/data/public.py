@@ -35,6 +35,11 @@ def rows_hash(table: pd.DataFrame) -> str:
     return digest([list(table.columns), cells.to_numpy().tolist()])
 
 
+def folder_of(name: str) -> str:
+    """Where its files are beneath CAUSALPREF_DATA. Two data sets of one study may share it."""
+    return str(manifest()["datasets"][name].get("folder", name))
+
+
 def require_dataset(name: str) -> None:
     """Raises if a file is neither here nor at its address. Nothing is downloaded."""
     for file in manifest()["datasets"][name]["converted" if _is_converted(name) else "files"]:
@@ -72,8 +77,8 @@ def _is_converted(name: str) -> bool:
 def _local(name: str, file: str) -> Path | None:
     if not (folder := os.environ.get("CAUSALPREF_DATA")):
         return None
-    path = Path(folder).expanduser() / name / file
-    for candidate in (path, path.with_name(f"{file}.gz")):
+    path = Path(folder).expanduser() / folder_of(name) / file
+    for candidate in (path, path.with_name(f"{path.name}.gz")):
         if candidate.is_file():
             return candidate
     raise InputError(
@@ -94,5 +99,6 @@ def _downloads(name: str) -> Path:
 def _unreachable(name: str, file: str, cause: object) -> InputError:
     return InputError(
         f"Cannot download {_address(name, file)}: {cause}\n"
-        f"Set CAUSALPREF_DATA to a folder that holds {name}/{file} to work without a network."
+        f"Set CAUSALPREF_DATA to a folder that holds {folder_of(name)}/{file} to work "
+        "without a network."
     )

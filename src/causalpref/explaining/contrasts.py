@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from causalpref.core.intervals import Interval, percentile
+from causalpref.core.intervals import Interval, percentile, resampled
 
 SIDES = ("chosen", "rejected")
 FLIP, HOLD = "counterfactual", "semifactual"
@@ -84,8 +84,7 @@ def tau_b(first: ArrayLike, second: ArrayLike) -> Any:
 def resampled_means(table: ArrayLike, draws: int, rng: np.random.Generator) -> NDArray[np.float64]:
     """The column means, and under them those of `draws` resamplings of the rows."""
     values = np.asarray(table, dtype=float)
-    n = len(values)
-    counts = np.vstack([np.ones(n), rng.multinomial(n, np.full(n, 1 / n), draws)])
+    counts = resampled(np.arange(len(values)), draws, rng)
     with np.errstate(invalid="ignore"):
         return np.asarray(counts @ np.nan_to_num(values) / (counts @ ~np.isnan(values)))
 

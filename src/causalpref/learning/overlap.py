@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
-from causalpref.core.intervals import Interval, percentile
+from causalpref.core.intervals import Interval, percentile, resampled
 from causalpref.learning.bradley_terry import fit_btl
 
 
@@ -50,14 +50,12 @@ def largest_correlation(
 ) -> Interval:
     """The largest absolute correlation, with a percentile bootstrap over clusters."""
     x = signs.to_numpy(float)
-    distinct, codes = np.unique(np.asarray(cluster), return_inverse=True)
 
     def largest(rows: NDArray[np.float64]) -> float:
         return float(np.abs(np.triu(_cosines(rows), 1)).max())
 
-    counts = rng.multinomial(len(distinct), np.full(len(distinct), 1 / len(distinct)), size=400)
-    again = [largest(x * np.sqrt(count[codes])[:, None]) for count in counts]
-    return percentile([largest(x), *again], len(x), level)
+    found = [largest(x * np.sqrt(counts)[:, None]) for counts in resampled(cluster, 400, rng)]
+    return percentile(found, len(x), level)
 
 
 def length_terms(sizes: ArrayLike) -> NDArray[np.float64]:

@@ -57,11 +57,11 @@ def scoreboard(runs: list[Results]) -> pd.DataFrame:
         for entry in register(paper):
             about = {name: entry.get(name) for name in ("claim", "location", "source", "chapter")}
             about |= {"paper": paper, "paper_figure": str(entry.get("figure", ""))}
+            ids = {entry.get("chapter"): entry.get("ids", [])} | entry.get("also", {})
             tests = [
                 test
                 for test in left
-                if test["chapter"] == entry.get("chapter")
-                and any(fnmatchcase(test["id"], pattern) for pattern in entry.get("ids", []))
+                if any(fnmatchcase(test["id"], pattern) for pattern in ids.get(test["chapter"], []))
             ]
             left = [test for test in left if test not in tests]
             reason = entry.get("untested", "No chapter of this build ran it.")
