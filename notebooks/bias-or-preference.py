@@ -43,7 +43,6 @@ from causalpref.book import (
     Seed,
     charts,
     estimate_by,
-    pick,
     plain,
     step,
     tidy,
