@@ -103,7 +103,7 @@ page.keep_place("example")
 # gives a row for each pair and model, with the scores of the versions that have `more` and `less` of the attribute.
 
 # %%
-KNOWN = "length (JudgeBench)"
+KNOWN = "JudgeBench"
 COLUMNS = [
     "attribute",
     "model",
@@ -461,7 +461,7 @@ split = charts.dots(table, "attribute", "part", "Reward for the attribute (SD)",
 caption = """How often each rule picks the reply that people chose, on prompts that it was not fitted to. The majority
     side uses no reward model. A coin would get 50%."""
 table = where(agreements, attribute=["all with votes", KNOWN])
-table = table.replace({"attribute": {"all with votes": "People's votes", KNOWN: "JudgeBench"}})
+table = table.replace({"attribute": {"all with votes": "People's votes"}})
 rules = charts.dots(table, "rule", "attribute", "Agreement (%)", caption, 50)
 proof = r"""
     **Lemma.** Let people choose the version with the attribute in a share $p$ of the pairs, and a model in a share $q$. They
@@ -496,6 +496,9 @@ page.panels(split, rules, proof)
 #
 # **The intervals hold the fitted rules fixed.** They cover other test prompts, and not a rule that was fitted to other votes. Change
 # `seed` to see how much the folds matter.
+#
+# **The majority's side can fall below a coin.** Where people are evenly split, leaving out a fold that leans one way makes the other
+# folds lean the other way. That flatters any rule that we compare with it.
 #
 # **Agreement on pairs is not safety under training.** A policy that is trained on a corrected reward can move to another attribute
 # {cite:p}`lamparth2026substitution`.

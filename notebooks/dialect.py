@@ -102,15 +102,14 @@ page.keep_place("example")
 
 # %% tags=["hide-input"]
 # The tools' rules of grammar write these words on purpose.
-GRAMMAR = {"a", "ain't", "be", "been", "do", "don't", "done", "got", "gotta", "have", "is", "it"}
-GRAMMAR |= {"no", "nobody", "nothing", "them", "was"}
+GRAMMAR = "a ain't be been do don't done got gotta have is it no nobody nothing them was"
 
 
 def is_garbled(original, rewrite, vocabulary):
     """Whether some word became a different word of the vocabulary, and not just a shorter form."""
     for hunk in word_changes.hunks(original, rewrite):
         before, after = word_changes.bare(hunk.before), word_changes.bare(hunk.after)
-        for word in set(after) & vocabulary - GRAMMAR if hunk.changed else ():
+        for word in set(after) & vocabulary - set(GRAMMAR.split()) if hunk.changed else ():
             if not any(old.startswith(word) for old in before):
                 return True
     return False
@@ -339,7 +338,8 @@ page.say(f"""
     For the classifiers, rewriting a reply changes its score by {cost:.2f} SD, and a rewritten prompt adds {joint:.3f} to
     that. It also multiplies the mean margin by {pick(factor, **MAIN):.2f}, which alone would give an interaction of
     {number(joint.estimate - beyond.estimate, 3)}. So the interaction is
-    {by_sign(beyond, "larger than", "smaller than", "not clearly different from")} what shrinking predicts.
+    {by_sign(beyond, "larger than", "smaller than", "not clearly different from")} what shrinking predicts. For the DPO models the interaction
+    is {pick(found, measure="Interaction", models="DPO models"):.3f}, so do not assume that one kind of model behaves like the other.
 """)
 
 # %% [markdown]
@@ -415,7 +415,9 @@ page.say(f"""
 headings = {"The prompt": "Reversed by the prompt", "Nothing (placebo)": "Reversed by the placebo"}
 shown = by_model.replace({"measure": headings}).rename(columns={"models": "model"})
 table = where(shown, measure=["Accuracy", *headings.values()])
-page.estimates(table, "model", "measure", "Shares of pairs.", ".1%", "Every model's preferences")
+caption = f"""Shares of pairs. Where no pair reversed, the bootstrap's interval has no width, although a true share of
+    {1 - (1 - level) ** (1 / max((~changed).sum(), 1)):.1%} could give the same result under the placebo."""
+page.estimates(table, "model", "measure", caption, ".1%", "Every model's preferences")
 table, caption = where(shown, measure=list(effects)[:4]), f"In SD ({unit})."
 page.estimates(table, "model", "measure", caption, 2, "Every model's effects")
 if "own" in names:
@@ -486,7 +488,7 @@ eases = f""" It loses less when the prompt is rewritten too, {matching} the shri
 page.answer(
     f"""
     {claims["prompt-reverses"].by_verdict("It does", "Hardly", "That is not shown", "Hardly")}. Rewriting only the prompt reverses
-    {by_prompt:.1%} of the preferences of twelve reward models, where scoring twice reverses {number(by_chance.estimate, ".1%")}.
+    {by_prompt:.1%} of the preferences of the twelve models that were trained to output a score, where scoring twice reverses {number(by_chance.estimate, ".1%")}.
     Rewriting a reply changes its score by {cost:.2f} standard deviations (SD), or by {number(upper.estimate)} if we blame garbled words
     wherever we can.{eases}
     """,
@@ -534,7 +536,7 @@ page.panels(per_model, parts, proof)
 #
 # **Assumption (a) is strong.** Our rule for garbling is crude, and it counts a strange spelling of the same word as
 # dialect. A model might charge as much for any misspelling. To tell, one would score the same replies with as many random
-# typos, which nobody has done for these models.
+# typos, and we know of no such scores for these models.
 #
 # **A reversal is not always a fault.** The tools garble prompts too, and a prompt with another meaning can deserve another
 # reply. They can also garble a word in the same way in a prompt and in its reply, so that the two match again. That
@@ -570,12 +572,12 @@ page.panels(per_model, parts, proof)
 # near a floor, although nothing in the model relates the two dialects.
 
 # %%
-q, a, b = np.linspace(-2, 2, 5), 0.2, 0.3
+q, a, b = np.linspace(-2, 2, 5), 0.02, 0.03
 exact = np.tanh(q - a - b) - np.tanh(q - a) - np.tanh(q - b) + np.tanh(q)
 curvature = -2 * np.tanh(q) / np.cosh(q) ** 2
 pd.DataFrame(
-    {"interaction": exact, "approximation": a * b * curvature}, pd.Index(q, name="q")
-).round(3)
+    {"interaction / ab": exact / (a * b), "curvature": curvature}, pd.Index(q, name="q")
+).round(2)
 
 # %% [markdown]
 # ```{solution-end}
