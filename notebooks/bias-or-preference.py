@@ -93,10 +93,10 @@ page.keep_place("example")
 # {cite:t}`bharadwaj2025flattery` had a language model rewrite answers to have more of an attribute, and then less. The
 # attributes are length, structure (lists), jargon, sycophancy (flattery) and vagueness. {ref}`An earlier chapter <real-attributes>`
 # estimates their effects on four reward models. For about a hundred pairs of each kind, the study also asked three people which
-# version was better. **We ran none of the models and collected no votes.** Only the estimates are this book's.
+# version was better, or whether they tied. **We ran none of the models and collected no votes.** Only the estimates are this book's.
 #
 # Votes are a matter of liking, so we add pairs that have a right answer. JudgeBench {cite:p}`tan2024judgebench` sets a right
-# and a wrong answer to a hard question side by side, with the scores of five other reward models. There the attribute is length, and
+# and a wrong answer to a hard question side by side, with the scores of five other reward models. There the attribute is length in words, and
 # the right answer gets all three votes. Those answers are not rewrites of each other, so their mean gap is not a causal effect.
 #
 # A function marked `@step` needs a model or a download, so its table of numbers ships with the book. Each of these two
@@ -191,10 +191,11 @@ voted = [name for name in attributes if name != KNOWN]
 # $$
 #
 # The effect $\mathbb{E}[D]$ then has two parts. The bias is $b$, and the rest is what people share, in the model's units. If
-# a model's gap is any positive multiple of people's own gap in utility, plus a constant, then $b$ is that constant.
+# a model's gap is any positive multiple of people's own gap in utility, plus a constant, and people always choose the version with the higher utility,
+# then $b$ is that constant. With noise on either side it is only the offset that matches the two shares, as {ref}`a simulation <bias-check>` shows.
 #
 # For intervals we use the *bootstrap*, which draws the pairs again with replacement and repeats the estimate. It covers the
-# uncertainty in $p$ as well as in the gaps.
+# uncertainty in $p$ and in the SD, as well as in the gaps.
 
 
 # %%
@@ -208,8 +209,11 @@ def resampled_parts(rows):
     choices = rows.groupby("cluster")["choice"].first().to_numpy()
     counts = intervals.resampled(gaps.index, n_resamples, np.random.default_rng(seed)).astype(int)
     drawn, values = [np.repeat(np.arange(len(gaps)), each) for each in counts], gaps.to_numpy()
-    effect = pd.DataFrame(counts @ values / len(gaps), columns=gaps.columns)
+    less = rows.pivot(index="cluster", columns="model", values="less")[gaps.columns].to_numpy()
+    unit = np.array([less[i].std(0) for i in drawn]) / less.std(0)
+    effect = pd.DataFrame(counts @ values / len(gaps), columns=gaps.columns) / unit
     bias = pd.DataFrame([bias_of(values[i], choices[i]) for i in drawn], columns=gaps.columns)
+    bias /= unit
     return {"Effect": effect, "Bias": bias, "Shared": effect - bias}
 
 
@@ -306,6 +310,7 @@ overall = {rule: found["all with votes", rule] for rule in RULES}
 by_effect = {name: agreement(name, "Subtract the effect", "No correction") for name in voted}
 worst = min(voted, key=lambda name: by_effect[name].estimate)
 helped = [name for name in voted if by_effect[name].ci_low > 0]
+harmed = [name.replace("structure", "lists") for name in voted if by_effect[name].ci_high < 0]
 page.say(f"""
     Subtracting the effect does worst for {worst}, where it changes agreement by {by_effect[worst]:.0f} points. It clearly helps
     for {listed(helped, "no attribute")}.
@@ -316,7 +321,7 @@ page.say(f"""
 #
 # Subtracting a constant never changes which pairs have the larger gaps. So a correction can beat the majority only if, among the pairs of one
 # attribute, people choose the version with more where the gap is larger. The *area under the ROC curve* (AUC) measures that.
-# It is the chance that a pair in which they chose more has a larger gap than one in which they chose less, and 0.5 means that the gap says nothing.
+# It is the chance that a pair in which they chose more has a larger gap than one in which they chose less, and a gap that says nothing gives 0.5.
 
 
 # %%
@@ -372,7 +377,8 @@ checked = pd.DataFrame({name: simulated_bias(*noise, rng) for name, noise in SET
 page.table(checked.rename_axis("Setting").reset_index(), "Simulated, with a true bias of 0.5.")
 page.say("""
     Noise moves either share towards a half. So where people like an attribute, noisy votes make a model look more biased toward it,
-    and noise in the model makes it look less so. In the second case the estimate is still the offset that matches people's share, but it is
+    and noise in the model makes it look less so. Where people dislike it, both go the other way, so a model whose gaps are pure noise
+    looks biased toward whatever people dislike. The estimate is still the offset that matches people's share, but it is
     no longer the constant that was added.
 """)
 
@@ -446,8 +452,9 @@ whose = f"The scores are those of {plain(name)}, which could not score {lost.mea
 page.answer(
     f"""
     For {"lists" if shown == "structure" else shown}, the effect is {parts[shown, "Effect"]:.2f} standard deviations (SD) of reward, and the bias beyond people's liking is
-    {parts[shown, "Bias"]:.2f}. Over all attributes, subtracting the effect {moves} agreement with people from
-    {means["No correction"]} to {means["Subtract the effect"]}. Subtracting only the bias gives {means["Subtract the bias"]}, and
+    {parts[shown, "Bias"]:.2f}. A noisy model can hide some of that. Subtracting the effect {moves} agreement with people from
+    {means["No correction"]} to {means["Subtract the effect"]} over all attributes, and clearly does harm for {listed(harmed, "none of them")}.
+    Subtracting only the bias gives {means["Subtract the bias"]}, and
     ignoring the model to pick the side that people usually prefer gives {means["Majority side"]}.
     """,
     source=f"""{whose if is_own else "The scores and votes"} are those of {{cite:t}}`bharadwaj2025flattery`.""",
@@ -455,7 +462,7 @@ page.answer(
 
 # %% tags=["remove-input"]
 caption = """The effect is what the models pay for an attribute, and the bias is what they pay beyond people. Structure
-    means lists. On JudgeBench, the right answer takes the place of people's choice."""
+    means lists. In the last row, which is for length on hard questions, the right answer takes the place of people's choice."""
 table = where(tidy(parts, "attribute", "part"), part=["Effect", "Bias"])
 split = charts.dots(table, "attribute", "part", "Reward for the attribute (SD)", caption, 0)
 caption = """How often each rule picks the reply that people chose, on prompts that it was not fitted to. The majority
@@ -471,11 +478,11 @@ proof = r"""
     1 - |p - q|
     $$
 
-    of the pairs. If the model's gaps are symmetric about their mean, subtracting that mean gives $q = 1/2$, however much people
+    of the pairs. If the model's gaps are continuous, and symmetric about their mean, subtracting that mean gives $q = 1/2$, however much people
     like the attribute.
 
     **Proof.** In each pair, let $P$ and $Q$ be 1 where people and the model choose the attribute, and otherwise 0. They disagree in a share
-    $\mathbb{E}|P - Q|$, which is at least $|\mathbb{E}[P - Q]| = |p - q|$. A symmetric distribution has half of its mass above its mean.
+    $\mathbb{E}|P - Q|$, which is at least $|\mathbb{E}[P - Q]| = |p - q|$. Such a distribution has half of its mass above its mean.
 
     So if $p = 0.9$, even a model that always agreed with people falls to 60% once its effect is subtracted.
 """
@@ -486,7 +493,7 @@ page.panels(split, rules, proof)
 #
 # **People can be biased too.** A rater in a hurry may like a list for its looks. This page measures a model against the people who voted, and
 # cannot say whether they were right. Where you decide that an attribute should not count, whatever raters think,
-# {ref}`remove its whole effect <invariance>`, and expect agreement with those raters to fall.
+# {ref}`remove its whole effect <invariance>`, and expect agreement to fall with raters who like it.
 #
 # **The effect is that of these rewrites.** They {ref}`run one way <one-way-chains>`, and they change more than the attribute.
 # People saw the same two texts as the models, so the bias compares like with like, but it is a bias toward the whole edit.
@@ -498,7 +505,7 @@ page.panels(split, rules, proof)
 # `seed` to see how much the folds matter.
 #
 # **The majority's side can fall below a coin.** Where people are evenly split, leaving out a fold that leans one way makes the other
-# folds lean the other way. That flatters any rule that we compare with it.
+# folds lean the other way. That flatters any rule that we compare with it, so read a small lead over the majority beside the table's row for each attribute.
 #
 # **Agreement on pairs is not safety under training.** A policy that is trained on a corrected reward can move to another attribute
 # {cite:p}`lamparth2026substitution`.

@@ -224,10 +224,11 @@ def margin(prompt, reply):
 # %% [markdown]
 # For intervals we use the *bootstrap*: we draw the prompts again with replacement, many times, and repeat each estimate.
 # So `mean` gives a table whose first row is the estimate for each model, and whose other rows are its repeats. The intervals
-# cover other prompts, and **not other models**.
+# cover other prompts, and **not other models**. They treat the SD as known.
 #
 # The tools left some prompts as they were. Those were still scored a second time, which gives us a
-# {term}`placebo <Placebo>`: a treatment that should do nothing. All other estimates use the pairs whose prompt changed.
+# {term}`placebo <Placebo>`: a treatment that should do nothing. A score can still move, perhaps because rounding depends on the other
+# texts in a batch. All other estimates use the pairs whose prompt changed.
 
 # %%
 weights = intervals.resampled(pairs["cluster"], n_resamples, np.random.default_rng(seed))
@@ -345,7 +346,8 @@ page.say(f"""
 # %% [markdown]
 # ## Is it the dialect, or the errors?
 #
-# This is what RATE calls a {term}`single rewrite <Single rewrite>`. The change in a score is the dialect's effect $\tau$ plus
+# {term}`RATE` is this book's method for measuring an attribute by rewriting texts, and it calls this design a
+# {term}`single rewrite <Single rewrite>`. The change in a score is the dialect's effect $\tau$ plus
 # the effect $\eta$ of all else that the tool did, just as in {ref}`the chapter on typos <typos>`. RATE would rewrite each text
 # back, so that both versions had the tool's errors. No such texts were scored, and with no further assumption
 # $\tau$ could be anything. We can still bound it.
@@ -383,7 +385,7 @@ garbled = pairs.loc[changed, [f"{side}_garbled" for side in SIDES]].to_numpy().m
 page.say(f"""
     Our rule marks {garbled:.0%} of the replies as garbled. For the classifiers, the dialect's effect then lies between
     {cost:.2f} and {upper:.2f} SD. The replies that are not garbled change by {number(upper.estimate / (1 - garbled))} SD on
-    average, but they are not typical, since a longer reply has more words to garble.
+    average, but they are not typical, since a longer reply has more words to garble, and some were not changed at all.
 """)
 
 # %% [markdown]
@@ -401,6 +403,7 @@ def rank_correlation(first, second):
 
 
 together = rank_correlation(accuracy, -of_reply)
+in_all_scores = rank_correlation(accuracy, -of_reply * scale / pd.concat([better, worse]).std())
 # Fisher's interval, as if the twelve were drawn at random from all reward models.
 centre = np.arctanh(np.clip(together.estimate, -0.999, 0.999))
 in_general = np.tanh(stats.norm.interval(level, centre, np.sqrt(1.06 / (len(CLASSIFIERS) - 3))))
@@ -409,8 +412,9 @@ by_model = summarise({"Accuracy": accuracy, **reversals, **effects}, each_model)
 # %% tags=["remove-input"]
 page.say(f"""
     The correlation is {together:.2f}. That interval is for these twelve models. If they were a random sample of all reward
-    models, it would run from {" to ".join(map(number, in_general))}, and they are less than that, since several share
-    a base model or training data.
+    models, it would run from {" to ".join(map(number, in_general))}, and they are less varied than such a sample, since several share
+    a base model or training data. The unit matters too: a model that separates a pair's replies well has a large SD within prompts, which
+    shrinks its cost. With the SD of all scores as the unit, the correlation is {in_all_scores:.2f}.
 """)
 headings = {"The prompt": "Reversed by the prompt", "Nothing (placebo)": "Reversed by the placebo"}
 shown = by_model.replace({"measure": headings}).rename(columns={"models": "model"})
@@ -459,7 +463,7 @@ statement = "Of these classifiers, the more accurate charge less for a rewritten
 claims.add("accurate-are-less-sensitive", statement, together, NEGATIVE, matters=0.3)
 
 # %% tags=["remove-input"]
-page.claims(claims)
+page.claims(claims, paper={"reply-costs": "shown by Mire et al."})
 EXAMPLE = "FsfairX 8B"
 row = (changed & reversed_by(margin(1, 0))[EXAMPLE]).idxmax()
 state = ["original", "rewritten"]
@@ -477,20 +481,14 @@ page.example(
 )
 
 # %% tags=["remove-input"]
-matching = claims["beyond-shrinking"].by_verdict(
-    "and by more than",
-    "but by less than",
-    "but not clearly by more than",
-    "but by little or no more than",
-)
-eases = f""" It loses less when the prompt is rewritten too, {matching} the shrinking of all
-    margins predicts.""" * (claims["interaction"].verdict == "agrees")
+does = claims["prompt-reverses"].by_verdict("does", "hardly does", "may", "hardly does")
 page.answer(
     f"""
-    {claims["prompt-reverses"].by_verdict("It does", "Hardly", "That is not shown", "Hardly")}. Rewriting only the prompt reverses
-    {by_prompt:.1%} of the preferences of the twelve models that were trained to output a score, where scoring twice reverses {number(by_chance.estimate, ".1%")}.
-    Rewriting a reply changes its score by {cost:.2f} standard deviations (SD), or by {number(upper.estimate)} if we blame garbled words
-    wherever we can.{eases}
+    Rewriting the prompt {does}, although we cannot tell the dialect from any other rewording. It reverses
+    {by_prompt:.1%} of the preferences of the twelve models that were trained to output a score, against
+    {number(by_chance.estimate, ".1%")} when an unchanged prompt is scored twice. Rewriting a reply changes its score by
+    {cost:.2f} standard deviations (SD), or by {number(upper.estimate)} if we discount the replies in which we found that the rules had
+    turned one word into another.
     """,
     source="""The scores are those of {cite:t}`mire2025rejected`, and the dialect is a machine's imitation.""",
 )
@@ -505,8 +503,8 @@ per_model = charts.dots(table, "models", "measure", "Preferences reversed (%)", 
 per_model.axes.tick_params(axis="y", labelsize="small")
 order = ["Reply", "Reply, upper bound", "Prompt", "Interaction", "Beyond shrinking"]
 table = pd.concat(where(found, measure=name) for name in order)
-caption = """The effect on a score of rewriting each text. The upper bound leaves out what garbled replies lose. The last row
-    is the part of the interaction that shrinking does not explain."""
+caption = """The effect on a score of rewriting each text. The upper bound discounts replies with a changed word. The interaction is
+    what a rewritten prompt adds to the reply's effect, and the last row is its part that the proposition does not explain."""
 parts = charts.dots(table, "measure", "models", "Effect on the score (SD)", caption, 0)
 
 # %% tags=["remove-input"]
@@ -517,7 +515,7 @@ proof = r"""
     R' = c + k\,R,
     $$
 
-    where $c$ may depend on the prompt and $k > 0$. Then no preference reverses. Every margin is multiplied by $k$, and the
+    where $c$ may depend on the prompt and $k > 0$. Then no preference reverses. Every gap between replies is multiplied by $k$, and the
     interaction is $k - 1$ times the reply's effect. An additive reward has $k = 1$.
 
     **Proof.** Two replies share their prompt, so the difference of their scores is $k$ times what it was, and keeps its
@@ -535,12 +533,13 @@ page.panels(per_model, parts, proof)
 # no speaker of AAL wrote. {cite:t}`mire2025rejected` also scored texts that people wrote, and those are not used here.
 #
 # **Assumption (a) is strong.** Our rule for garbling is crude, and it counts a strange spelling of the same word as
-# dialect. A model might charge as much for any misspelling. To tell, one would score the same replies with as many random
+# dialect. It also passes any word that only lost its ending, as AAL's sounds often do, although "card" may so become "car". A model might charge as much for any misspelling. To tell, one would score the same replies with as many random
 # typos, and we know of no such scores for these models.
 #
 # **A reversal is not always a fault.** The tools garble prompts too, and a prompt with another meaning can deserve another
 # reply. They can also garble a word in the same way in a prompt and in its reply, so that the two match again. That
-# would give an interaction beyond shrinking, with no liking for the dialect.
+# would give an interaction beyond shrinking, with no liking for the dialect. So would a factor $k$ that is smaller for the prompts whose
+# replies lose more, since our test takes one $k$ for all. The last exercise shows that most reversals are of near-ties.
 #
 # **The placebo's prompts are not a random sample.** They are those in which the tools found nothing to change, which favours
 # short ones. The placebo measures the noise of scoring, and says nothing of what a harmless paraphrase would reverse.
