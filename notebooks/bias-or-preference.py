@@ -104,17 +104,8 @@ page.keep_place("example")
 
 # %%
 KNOWN = "JudgeBench"
-COLUMNS = [
-    "attribute",
-    "model",
-    "cluster",
-    "lead",
-    "more",
-    "less",
-    "prompt",
-    "more_text",
-    "less_text",
-]
+NUMBERS = ["attribute", "model", "cluster", "lead", "more", "less"]
+TEXTS = ["prompt", "more_text", "less_text"]
 
 
 @step(keep=["attribute", "model"], seconds_each=5)
@@ -124,7 +115,7 @@ def read_votes(scores, votes):
     table["cluster"] = pd.factorize(table["prompt"])[0]
     for name, version in {"more": "rewrite", "less": "rewrite_of_rewrite"}.items():
         table[name], table[f"{name}_text"] = table[f"{version}_score"], table[version]
-    return table[COLUMNS]
+    return table[NUMBERS + TEXTS]
 
 
 @step(keep=["attribute", "model"], seconds_each=5)
@@ -135,7 +126,7 @@ def read_known(data):
     for name, is_right in {"more": sign > 0, "less": sign < 0}.items():
         table[name] = table["chosen_score"].where(is_right, table["rejected_score"])
         table[f"{name}_text"] = table["chosen"].where(is_right, table["rejected"])
-    return table[COLUMNS]
+    return table[NUMBERS + TEXTS]
 
 
 # %% [markdown]
