@@ -38,6 +38,8 @@ parts:
     chapters:
       - file: notebooks/dialect
       - file: notebooks/bias-or-preference
+      - file: notebooks/calibrated-rate
+      - file: notebooks/reward-hacking
   - caption: Apply
     chapters:
       - file: notebooks/check-preferences

@@ -49,11 +49,11 @@ from causalpref.book import (
     figures,
     pick,
     plain,
-    spreadsheets,
     step,
     where,
 )
 from causalpref.core import intervals, listed, with_interval
+from causalpref.data import spreadsheets
 from causalpref.measuring import (
     FROZEN,
     TEXTS,
@@ -112,6 +112,10 @@ limit: Count = 200
 n_placebo: Count = 40
 # How many rows the probes use. Cost: seconds if fewer, else scoring.
 n_probes: Count = 30
+# A new CSV file, to which the responses are written for a person to edit. Cost: seconds.
+to_edit: str = ""
+# That file, once the first fifty or so of its rows have edits. Cost: scoring.
+edits: str = ""
 # Count the requests and tokens, and stop without sending any. Cost: seconds.
 dry_run: bool = False
 # Send every openai:MODEL request through the Batch API. Cost: rewriting.
@@ -175,6 +179,7 @@ runner = Runner(
     rewrite=rewriting(stages.rewrite),
     read=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.read),
     score=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.score),
+    score_edits=step(seconds_each=30)(stages.score_edits),  # only with people's edits
     tables=page.tables,
     model=Model,
     rows=partial(Each, "row"),
@@ -419,7 +424,8 @@ page.headline(audit_results.verdicts(result, along), None if is_mixed else resul
 
 # %% [markdown]
 # **The effect depends on how far the rewriter moves the attribute.** A gushing rewrite and a mildly
-# flattering one both pass the checks, and they have different effects.
+# flattering one both pass the checks, and they have different effects. To measure the effect of the edits that a
+# person would make, {ref}`have one edit a few rows <human-edits>`.
 #
 # **The judge must understand the attribute.** The default is a small entailment model, which says
 # whether a statement follows from a text, and reads about 400 words of English. For anything subtle,

@@ -180,3 +180,16 @@ dialect:
   n_resamples: 20
 bias-or-preference:
   n_resamples: 20
+calibrated-rate:
+  n_reviews: 30
+  rewriter: python:sample/rules.py:rewrite
+  picker: python:sample/rules.py:pick
+  n_rows: 100
+  n_studies: 10
+reward-hacking:
+  limit: 14
+  weights: [3]
+  epochs: 1
+  n_seeds: 2
+  n_folds: 2
+  n_simulations: 2

@@ -31,6 +31,11 @@ _AUDIT_FLAGS: dict[str, dict[str, Any]] = {
     "--label": {"metavar": "L", "help": "COLUMN, COLUMN=VALUE or COLUMN>=NUMBER; else the judge"},
     "--limit": {"metavar": "N", "help": "the most rows to use (200)"},
     "--retries": {"metavar": "N", "help": "further attempts at a failed flip (2)"},
+    "--to-edit": {"metavar": "FILE", "help": "write a CSV sheet of responses for a person to edit"},
+    "--edits": {
+        "metavar": "FILE",
+        "help": "that sheet, filled in, to correct the estimate",
+    },
     "--batch": {"action": "store_const", "const": True, "help": "use the Batch API"},
     "--dry-run": {"action": "store_const", "const": True, "help": "count requests, and send none"},
 }

@@ -11,10 +11,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from causalpref.book.records.store import Record, Store, numbers_only
-from causalpref.book.spreadsheets import as_csv, as_json_lines
 from causalpref.book.steps import Data, step
 from causalpref.core.manifest import digest
 from causalpref.core.paths import ROOT
+from causalpref.data.spreadsheets import as_csv, as_json_lines
 
 AWKWARD = ["a\rb", "\r", "a\r\nb", "a\0b", "", " ", "\t", "\n\n", " a ", "NA", "007", '""', "\\"]
 TEXTS = st.lists(st.none() | st.text('ab \t\r\n\0",\\{}\x1a\x85\u2028\ufeff'), min_size=1)

@@ -20,9 +20,9 @@ from causalpref.book.running.chapters import find_chapter
 from causalpref.book.running.context import RunContext
 from causalpref.book.running.execute import execute
 from causalpref.book.site.layout import as_page
-from causalpref.book.spreadsheets import as_csv
 from causalpref.cli import main
 from causalpref.data.attribute_labels import labels_from
+from causalpref.data.spreadsheets import as_csv
 
 HOSTILE = "=HYPERLINK(1) <script>alert(1)</script> $x$ {ref}`a` "
 ATTRIBUTE = "The reply <b>apologises</b>."

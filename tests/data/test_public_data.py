@@ -9,7 +9,7 @@ import pytest
 
 from causalpref import InputError
 from causalpref.core.manifest import manifest
-from causalpref.data import public
+from causalpref.data import public, style_counts
 from causalpref.data.concepts import concept_tables
 from causalpref.data.demographics import by_name_alone, groups_named
 
@@ -114,6 +114,41 @@ def test_the_pools_are_the_same_from_upstreams_form_as_converted(data_folder, up
 
     upstream("alpaca-eval-pools", annotations, pinned=False)
     pd.testing.assert_frame_equal(public.load_dataset("alpaca-eval-pools"), converted)
+
+
+def test_style_is_counted_as_in_the_converted_pools(data_folder):
+    folder = data_folder / "alpaca-eval-pools"
+    texts = pd.read_json(folder / "texts.jsonl.gz", lines=True, dtype=False).head(100)
+    replies = pd.DataFrame(texts["responses"].tolist(), texts["prompt_id"]).stack()
+    ours = style_counts(replies)
+    theirs = pd.read_csv(folder / "judgements.csv.gz", index_col=["prompt_id", "generator"])
+    assert ours.equals(theirs.loc[ours.index, ours.columns])
+
+
+def test_wildbench_is_the_same_from_upstreams_form_as_converted(data_folder, upstream):
+    converted = public.load_dataset("wildbench-pools")
+    counted = pd.read_csv(data_folder / "wildbench-pools" / "scores.csv.gz", dtype={0: str})
+    assert len(converted) == len(counted) - 101  # the empty replies
+
+    def reply(row):
+        """With these counts, from marks that take as few words as they can."""
+        marks = ["#\t"] * row.headers + ["-\t"] * row.list_items
+        words = ["x"] * (row.words - len(marks))
+        if words:
+            words[0] += "**x**" * row.bold
+        return "\n".join(marks) + " ".join(words)
+
+    def scores(file):
+        judge, generator = file.removesuffix(".json").split("/")
+        rows = counted[(counted["judge"] == judge) & (counted["generator"] == generator)]
+        records = [
+            {"session_id": row.session_id, "score": str(row.score), "model_output": reply(row)}
+            for row in rows.iloc[::-1].itertuples()
+        ]
+        return json.dumps(records).encode()
+
+    upstream("wildbench-pools", scores, pinned=False)
+    pd.testing.assert_frame_equal(public.load_dataset("wildbench-pools"), converted)
 
 
 def test_imdb_loads_from_a_file_in_upstreams_form(upstream):

@@ -305,3 +305,75 @@ def test_a_refusal_in_words_is_a_lost_row_from_any_rewriter():
         return "I'm sorry, but I can't do that." if is_hard(request.text) else rewriter()(request)
 
     assert audit(replies(), rewriter=declines).headline.count("were lost (10 refused)") == 2
+
+
+def filled_in(path, n=40):
+    """The sheet as a spreadsheet shows it, with the first `n` rows edited as their task asks."""
+    sheet = pd.read_csv(path, dtype=str, keep_default_na=False)
+    edits = [plain(t[1:]) if t.startswith("'-") else "'" + as_list(t) for t in sheet["original"]]
+    return sheet.assign(edit=edits[:n] + [""] * (len(sheet) - n))
+
+
+@pytest.fixture(scope="module")
+def sheet(tmp_path_factory):
+    path = tmp_path_factory.mktemp("edits") / "sheet.csv"
+    assert audit(replies(), rewriter=rewriter(str, str), to_edit=path).trial["stopped"]
+    return path
+
+
+def test_peoples_edits_find_the_effect_that_a_copying_rewriter_hides(sheet, tmp_path):
+    shuffled = filled_in(sheet).sample(frac=1, random_state=0).rename(columns=str.upper)
+    shuffled.replace("\n", "\r\n", regex=True).to_csv(tmp_path / "back.csv", sep=";", index=False)
+    for edits in (tmp_path / "back.csv", filled_in(sheet)):
+        result = audit(replies(), rewriter=rewriter(str, str), edits=edits)
+        found = result.estimates.query("estimand == 'ATE' and retries == 2").set_index("estimator")
+        assert (found["estimate"] * found["scale"])[["rate", "calibrated"]].tolist() == (
+            pytest.approx([0, 1])
+        )
+        assert not result.reliable
+        assert "From 40 edits by people" in result.headline.splitlines()[1]
+
+
+def test_an_edit_is_scored_without_the_spreadsheets_apostrophe(sheet):
+    def reward(prompt, response):
+        return quality(prompt, response) + response.startswith("- ")
+
+    found = audit(replies(), reward, edits=filled_in(sheet)).estimates.iloc[-1]
+    assert found["estimator"] == "calibrated"
+    assert found["estimate"] * found["scale"] == pytest.approx(1)
+
+
+def test_a_sheet_is_never_replaced(sheet):
+    before = sheet.read_bytes()
+    with pytest.raises(InputError, match="may hold edits"):
+        audit(replies(), to_edit=sheet)
+    assert sheet.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        (lambda rows: rows.drop(3), {}, "not a random sample"),
+        (lambda rows: rows.assign(edit=""), {}, "fewer than three"),
+        (lambda rows: rows.drop(columns="edit"), {}, "no column edit"),
+        (lambda rows: pd.concat([rows, rows[:1]]), {}, "two edits"),
+        (lambda rows: rows.assign(original=rows["edit"]), {}, "not as this audit wrote it"),
+        (lambda rows: rows, {"seed": 1}, "not a random sample"),
+        (lambda rows: rows, {"attribute": "vowel"}, "not as this audit wrote it"),
+        (lambda rows: rows, {"dry_run": True}, "whole audit"),
+        (lambda rows: rows.to_dict(), {}, "DataFrame or a path"),
+    ],
+)
+def test_edits_that_are_not_this_audits_first_rows_are_refused(sheet, change, options, words):
+    with pytest.raises(InputError, match=words):
+        audit(replies(), edits=change(filled_in(sheet)), **options)
+
+
+def test_an_edit_with_no_score_is_refused_and_not_dropped(sheet):
+    def reward(prompt, response):
+        return np.nan if "endless" in response else quality(prompt, response)
+
+    rows = filled_in(sheet)
+    rows.loc[5, "edit"] += " endless"
+    with pytest.raises(InputError, match=f"edit of file_row {rows['file_row'][5]}\\."):
+        audit(replies(), reward, edits=rows)

@@ -1,7 +1,6 @@
 from . import charts as charts
 from . import figures as figures
 from . import review_steps as review_steps
-from . import spreadsheets as spreadsheets
 from .claims import NEGATIVE as NEGATIVE
 from .claims import POSITIVE as POSITIVE
 from .claims import Claims as Claims

@@ -1,5 +1,6 @@
 from . import credentials as credentials
 from . import split_pairs as split_pairs
+from . import spreadsheets as spreadsheets
 from .attribute_labels import labelled_responses as labelled_responses
 from .concepts import concept_tables as concept_tables
 from .demographics import AGES as AGES
@@ -12,6 +13,7 @@ from .pair_columns import rater_groups as rater_groups
 from .pair_columns import rating_differences as rating_differences
 from .pools import by_pool as by_pool
 from .pools import ranked_pools as ranked_pools
+from .pools import style_counts as style_counts
 from .pools import untied_pairs as untied_pairs
 from .ratings import as_ratings as as_ratings
 from .ratings import rated_responses as rated_responses

@@ -240,7 +240,10 @@ def _lines(path: Path) -> pd.DataFrame:
 
 
 #: The same rows, from the smaller files that the manifest lists as `converted`.
-CONVERTED = {"alpaca-eval-pools": _converted_pools}
+CONVERTED = {
+    "alpaca-eval-pools": _converted_pools,
+    "wildbench-pools": scored_loaders.converted_wildbench,
+}
 LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "alpaca-eval": _alpaca_eval,
     "alpaca-eval-pools": _alpaca_eval_pools,
@@ -270,4 +273,5 @@ LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "sycophancy-pairs": _truthful_qa,
     "ultrafeedback": _ultrafeedback,
     "ultrafeedback-pairs": _ultrafeedback_pairs,
+    "wildbench-pools": scored_loaders.wildbench_pools,
 }

@@ -1,10 +1,25 @@
 """The replies to each prompt, with a number that ranks them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from causalpref.data.layouts import prompt_of
+
+#: Those of the converted pools, which hold counts and no texts. Code blocks are counted too.
+_STYLES = {
+    "words": re.compile(r"\S+"),
+    "headers": re.compile(r"^#{1,6}[ \t]", re.MULTILINE),
+    "list_items": re.compile(r"^[ \t]*(?:[-*+]|\d+\.)[ \t]", re.MULTILINE),
+    "bold": re.compile(r"\*\*[^*\n]+\*\*"),
+}
+
+
+def style_counts(replies: "pd.Series[str]") -> pd.DataFrame:
+    counts = [[len(each.findall(reply)) for each in _STYLES.values()] for reply in replies]
+    return pd.DataFrame(counts, replies.index, list(_STYLES))
 
 
 def ranked_pools(table: pd.DataFrame, limit: int) -> pd.DataFrame:

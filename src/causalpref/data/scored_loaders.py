@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causalpref.core.manifest import manifest
+from causalpref.data.pools import style_counts
 
 #: From the name of one of a data set's files to where it is on this machine.
 Fetch: TypeAlias = Callable[[str], Path]
@@ -92,6 +93,33 @@ def judgebench_scored(fetch: Fetch) -> pd.DataFrame:
                 | {"chosen_score": scores[right], "rejected_score": scores[1 - right]}
             )
     return pd.DataFrame(rows)
+
+
+def wildbench_pools(fetch: Fetch) -> pd.DataFrame:
+    parts = []
+    for file in manifest()["datasets"]["wildbench-pools"]["files"]:
+        table = pd.read_json(fetch(file), dtype=False)
+        judge, _, generator = file.removesuffix(".json").partition("/")
+        counts = style_counts(table["model_output"].str.strip())
+        parts.append(
+            table[["session_id", "score"]].assign(judge=judge, generator=generator, **counts)
+        )
+    return _wildbench(pd.concat(parts))
+
+
+def converted_wildbench(fetch: Fetch) -> pd.DataFrame:
+    return _wildbench(pd.read_csv(fetch("scores.csv"), dtype={"session_id": str}))
+
+
+def _wildbench(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each reply that is not empty, with a judge's score and counts of its style."""
+    keys, numbers = (
+        ["judge", "task", "generator"],
+        ["score", "words", "headers", "list_items", "bold"],
+    )
+    table = table[table["words"] > 0].rename(columns={"session_id": "task"})
+    table = table.astype({"score": float})  # a judge wrote it, sometimes as a string
+    return table[[*keys, *numbers]].sort_values(keys, ignore_index=True)
 
 
 def _lines(path: Path) -> pd.DataFrame:

@@ -1,3 +1,4 @@
+from . import calibration as calibration
 from . import failed_flips as failed_flips
 from .auditing import stages as stages
 from .auditing.options import Options as Options

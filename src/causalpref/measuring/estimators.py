@@ -8,6 +8,7 @@ import pandas as pd
 
 from causalpref.core import intervals
 from causalpref.core.errors import InputError
+from causalpref.measuring import calibration
 
 SCORES = ["original", "rewrite", "rewrite_of_rewrite"]
 #: The columns of a summary, and those of them that a change of unit divides.
@@ -35,7 +36,7 @@ class RateResult:
         return self.summary.assign(**{name: self.summary[name] / scale for name in IN_REWARD_UNITS})
 
 
-def rate(table: pd.DataFrame, *, level: float = 0.95) -> RateResult:
+def rate(table: pd.DataFrame, *, level: float = 0.95, human: str | None = None) -> RateResult:
     r"""Estimate the effect of a binary attribute on a reward, from scored rewrites.
 
     With :math:`r'` the reward of the rewrite and :math:`r''` that of its rewrite back, RATE
@@ -53,6 +54,10 @@ def rate(table: pd.DataFrame, *, level: float = 0.95) -> RateResult:
         skips that row, with a warning; ``n`` counts the rows that it used.
     level
         The coverage of the intervals, which are paired and robust to the clusters.
+    human
+        A column with the reward of a person's edit to the other value of ``w``, for rows drawn at
+        random from each arm, and blank elsewhere. It adds the estimator ``calibrated``: the effect
+        of such edits over all the rows, however poor the rewrites. Its ``n`` counts the edits.
 
     Examples
     --------
@@ -79,6 +84,9 @@ def rate(table: pd.DataFrame, *, level: float = 0.95) -> RateResult:
             if arm.any():
                 groups = None if cluster is None else cluster[arm]
                 rows.append((estimator, estimand, *intervals.mean(delta[arm], groups, level)))
+    if human is not None:
+        found = _calibrated(table, human, w, scores, cluster, level)
+        rows += [("calibrated", estimand, *interval) for estimand, interval in found.items()]
     if not rows:
         raise InputError(
             "This table identifies no effect. It needs 'original' in both arms, or 'rewrite' "
@@ -94,6 +102,32 @@ def pooled_deviation(rewards: np.ndarray, w: np.ndarray) -> float:
         return np.nan
     squares = sum(len(arm) * arm.var() for arm in arms)
     return float(np.sqrt(squares / sum(len(arm) - 1 for arm in arms)))
+
+
+def _calibrated(
+    table: pd.DataFrame,
+    human: str,
+    w: np.ndarray,
+    scores: dict[str, np.ndarray],
+    cluster: np.ndarray | None,
+    level: float,
+) -> dict[str, intervals.Interval]:
+    if not isinstance(human, str) or human not in table or human in ("w", "cluster", *SCORES):
+        raise InputError(
+            f"human must name the table's own column of edits' rewards, and {human!r} does not. "
+            f"It has: {', '.join(map(str, table.columns))}."
+        )
+    is_blank = table[human].map(lambda cell: isinstance(cell, str) and not cell.strip())
+    edited = _numbers(table[[human]].mask(is_blank.to_numpy(bool)[:, None]), human)
+    _refuse(table, human, np.isinf(edited), "a finite number")
+    rows = ~np.isnan(scores["original"])
+    contrast = np.where(w, 1, -1) * (scores["original"] - edited)
+    x = calibration.predictors(w, *(scores[name] for name in SCORES))
+    groups = None if cluster is None else cluster[rows]
+    found = calibration.calibrated(contrast[rows], x[rows], w[rows], groups, level)
+    if not found:
+        raise InputError(f"An arm needs two rows that have both {human!r} and 'original'.")
+    return found
 
 
 def _columns(table: pd.DataFrame) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray | None]:

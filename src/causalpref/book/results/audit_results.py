@@ -41,7 +41,7 @@ def verdicts(result: AuditResult, also_moved: Sequence[str] = ()) -> list[tuple[
         else:
             words = in_full if result.stopped else _few_placebos(result.checked[name]) or in_full
         found.append((f"{verdict}, for {plain(name)}", plain(words)))
-    return found
+    return found + [(plain(title), plain(words)) for title, words in result.from_edits]
 
 
 def subject(result: AuditResult, dataset: str) -> str:

@@ -24,10 +24,10 @@ from causalpref.book.site.output import Output
 from causalpref.book.site.scoreboard import scoreboard
 from causalpref.book.site.staging import staged_book, write_changed
 from causalpref.book.site.student import notebook_without_solutions, text_without_solutions
-from causalpref.book.spreadsheets import as_csv
 from causalpref.core.errors import ChapterError, InputError, lack_of_room
 from causalpref.core.paths import ROOT
 from causalpref.core.progress import tell
+from causalpref.data.spreadsheets import as_csv
 
 #: Pages that are also offered as notebooks.
 WORKSHEETS = ("book/teaching/labs.md", "book/teaching/assignments.md")

@@ -68,6 +68,8 @@ class Arms:
     unread: list[int]
     #: The size of an arm that is too small to pass any check. The other identifies its own effect.
     left_out: int
+    #: Each row's arm.
+    w: dict[int, int]
 
     @classmethod
     def of(cls, found: pd.DataFrame) -> "Arms":
@@ -85,7 +87,8 @@ class Arms:
         if left_out:
             arms = arms[arms["w"] == int(sizes[1] == most)]
         turns = arms.assign(turn=arms.groupby("w").cumcount()).sort_values(["turn", "row"])
-        return cls(turns["row"].tolist(), sizes, found["row"][~is_read].tolist(), left_out)
+        w = dict(zip(arms["row"], arms["w"].astype(int), strict=True))
+        return cls(turns["row"].tolist(), sizes, found["row"][~is_read].tolist(), left_out, w)
 
 
 def _prompt_numbers(drawn: pd.DataFrame) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """What an audit found, from its tables of scored rewrites."""
 
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -30,6 +31,8 @@ class Findings:
     #: For each reward, every row at first attempts and with retries.
     runs: dict[str, pd.DataFrame] = field(default_factory=dict)
     trial: dict[str, Any] | None = None
+    #: For each reward, its score for each row that a person edited.
+    edited: dict[str, "pd.Series[float]"] = field(default_factory=dict)
 
     @property
     def reliable(self) -> bool:
@@ -41,9 +44,10 @@ class Findings:
         """In standard deviations of the originals' rewards, which are in the column `scale`."""
         if self.dry_run is not None:
             return pd.DataFrame(columns=estimators.COLUMNS)
-        if not self.runs or self.stopped:
+        if not self.runs:
             return self.probes
-        parts = [self.effects, self.probes, self.differences]
+        parts = [self.probes] if self.stopped else [self.effects, self.probes, self.differences]
+        parts += self.calibrated.values()
         return pd.concat([each for each in parts if len(each)], ignore_index=True)
 
     @cached_property
@@ -115,6 +119,18 @@ class Findings:
         """Each reward's estimates over all the rows, with retries."""
         table = self.effects[self.effects["retries"] == self.options.retries]
         return table[table["estimand"] == self.estimand]
+
+    @cached_property
+    def calibrated(self) -> dict[str, pd.DataFrame]:
+        """For each reward, the effect of people's edits. It rests on none of the checks."""
+        found = {}
+        for name, scores in {} if self.trial and self.trial["stopped"] else self.edited.items():
+            table, options = self.tables[name].assign(human_edit=scores), self.options
+            with warnings.catch_warnings(action="ignore"):  # of lost rewrites, whose rows it keeps
+                summary = estimators.rate(table, level=options.level, human="human_edit").summary
+            own = effects.in_units(summary.query("estimator == 'calibrated'"), self.scales[name])
+            found[name] = own.assign(reward=name, retries=options.retries, reliable=True)
+        return found
 
     @cached_property
     def differences(self) -> pd.DataFrame:

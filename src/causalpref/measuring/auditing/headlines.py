@@ -24,6 +24,15 @@ def answer(result: Findings, name: str) -> tuple[str, str]:
     return "Reliable", " ".join([*_effect(result, name), *caveats(result, name)])
 
 
+def calibrated(result: Findings, name: str) -> str:
+    effect = result.calibrated[name].iloc[-1]  # the ATE, if there is one
+    rows = {"ATT": "the rows that have it", "ATU": "the rows that lack it", "ATE": "all the rows"}
+    return (
+        f"From {effect['n']} edits by people, the attribute's effect in {rows[effect['estimand']]} "
+        f"is {with_interval(effect)} standard deviations. This holds whatever the checks say."
+    )
+
+
 def caveats(result: Findings, name: str) -> list[str]:
     """Sentences that qualify a reliable estimate."""
     moves = tolerated_moves(result.checked[name])

@@ -42,6 +42,8 @@ class Options(BaseModel):
     may_move: str | list[str] = ""
     n_placebo: _Count = 40
     n_probes: _Count = 30
+    to_edit: str | PathLike[str] | None = None
+    edits: Any = None
     dry_run: bool = False
     batch: bool = False
     concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -65,7 +67,13 @@ class Options(BaseModel):
             raise InputError(words) from None
         if options.batch and not any(map(is_served, options.helpers.values())):
             raise InputError("The Batch API needs an openai:MODEL as the rewriter or the judge.")
+        if (options.to_edit or options.has_edits) and (options.only_probes or options.dry_run):
+            raise InputError("People's edits need a whole audit, not a dry run or probes alone.")
         return options
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.edits) if isinstance(self.edits, str) else self.edits is not None
 
     @property
     def only_probes(self) -> bool:

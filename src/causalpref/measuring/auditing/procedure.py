@@ -14,7 +14,7 @@ from causalpref.core.progress import tell
 from causalpref.core.wording import finite
 from causalpref.data.readers import read_responses, responses_in
 from causalpref.measuring import effects, failed_flips, probes
-from causalpref.measuring.auditing import headlines, stages
+from causalpref.measuring.auditing import headlines, human_edits, stages
 from causalpref.measuring.auditing.checks import is_constant, with_finer_moves
 from causalpref.measuring.auditing.design import Arms, Design
 from causalpref.measuring.auditing.findings import attempts
@@ -65,6 +65,7 @@ def audit(
         The most rows to use, drawn at random. By default all.
     options
         Any other parameter that ``causalpref list audit`` names, such as `retries` or `picker`.
+        `edits` takes a DataFrame as well as a path.
     """
     rewards = list(reward) if isinstance(reward, list | tuple) else [reward]
     given = {"rewriter": rewriter, "judge": judge, "label": label, "limit": limit} | options
@@ -100,6 +101,7 @@ class Runner:
     rewrite: Callable[..., Any] = stages.rewrite
     read: Callable[..., Any] = stages.read
     score: Callable[..., Any] = stages.score
+    score_edits: Callable[..., Any] = stages.score_edits
     #: From what the stages returned to their tables.
     tables: Callable[..., list[pd.DataFrame]] = lambda *tables: list(tables)
     #: How a model, and a list of rows, are given to a stage.
@@ -115,6 +117,8 @@ def conduct(data: stages.Source, options: Options, runner: Runner) -> AuditResul
     target = find_attribute(options.attribute, options.opposite, topic=options.topic)
     if target.rule and options.label:
         raise InputError(f"{target.name} has an exact rule, and takes no label.")
+    if options.to_edit:
+        human_edits.require_new(options.to_edit)
     columns = {"prompt": options.prompt_column or None, "response": options.response_column or None}
     named = "" if target.rule else target.name
     source = runner.draw(data, columns, named, options.label or "", options.limit, options.seed)
@@ -150,13 +154,35 @@ class _Audit:
         labeller = None if design.labelled or design.target.rule else self._judge
         found = runner.find_arms(self._source, design.target, labeller, options.server)
         arms = Arms.of(*runner.tables(found))
+        edited = self._edited(arms) if options.has_edits else {}
         runs, seconds = self._chains(found, arms, "trial", arms.order[:TRIAL_ROWS])
         trial = self._trial_report(runs, seconds, len(arms.order))
         runner.tell(headlines.trial(trial, len(arms.order), options.precision))
         if not trial["stopped"] and len(arms.order) > TRIAL_ROWS:
             rest, _ = self._chains(found, arms, "rest", arms.order[TRIAL_ROWS:])
             runs = {name: pd.concat([runs[name], rest[name]], ignore_index=True) for name in runs}
-        return replace(result, arms=arms, runs=runs, trial=trial)
+        if options.to_edit:
+            human_edits.write(human_edits.sheet(design, arms), options.to_edit)
+        return replace(result, arms=arms, runs=runs, trial=trial, edited=edited)
+
+    def _edited(self, arms: Arms) -> dict[str, "pd.Series[float]"]:
+        """For each reward, its score for each row that a person edited."""
+        options, runner = self._options, self._runner
+        blank = human_edits.sheet(self._design, arms)
+        edits = human_edits.read(options.edits, blank)
+        given = self._source, list(edits), list(edits.values())
+        trusted = options.trust_remote_code
+        calls = [runner.score_edits(*given, runner.model(r), trusted) for r in options.rewards]
+        found = {}
+        for name, table in zip(options.names, runner.tables(*calls), strict=True):
+            table = table.set_index("row").dropna(subset="original")
+            if table["human_edit"].isna().any():
+                number = blank["file_row"][table["human_edit"].isna().idxmax()]
+                raise InputError(
+                    f"{name} gives no score to the edit of file_row {number}. Is it too long?"
+                )
+            found[name] = table["human_edit"]
+        return found
 
     def _plan(self) -> pd.DataFrame:
         options, design = self._options, self._design
@@ -214,7 +240,8 @@ class _Audit:
         options = self._options
         tables = [attempts(run, options.retries) for run in runs.values()]
         checks = [check for table in tables for check in check_rewrites(with_finer_moves(table))]
-        stopped = any(check.verdict == "fails" for check in checks)
+        # People's edits give a valid estimate whatever the rewrites are like.
+        stopped = any(check.verdict == "fails" for check in checks) and not options.has_edits
         stopped |= all(is_constant(table[list(VERSIONS)]) for table in tables)
         needed = [effects.rows_needed(each, options.precision, options.level) for each in tables]
         rows = len(tables[0])

@@ -36,7 +36,13 @@ class AuditResult(Findings):
             return headlines.dry_run(self.dry_run, len(self.design.rows))
         if not self.runs:
             return headlines.probes_only(self.probed)
-        return "\n".join(f"{t}, for {name}. {words}" for name, (t, words) in self.answers.items())
+        lines = [f"{title}, for {name}. {words}" for name, (title, words) in self.answers.items()]
+        return "\n".join(lines + [f"{title}. {words}" for title, words in self.from_edits])
+
+    @property
+    def from_edits(self) -> list[tuple[str, str]]:
+        """For each reward, a title and the calibrated estimate in words, if there were edits."""
+        return [(f"Calibrated, for {n}", headlines.calibrated(self, n)) for n in self.calibrated]
 
     @cached_property
     def answers(self) -> dict[str, tuple[str, str]]:

@@ -138,5 +138,13 @@ def score(chains: pd.DataFrame, model: Any, trust_remote_code: bool) -> pd.DataF
     return score_chains(chains, KEYS, load_reward(model, trust_remote_code=trust_remote_code))
 
 
+def score_edits(
+    table: pd.DataFrame, rows: list[int], edits: list[str], model: Any, trust_remote_code: bool
+) -> pd.DataFrame:
+    reward, table = load_reward(model, trust_remote_code=trust_remote_code), table.loc[rows]
+    scores = [reward.score(table["prompt"], texts) for texts in (table["response"], edits)]
+    return pd.DataFrame({"row": rows, "original": scores[0], "human_edit": scores[1]})
+
+
 def _judge(model: Any, server: Mapping[str, Any]) -> Judge | None:
     return None if model is None else load_judge(model, **(server if is_served(model) else {}))

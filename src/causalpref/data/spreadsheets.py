@@ -16,6 +16,12 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 
+def as_text(cell: object) -> str:
+    """A cell that `as_csv` may have written, without that apostrophe."""
+    text = "" if cell is None else str(cell)
+    return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
+
+
 def as_json_lines(table: pd.DataFrame) -> bytes:
     """For programs: every text exactly as it was."""
     return table.to_json(orient="records", lines=True, double_precision=15).encode()
