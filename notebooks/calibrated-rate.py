@@ -309,13 +309,13 @@ for name, table in rewriters.items():
         low, high = ends[estimator]
         coverage[name, estimator] = intervals.share((low < truth) & (truth < high), level)
     widths[name] = relative_width(ends)
+error = intervals.mean(sign * (reviews["rewrite_of_rewrite"] - rewrite) - human, level=level)
 
 # %% tags=["remove-input"]
 covered = tidy(coverage, "rewriter", "estimator")
 caption = f"""The coverage of {level:.0%} intervals, in {n_studies:,} simulated studies of {n_rows:,} reviews and {n_edits} human edits. The
     brackets allow for the noise of the simulation, on these {len(reviews)} reviews."""
 page.estimates(covered, "rewriter", "estimator", caption, ".1%")
-error = intervals.mean(sign * (reviews["rewrite_of_rewrite"] - rewrite) - human, level=level)
 page.say(f"""
     The human effect in these reviews is {number(truth)}, and with the working rewriter RATE misses it by {error:.2f}. RATE's interval narrows with
     every rewrite and never allows for that, so even a small bias ruins its coverage in a large study.
@@ -340,7 +340,7 @@ def explained(x):
     for root in np.sqrt(weights):
         slopes = np.linalg.lstsq(root[:, None] * design, root * human)[0]
         errors, spread = human - design @ slopes, human - np.average(human, weights=root**2)
-        found.append(1 - (root * errors).var() / (root * spread).var())
+        found.append(1 - root**2 @ errors**2 / (root**2 @ spread**2))
     return np.array(found)
 
 

@@ -331,7 +331,7 @@ by_judge = {
 # %% tags=["remove-input"]
 caption = """The mean size of each forecast's error, in SD. The two halves of the prompts differ by chance, so even the direct forecast errs.
     Resampling adds more of that noise, which pushes these intervals upwards."""
-page.estimates(tidy(by_size, "n", "forecast"), "n", "forecast", caption, 3)
+page.estimates(tidy(by_size, "best of", "forecast"), "best of", "forecast", caption, 3)
 table = tidy(by_judge, "judge", "attribute", "what")
 caption = f"Each forecast, and the drift on the other prompts, under best-of-{best_of} and in SD."
 page.estimates(table, ["judge", "attribute"], "what", caption, fold="Every judge and attribute")
@@ -351,7 +351,7 @@ def repairs(learner, texts, replies, taught, weights, run):
     training, validation = (pairs[pairs["part"] == part] for part in ("training", "validation"))
     training = training.sample(frac=1, random_state=run).groupby("pool").head(5)
     words = texts["words"].to_numpy()
-    seen = words[training[["chosen", "rejected"]].to_numpy().ravel()]
+    seen = texts["words"][training[["chosen", "rejected"]].to_numpy().ravel()]
     binned = texts.assign(bin=np.searchsorted(fit_bins(seen, 10).edges, words))
     own = [pairs_of(binned, each["chosen"], each["rejected"]) for each in (training, validation)]
     sides = [words[each[["chosen", "rejected"]].to_numpy().T] for each in own]
@@ -569,7 +569,7 @@ table = where(repaired, what=["Length", "Formatting"])
 under_pressure = charts.dots(table, "repair", "what", "Drift (SD)", caption, 0)
 under_pressure.axes.tick_params(axis="y", labelsize="small")
 proof = r"""
-    **Proposition.** Let a policy multiply each reply's chance by $e^{tR}$ and normalise, as the optimum of reinforcement learning with a KL penalty does. For one prompt, the mean of
+    **Proposition.** Let a policy multiply each reply's chance by $e^{tR}$ and normalise, as the best policy does if it is penalised for leaving its start. For one prompt, the mean of
     an attribute $A$ then moves at the rate
 
     $$

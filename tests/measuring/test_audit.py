@@ -358,6 +358,8 @@ def test_a_sheet_is_never_replaced(sheet):
         (lambda rows: rows.drop(columns="edit"), {}, "no column edit"),
         (lambda rows: pd.concat([rows, rows[:1]]), {}, "two edits"),
         (lambda rows: rows.assign(original=rows["edit"]), {}, "not as this audit wrote it"),
+        (lambda rows: rows.assign(file_row="n/a"), {}, "no file_row n/a"),
+        (lambda rows: rows[:0], {}, "no rows"),
         (lambda rows: rows, {"seed": 1}, "not a random sample"),
         (lambda rows: rows, {"attribute": "vowel"}, "not as this audit wrote it"),
         (lambda rows: rows, {"dry_run": True}, "whole audit"),

@@ -15,6 +15,9 @@ from causalpref.data.files import read_rows
 from causalpref.measuring.auditing.design import Arms, Design
 
 _NEEDED = ["file_row", "task", "original", "edit"]
+_SAME_AUDIT = (
+    "Use the data, attribute, limit and seed that made the sheet, and change only its column edit"
+)
 _REMEDY = "Name another file for the sheet."
 
 
@@ -23,8 +26,8 @@ def sheet(design: Design, arms: Arms) -> pd.DataFrame:
     rows = design.rows.set_index("row").loc[sorted(arms.order)]
     asked = [re.sub(r" Reply with [^.]*\.$", "", each) for each in design.target.instructions]
     tasks = [asked[1 - arms.w[row]] for row in rows.index]
-    columns = {"prompt": rows["prompt_text"].fillna(""), "task": tasks}
-    return rows[["file_row"]].assign(**columns, original=rows["response"], edit="")
+    blank = rows[["file_row"]].assign(prompt=rows["prompt_text"].fillna(""), task=tasks)
+    return blank.assign(original=rows["response"], edit="")
 
 
 def require_new(path: str | os.PathLike[str]) -> Path:
@@ -63,7 +66,9 @@ def read(source: Any, blank: pd.DataFrame) -> dict[int, str]:
 
 
 def _matched(records: list[dict[Any, Any]], blank: pd.DataFrame) -> dict[int, str]:
-    rows = dict(zip(map(str, blank["file_row"]), blank.index, strict=True))
+    if not records:
+        raise InputError("it has no rows")
+    rows = dict(zip(blank["file_row"], blank.index, strict=True))
     named = [{folded(str(name)): cell for name, cell in each.items()} for each in records]
     if missing := [name for name in _NEEDED if not any(name in each for each in named)]:
         raise InputError(f"it has no column {missing[0]}. Keep the sheet's columns as they were")
@@ -72,13 +77,13 @@ def _matched(records: list[dict[Any, Any]], blank: pd.DataFrame) -> dict[int, st
         cells = {name: spreadsheets.as_text(each.get(name)) for name in _NEEDED}
         if not cells["edit"].strip():
             continue
-        number = cells["file_row"].strip().removesuffix(".0")
-        row = rows.get(number)
-        if row is None or any(_differ(cells[n], blank.at[row, n]) for n in ("task", "original")):
-            raise InputError(
-                f"file_row {number[:20] or '(blank)'} is not as this audit wrote it. Use the data, "
-                "attribute, limit and seed that made the sheet, and change only its column edit"
-            )
+        number = cells["file_row"].strip()[:20] or "(blank)"
+        if (row := rows.get(pd.to_numeric(number, errors="coerce"))) is None:
+            raise InputError(f"this audit has no file_row {number}. {_SAME_AUDIT}")
+        for name in ("task", "original"):
+            if cells[name].split() != spreadsheets.as_text(blank.at[row, name]).split():
+                words = f"the {name} of file_row {number} is not as this audit wrote it"
+                raise InputError(f"{words}. {_SAME_AUDIT}")
         if row in edits:
             raise InputError(f"file_row {number} has two edits. Keep one")
         # Saving a sheet can change its line ends, and a reward may read those.
@@ -92,11 +97,7 @@ def _require_no_gaps(edits: dict[int, str], blank: pd.DataFrame) -> None:
         raise InputError("its column edit has fewer than three edits. About fifty are useful")
     if skipped := [row for row in blank.index[: len(edits)] if row not in edits]:
         raise InputError(
-            f"file_row {blank.at[skipped[0], 'file_row']} has no edit, though later rows of the "
+            f"file_row {blank.at[skipped[0], 'file_row']!s} has no edit, though later rows of the "
             "sheet do, so the edits are not a random sample. Edit it, or copy its original if no "
             "edit is possible"
         )
-
-
-def _differ(cell: str, written: Any) -> bool:
-    return cell.split() != spreadsheets.as_text(written).split()

@@ -176,8 +176,8 @@ class _Audit:
         found = {}
         for name, table in zip(options.names, runner.tables(*calls), strict=True):
             table = table.set_index("row").dropna(subset="original")
-            if table["human_edit"].isna().any():
-                number = blank["file_row"][table["human_edit"].isna().idxmax()]
+            if len(unscored := table.index[table["human_edit"].isna()]):
+                number = blank["file_row"][unscored[0]]
                 raise InputError(
                     f"{name} gives no score to the edit of file_row {number}. Is it too long?"
                 )
