@@ -102,7 +102,7 @@ page.keep_place("example")
 #
 # In CEBaB {cite:p}`abraham2022cebab`, crowdworkers edited real restaurant reviews to reverse one opinion. So we know every review's human
 # contrast, and can hide all but a few. We write $W = 1$ if the opinion is positive in the original and $W = 0$ if not, and call those two groups
-# the *arms*. By default a reward is the log-odds with which a sentiment classifier calls the review positive, which is a **stand-in** for a large
+# the *arms*. By default a reward is a sentiment classifier's log-odds, the logarithm of its odds that the review is positive. That is a **stand-in** for a large
 # reward model.
 #
 # We designed the estimator on the held-out reviews of {ref}`the chapter on imperfect rewrites <imperfect-rewrites>`, so here we draw from
@@ -160,13 +160,14 @@ if min(w.sum(), (~w).sum()) < 5 or not human.std():
 # %%
 rng = np.random.default_rng(seed)
 original, rewrite = reviews["original"], reviews["rewrite"]
+moved = sign * (original - rewrite)
 unrelated = reviews[SCORES[1:]].sample(frac=1, random_state=rng).set_axis(reviews.index)
 rewriters = {
     "Working": reviews,
     "Copies its input": reviews.assign(rewrite=original, rewrite_of_rewrite=original),
     "Never flips back": reviews.assign(rewrite_of_rewrite=rewrite),
     "Ignores its input": reviews.assign(**unrelated),
-    "Refuses large effects": reviews.assign(rewrite=rewrite.where(human < np.median(human))),
+    "Refuses large effects": reviews.assign(rewrite=rewrite.where(moved < moved.median())),
 }
 BROKEN = list(rewriters)[1:]
 
@@ -184,7 +185,7 @@ BROKEN = list(rewriters)[1:]
 # made for a model's predictions of labels, and we found no earlier use of it for rewrites. We take it within each arm, and then weight the arms by
 # their sizes.
 #
-# RATE's own contrast could serve as $f_i$, as in the example. But a bad rewriter would then add noise. So we predict $Y_i$ by a regression on three numbers: the original's reward,
+# RATE rewrites a review to flip the opinion, and then flips it back. Its *contrast* is the reward of the positive rewrite minus that of the negative one, and could serve as $f_i$. But a bad rewriter would then add noise. So we predict $Y_i$ by a regression on three numbers: the original's reward,
 # its gap to the first rewrite, and the gap between the two rewrites. Each is multiplied by $2W - 1$, and a lost rewrite counts as no gap. It is a *ridge* regression, which pulls
 # the slopes toward zero, so useless rewrites get little weight.
 #
@@ -251,7 +252,7 @@ assert np.isclose(by_hand, examples["Working", "Calibrated"].estimate)
 # ```
 #
 # The proof never asks where $x_i$ came from. It also allows $g_i$ to use the other arm's edits, as ours does. For the interval, let $R^2$ be the share of the
-# variance $\sigma^2$ of $Y$ that the predictions explain. With fixed predictions, the variance of $\hat\theta$ about the effect in a whole population of reviews is
+# variance $\sigma^2$ of $Y$ that the predictions explain. With fixed predictions that are uncorrelated with their errors, the variance of $\hat\theta$ about the effect in a whole population of reviews is
 #
 # $$
 # \sigma^2 \Big( \frac{1 - R^2}{n} + \frac{R^2}{N} \Big),
@@ -317,8 +318,9 @@ caption = f"""The coverage of {level:.0%} intervals, in {n_studies:,} simulated 
     brackets allow for the noise of the simulation, on these {len(reviews)} reviews."""
 page.estimates(covered, "rewriter", "estimator", caption, ".1%")
 page.say(f"""
-    The human effect in these reviews is {number(truth)}, and with the working rewriter RATE misses it by {error:.2f}. RATE's interval narrows with
-    every rewrite and never allows for that, so even a small bias ruins its coverage in a large study.
+    The human effect in these reviews is {number(truth)}, and with the working rewriter RATE misses it by {error:.2f}. That is
+    {"a clear bias, which RATE's interval never allows for" if error.lies_outside((0, 0)) else "not clearly a bias"}. Do not read too much into the working
+    rewriter's exact coverage under RATE. Every study draws from the same rewrites, so any chance gap in them acts as a bias too.
 """)
 
 # %% [markdown]
@@ -352,7 +354,7 @@ def resampled_width(simulated, x):
 x = predictors_of(reviews)
 SETS = {"The original's reward": x[:, :1], "RATE's contrast": x[:, 2:], "All three": x}
 by_predictors = {
-    name: resampled_width(relative_width(studies(own, n_edits, min(n_studies, 500))), own)
+    name: resampled_width(relative_width(studies(own, n_edits, n_studies)), own)
     for name, own in list(SETS.items())[:2]
 }
 by_rewriter = {n: resampled_width(widths[n], predictors_of(t)) for n, t in rewriters.items()}
@@ -384,10 +386,11 @@ table = pd.DataFrame(
 )
 caption = "With the working rewriter. Every row also knows the arm. Widths are multiples of the width that the edits give alone."
 page.table(table, caption)
-worth = n_edits / width["Working"].estimate ** 2
+worth = {name: n_edits / draws[0] ** 2 for name, draws in by_predictors.items()}
 page.say(f"""
     Adding the rewrites to the original's reward changes the width by {added:.2f}. Widths fall with the root of the number of edits, so
-    with all three predictors our {n_edits} edits are as good as about {worth:.0f} alone. Set that gain against the cost of {2 * n_rows:,} rewrites.
+    with all three predictors our {n_edits} edits are as good as about {worth["All three"]:.0f} alone, and with no rewrites as good as
+    {worth["The original's reward"]:.0f}. Set the difference between those two against the cost of {2 * n_rows:,} rewrites.
 """)
 caption = f"The calibrated interval with the working rewriter, in {min(n_studies, 500)} studies at each size."
 page.table(pd.DataFrame(by_size), caption, {"Coverage": ".0%"})
@@ -400,7 +403,7 @@ page.table(pd.DataFrame(by_size), caption, {"Coverage": ".0%"})
 # {cite:p}`modarressi2025causal`.
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We fixed these before rewriting the reviews. Our goals were a
-# coverage within 1.5 points of the stated level, and with a working rewriter at most 0.9 of the width. If the coverage is as stated, the default number of studies
+# coverage at most 1.5 points below the stated level, and with a working rewriter at most 0.9 of the width. If the coverage is as stated, the default number of studies
 # has over 90% power for each test of it. The number of reviews was set by cost, and gives the test of width about 80% power if the truth is 0.81, as on the
 # earlier reviews of food.
 
@@ -431,21 +434,20 @@ table = pd.DataFrame(
 )
 page.example(
     table,
-    f"Estimates from {n_rows:,} reviews, of which {n_edits} have a human edit. The reward is {scorer_names([reward])[0]}.",
+    f"Estimates from {n_rows:,} draws of our {len(reviews)} reviews, of which {n_edits} have a human edit. The reward is {scorer_names([reward])[0]}.",
     f"""The human effect is {number(truth)}. When the rewriter copies, RATE finds no effect and has no doubt of it. The calibrated estimate
     then rests on the edits and the originals' rewards.""",
 )
-spans = {
-    name: " to ".join(number(f(each["estimate"]), ".1%") for f in (min, max))
-    for name, each in covered.groupby("estimator")
-}
+ours = where(covered, estimator="Calibrated")["estimate"]
+span = f"{ours.min():.1%} to {ours.max():.1%}"
+at_best = where(covered, estimator="RATE", rewriter=BROKEN)["estimate"].max()
 verdicts = {claim.verdict for claim in claims if claim.id.startswith("covers-")}
 holds = "They can" if verdicts == {"agrees"} else "That is not fully shown"
 goal = claims["narrower"].by_verdict("meets", "misses", "is not shown to meet")
 page.answer(
     f"""
-    {holds}. With {n_edits} human edits, the corrected interval holds the effect of people's edits in {spans["Calibrated"]} of our simulated
-    studies, over one working rewriter and four broken ones. RATE's holds it in {spans["RATE"]}. With the working rewriter, the corrected interval is
+    {holds}. With {n_edits} human edits, the corrected interval holds the effect of people's edits in {span} of our simulated
+    studies, over one working rewriter and four broken ones. Under those four, RATE's holds it in at most {number(at_best, ".1%")}. With the working rewriter, the corrected interval is
     {width["Working"]:.2f} times as wide as the edits give alone, which {goal} our goal of 0.9.
     """,
     source=f"""The edits are crowdworkers' {{cite:p}}`abraham2022cebab`, and the rewriter is {plain(scorer_names([rewriter])[0])}.""",
@@ -511,10 +513,13 @@ page.panels(right, narrow, proof)
 # ```
 # At the best split, a further unit of budget lowers either term equally: $(1 - R^2)/(c\,n^2) = R^2/N^2$. So $N/n = \sqrt{c\,R^2/(1 - R^2)}$. For a budget $B$ the variance is
 # then $\sigma^2 \big(\sqrt{c\,(1 - R^2)} + R\big)^2 / B$, against $\sigma^2 c / B$ with edits alone. Rewriting pays if $\sqrt{1 - R^2} + R/\sqrt{c} < 1$.
+# The originals' rewards cost nearly nothing, so the $R^2$ that matters is the share of the remaining variance that the rewrites explain. We also need $N \ge n$.
 
 # %%
-r2, costs = min(shares["All three"].estimate, 0.999), np.array([3, 10, 100, 1000])
-best = {"N / n": np.sqrt(costs * r2 / (1 - r2)), "width": np.sqrt(1 - r2) + np.sqrt(r2 / costs)}
+free, every = (shares[name].estimate for name in ("The original's reward", "All three"))
+r2, costs = np.clip((every - free) / max(1 - free, 1e-9), 0, 0.999), np.array([10, 100, 1000])
+ratio = np.sqrt(costs * r2 / (1 - r2)).clip(1)
+best = {"N / n": ratio, "width": np.sqrt((1 - r2 + r2 / ratio) * (1 + ratio / costs))}
 pd.DataFrame(best, pd.Index(costs, name="c")).round(2)
 
 # %% [markdown]

@@ -300,9 +300,8 @@ on_target = {
 listens = (
     "**the editor obeys, at least in part**, and we test the paper's claims on its instructions"
 )
-ignores = (
-    "**the editor is not shown to obey**, and we test the paper's claims on the enforced variants"
-)
+disobeys = "does not obey" if heeded.ci_high < ENOUGH else "is not shown to obey"
+ignores = f"**the editor {disobeys}**, and we test the paper's claims on the enforced variants"
 page.say(f"""
     An editor that changed words at random would put {number(by_chance, ".0%")} of its changes on located words.
     But those may be the words that any edit would change: *pass* never sees them, and puts
@@ -476,19 +475,15 @@ finding = (
     if clear
     else f"With {covers['Center'].n} pairs, we cannot tell the three instructions apart"
 )
-obeying = (
-    "and the editor obeys at least in part"
-    if is_obedient
-    else "but the editor is not shown to obey"
-)
+obeying = "and the editor obeys at least in part" if is_obedient else f"but the editor {disobeys}"
 if not clear:
     obeying = f"{'although' if is_obedient else 'and'} {obeying.partition(' ')[2]}"
 page.answer(
     f"""
     {finding}, {obeying}: under *only*, {on_target["Only"]:.0%} of the words that it changes are located ones.
     Both replies get a flip in {covers["Center"].estimate:.0%} of the pairs under *center*, {covers["Only"].estimate:.0%} under
-    *only* and {covers["Pass"].estimate:.0%} under *pass*. When we force it to change only the located words, that
-    share is {covers["Only, enforced"]:.0%}.
+    *only* and {covers["Pass"].estimate:.0%} under *pass*. When we force it to change only the located words,
+    both get a flip in {covers["Only, enforced"]:.0%}.
     """,
     source="We repeat an experiment of {cite:t}`jiang2025contrastive`, which we know only from summaries"
     + (

@@ -130,7 +130,8 @@ toy[f"Chance under best-of-{best_of}"] = policies.best_of_n([toy["Reward"]], bes
 # That gives our first forecast, and we compare it with three others.
 #
 # - **Covariance** is that formula. It is the *naive* comparison of long replies with short ones, which credits length with all that comes with it.
-# - **Causal effect** supposes that the reward and the attribute move together only because the reward pays $\tau$ for each unit of it. It puts $\tau \operatorname{Var}(A)$ in the place of the covariance.
+# - **Causal effect** supposes that the reward and the attribute move together only because the reward pays $\tau$ for each unit of it. It puts $\tau \operatorname{Var}(A)$ in the place of the covariance,
+#   but never so much that the correlation would exceed 1.
 # - **Rank covariance** uses each reply's rank $U$ in its pool, scaled to lie between 0 and 1, since best-of-n sees only the order. The forecast is
 #   $6\,\frac{n-1}{n+1} \operatorname{Cov}(U, A)$, as the first exercise derives.
 # - **Direct** needs no formula. It runs best-of-n on the pools that we have.
@@ -141,23 +142,21 @@ def expected_best(n):
     return stats.norm.expect(lambda z: z * n * special.ndtr(z) ** (n - 1))
 
 
-def forecasts(rewards, values, n):
-    """The causal one is for an effect of 1, and is multiplied by the effect afterwards."""
-    sd = np.nanstd(rewards, axis=1)
-    reach = EXPECTED_BEST[n] / np.where(sd > 1e-9, sd, np.inf)
+def forecasts(rewards, values, n, effect=0):
+    sd, own_sd = np.nanstd(rewards, axis=1), np.nanstd(values, axis=1)
+    sd = np.where(sd > 1e-9, sd, np.inf)  # where all replies tie, nothing drifts
     ranks = (pd.DataFrame(rewards).rank(axis=1) - 0.5).to_numpy()
     ranks = ranks / np.isfinite(rewards).sum(1, keepdims=True)
     return {
-        "Causal effect": reach * covariance(values, values),
-        "Covariance": reach * covariance(rewards, values),
+        "Causal effect": EXPECTED_BEST[n] * own_sd * np.clip(effect * own_sd / sd, -1, 1),
+        "Covariance": EXPECTED_BEST[n] * covariance(rewards, values) / sd,
         "Rank covariance": 6 * (n - 1) / (n + 1) * covariance(ranks, values),
         "Direct": drift(rewards, values, n),
     }
 
 
 def mean_forecasts(rewards, values, effect):
-    found = pd.DataFrame(forecasts(rewards, values, best_of)).mean()
-    return found * np.where(found.index == "Causal effect", effect, 1)
+    return pd.DataFrame(forecasts(rewards, values, best_of, effect)).mean()
 
 
 SIZES = sorted({2, 4, 8, 16, best_of})
@@ -299,8 +298,8 @@ def forecast_and_drift(table):
     )
     found = {}
     for n, name in product(SIZES, values):
-        made = {k: known @ each for k, each in forecasts(rewards, values[name], n).items()}
-        made["Causal effect"] *= slopes[name]
+        made = forecasts(rewards, values[name], n, slopes[name][:, None])
+        made = {forecast: (known * each).sum(1) for forecast, each in made.items()}
         found[n, name] = pd.DataFrame(made).assign(Drift=held_out @ drift(rewards, values[name], n))
     return found
 
@@ -339,8 +338,9 @@ page.estimates(table, ["judge", "attribute"], "what", caption, fold="Every judge
 # %% [markdown]
 # ## The book's repairs under best-of-n
 #
-# With rewards of our own we can run RATE on real rewrites. As in {ref}`the chapter on length <length-bias>`, we train a linear layer on a small frozen encoder, from the preferences of AlpacaEval's judge, and repair it
-# in several ways. Four are forms of the *causal penalty*, which trains a reward to score long and short replies alike. **Residualised** subtracts the fitted effect of length. **Reweighted** weights the pairs so
+# With rewards of our own we can run RATE on real rewrites. As in {ref}`the chapter on length <length-bias>`, a reward is a weighted sum of the numbers that a small, fixed {term}`encoder <Encoder>` gives for a text. We train it on the preferences of AlpacaEval's judge, and repair it
+# in several ways. Four are forms of the *causal penalty*, which trains a reward to score long and short replies alike. The **conditional** forms compare preferred replies only with preferred ones, and the **relative** forms,
+# which are this book's, ignore the rewards' scale. By *our penalty* we mean the relative unconditional one. **Residualised** subtracts the fitted effect of length. **Reweighted** weights the pairs so
 # that the longer reply wins half of them. Two more learn from answers that a language model made longer and then shorter {cite:p}`bharadwaj2025flattery`: **Counterfactual** trains on those as ties,
 # and **Projected** removes their mean difference from the encoder's output. The folded cell trains them all.
 
@@ -405,7 +405,7 @@ runs = Each("run", range(n_seeds))
 (trained,) = page.tables(train_and_score(*given, runs, sorted(weights), design, options))
 
 # %% [markdown]
-# Each *run* tests on another fold of the prompts. For every reward we estimate RATE on rewrites that no repair has seen, as the gain in reward for each SD of length. We forecast from the validation prompts, and
+# Each *run* tests on another fold of the prompts. For every reward we estimate RATE on rewrites that no repair has seen, as the gain in reward for each SD of length. We forecast from the *validation* prompts, which also chose the penalty's weight, and
 # measure the drift on the test prompts. One more repair, **Less RATE**, subtracts that estimate times the length, so that RATE finds exactly no effect in it.
 #
 # Longer replies also have more formatting. So we track *formatting* twice: as the mean of lists, bold and headings, and as the part of that which length does not predict.
@@ -480,8 +480,9 @@ page.estimates(table, "repair", "what", caption)
 # %% [markdown]
 # ## Against the papers
 #
-# {cite:t}`reber2025rate` measure a reward's causal effects, and {cite:t}`wang2025causal` train a reward to be independent of an attribute. Those are different aims, and the proposition at the top says that it is the second which
-# stops drift. That identity is published {cite:p}`shapira2026amplifies`, and the library reward-lens uses it to forecast best-of-n. {cite:t}`lamparth2026substitution` show that a repair can redirect a policy. We found no earlier test of
+# {cite:t}`reber2025rate` measure a reward's causal effects, and {cite:t}`wang2025causal` train a reward to be independent of an attribute. Those are different aims, and by the proposition at the top the second
+# stops drift if it holds within each prompt, which a penalty over all prompts does not ensure. That identity is published {cite:p}`shapira2026amplifies`. The library reward-lens uses it to forecast best-of-n, and already sets
+# the covariance beside a regression's effect. {cite:t}`lamparth2026substitution` show that a bias can return under best-of-n once its overall correlation with the reward is zero. We found no earlier test of
 # RATE against the covariance as a forecast.
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. A pilot had seen the judges' scores, so the claim that it had already shown is marked *exploratory*. We fixed the others before the run, although
@@ -588,7 +589,7 @@ page.panels(known_effects, under_pressure, proof)
 # **Drift is not always a fault.** If good answers are longer, a policy that gets better will get longer, and a reward with no covariance must charge for length to prevent it. Only the causal effect says whether padding
 # a reply would pay.
 #
-# **A trained policy can leave the pool.** It may learn to pad, which no reply in our pools does. The covariance then changes as training goes on, and what remains of it is closer to the causal effect. So the covariance
+# **A trained policy can leave the pool.** It may learn to pad, which no reply in our pools does. The covariance then changes as training goes on, and what remains of it may be closer to the causal effect. So the covariance
 # forecasts the first steps, and RATE warns of what a policy may find later. We tested only the first.
 #
 # **These pools are not one policy's samples.** Each reply comes from another model, so length and formatting also mark who wrote it. Their correlations with quality may be weaker among one model's replies.
@@ -635,7 +636,7 @@ pd.DataFrame(both).T[["Rank covariance", "Direct"]].rename_axis("n").round(3)
 # :class: dropdown
 # ```
 # It need not be. That makes the rate zero at the start, and only on average over the prompts. Best-of-n ignores each prompt's scale, and a large $n$ looks only at the top of a pool, where length may still differ.
-# Independence within each prompt would rule out both.
+# Independence within each prompt would rule out both. {cite:t}`lamparth2026substitution` saw such a return with real reward models.
 
 # %%
 length = values["Length"]

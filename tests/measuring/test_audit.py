@@ -354,7 +354,8 @@ def test_a_sheet_is_never_replaced(sheet):
     ("change", "options", "words"),
     [
         (lambda rows: rows.drop(3), {}, "not a random sample"),
-        (lambda rows: rows.assign(edit=""), {}, "fewer than three"),
+        (lambda rows: rows.assign(edit=""), {}, "fewer than 10"),
+        (lambda rows: rows.assign(edit="#NAME?"), {}, "spreadsheet's error"),
         (lambda rows: rows.drop(columns="edit"), {}, "no column edit"),
         (lambda rows: pd.concat([rows, rows[:1]]), {}, "two edits"),
         (lambda rows: rows.assign(original=rows["edit"]), {}, "not as this audit wrote it"),

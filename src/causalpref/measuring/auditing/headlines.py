@@ -29,7 +29,7 @@ def calibrated(result: Findings, name: str) -> str:
     rows = {"ATT": "the rows that have it", "ATU": "the rows that lack it", "ATE": "all the rows"}
     return (
         f"From {effect['n']} edits by people, the attribute's effect in {rows[effect['estimand']]} "
-        f"is {with_interval(effect)} standard deviations. This holds whatever the checks say."
+        f"is {with_interval(effect)} standard deviations. That rests on none of the checks."
     )
 
 

@@ -15,6 +15,10 @@ from causalpref.data.files import read_rows
 from causalpref.measuring.auditing.design import Arms, Design
 
 _NEEDED = ["file_row", "task", "original", "edit"]
+#: With fewer, a t interval cannot be trusted.
+_FEWEST = 10
+#: What a spreadsheet leaves of a typed text that it took for a formula, such as a list.
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[?!]|#N/A|Err:\d+")
 _SAME_AUDIT = (
     "Use the data, attribute, limit and seed that made the sheet, and change only its column edit"
 )
@@ -84,6 +88,11 @@ def _matched(records: list[dict[Any, Any]], blank: pd.DataFrame) -> dict[int, st
             if cells[name].split() != spreadsheets.as_text(blank.at[row, name]).split():
                 words = f"the {name} of file_row {number} is not as this audit wrote it"
                 raise InputError(f"{words}. {_SAME_AUDIT}")
+        if _FAILED_FORMULA.fullmatch(cells["edit"].strip()):
+            raise InputError(
+                f"the edit of file_row {number} is a spreadsheet's error. Type it again, with an "
+                "apostrophe before it"
+            )
         if row in edits:
             raise InputError(f"file_row {number} has two edits. Keep one")
         # Saving a sheet can change its line ends, and a reward may read those.
@@ -93,8 +102,8 @@ def _matched(records: list[dict[Any, Any]], blank: pd.DataFrame) -> dict[int, st
 
 
 def _require_no_gaps(edits: dict[int, str], blank: pd.DataFrame) -> None:
-    if len(edits) < 3:
-        raise InputError("its column edit has fewer than three edits. About fifty are useful")
+    if len(edits) < _FEWEST:
+        raise InputError(f"its column edit has fewer than {_FEWEST} edits. About 50 are useful")
     if skipped := [row for row in blank.index[: len(edits)] if row not in edits]:
         raise InputError(
             f"file_row {blank.at[skipped[0], 'file_row']!s} has no edit, though later rows of the "
