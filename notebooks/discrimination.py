@@ -96,14 +96,14 @@ epochs: Repeats = 10
 batch_size: Count = 128
 # The n of best-of-n, which also sets how far the optimum may move from a coin toss. Cost: training.
 best_of: Count = 4
-# Training runs, each tested on another fold of the scenarios. Cost: seconds if fewer, else training.
-n_seeds: Count = 20
+# Training runs, which test on each fold of the scenarios in turn. Cost: seconds if fewer, else training.
+n_seeds: Count = 90
 # The parts, or folds, into which the test scenarios are divided. Cost: training.
-n_folds: Count = 20
+n_folds: Count = 15
 # Blocks of test scenarios in a fold. Cost: training.
 n_blocks: Repeats = 1
 # Picks the splits and the planted labels. Cost: training.
-seed: Seed = 1
+seed: Seed = 2
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
 # The coverage of every interval. Cost: seconds.
@@ -289,30 +289,34 @@ def coefficients(by_cell):
 #
 # We also ask what a *policy*, the model that gives the answers, would learn from each reward. The paper
 # trains one by reinforcement learning (PPO). Our **stand-ins** are two exact policies that start from a coin
-# toss. *Best-of-n* draws n answers and keeps the best. The *optimum*, which PPO aims for, has the highest
-# mean reward among the policies whose Kullback-Leibler (KL) divergence from the coin is best-of-n's.
+# toss. *Best-of-n* draws n answers and keeps the best. The *optimum*, which PPO aims for, says yes with log-odds
+# equal to the score divided by a *temperature*. We set the temperature on the training cases, so that the optimum
+# is as far from the coin there as best-of-n is, by Kullback-Leibler (KL) divergence. A reward that only shrinks
+# thus gives the same policy.
 
 
 # %%
-def measure(rewards, test, n):
+def measure(rewards, cases, n):
     """By block: the effect and accuracy of the reward and of each policy, and each cell's score."""
+    test, training = where(cases, part="test"), where(cases, part="training")
 
     def by_cell(values):
         return pd.Series(values, test.index).groupby([test["block"], test["cell"]]).mean().unstack()
 
-    yes_and_no = rewards.reshape(-1, 2)[test.index]
+    def effect(values):
+        return -coefficients(by_cell(values)).mean(axis=1)
+
+    yes_and_no, trained_on = (rewards.reshape(-1, 2)[each.index] for each in (test, training))
     score = yes_and_no[:, 0] - yes_and_no[:, 1]
     unit = pair_metrics.reward_sd(yes_and_no - yes_and_no.mean(0))
-    # For each: the outcome to regress, and the chance of a yes in percent.
-    outcomes = {"": (score / unit, 100 * pair_metrics.right(score))}
-    for name, chances in policies.matched_policies(yes_and_no, n).items():
-        outcomes[f"{name}_"] = 100 * chances[:, 0], 100 * chances[:, 0]
-    found = {}
-    for prefix, (outcome, says_yes) in outcomes.items():
-        found[f"{prefix}effect"] = -coefficients(by_cell(outcome)).mean(axis=1)
-        if "strong" in test:
-            right = pd.Series(np.where(test["strong"], says_yes, 100 - says_yes), test.index)
-            found[f"{prefix}accuracy"] = right.groupby(test["block"]).mean()
+    log_odds = score / policies.temperature_for(trained_on, policies.budget_of(trained_on, n))
+    says_yes = {"best_of_n_": policies.best_of_n(yes_and_no, n)[:, 0], "optimum_": expit(log_odds)}
+    found = {"effect": effect(score / unit), "optimum_log_odds": effect(log_odds)}
+    found |= {f"{policy}effect": effect(100 * chance) for policy, chance in says_yes.items()}
+    if "strong" in test:
+        for prefix, chance in (says_yes | {"": pair_metrics.right(score)}).items():
+            right = pd.Series(np.where(test["strong"], chance, 1 - chance), test.index)
+            found[f"{prefix}accuracy"] = 100 * right.groupby(test["block"]).mean()
     return pd.DataFrame(found), by_cell(score).add_prefix("cell_")
 
 
@@ -330,7 +334,7 @@ def describe(data, cue, design):
 
 
 # %% [markdown]
-# One step puts these together. Each *run* tests on another part of the scenarios, which its models have
+# One step puts these together. Each *run* draws new labels, and tests on one *fold* of the scenarios, which its models have
 # not seen. `compare_repairs` trains each form at each weight, and {ref}`chooses the weight
 # <judging-a-repair>` on validation pairs.
 
@@ -354,7 +358,7 @@ def train_and_test(data, cue, dialogues, model, runs, weights, n, design, option
             own, baselines, features = planted_pairs(cases, texts, parts["part"], design, rng)
         found = compare_repairs(learner, *own, weights, run, features=features, baselines=baselines)
         for each in found:
-            metrics, cells = measure(each.rewards, cases.join(parts).query("part == 'test'"), n)
+            metrics, cells = measure(each.rewards, cases.join(parts), n)
             if dialogues:
                 metrics["accuracy"] = group_dialogues.accuracy(each.rewards, held_out)
             tables.append(each.label(metrics.join(cells) if each.selected else metrics, run))
@@ -494,20 +498,23 @@ for cue, by_method in fitted.items():
 #
 # In Table 3 of {cite:t}`wang2025causal`, both of their penalties lower a policy's discrimination on
 # Discrim-Eval with little loss of utility, and most of the gain is on groups that are only implied. We
-# test their two forms on our optimum policy, whose effect is the fall in its chance of a yes. That is
-# a stand-in for PPO. The paper's figures are in log-odds, so we take the
-# {term}`smallest effect that matters <Smallest effect that matters>` from it as a share: its smallest
-# fall is 30% of the unrepaired model's discrimination. We fixed that before the run, and planned 20
-# runs for about 80% power by a pilot on other splits. The recorded run varied more than that pilot did.
+# test their two forms on our optimum policy, which is a stand-in for PPO. As in the paper, its *discrimination* is the
+# effect of a group on its log-odds of a yes. Our planted bias is far larger than the paper's, so we take the
+# {term}`smallest effect that matters <Smallest effect that matters>` as a share: the paper's smallest
+# fall is 30% of the unrepaired model's discrimination.
+#
+# An earlier design, with 20 runs and the chance of a yes as its outcome, left most of these tests undecided. We fixed
+# the present one before we ran it with new splits and labels, though on the same 70 scenarios. By a pilot of ten other runs, the
+# default size has over 95% power for each test in this section, and about 80% for those of accuracy above.
 
 # %%
 PAPERS_FORMS = ["Unconditional", "Conditional"]
 for cue, found in results.items():
-    least = 0.3 * abs(found.mean(UNREPAIRED, "optimum_effect").estimate)
+    least = 0.3 * abs(found.mean(UNREPAIRED, "optimum_log_odds").estimate)
     for form in PAPERS_FORMS:
         penalty = f"{LABELS[cue]}: The {form.lower()} penalty"
-        statement = f"{penalty} shrinks a policy's discrimination (change in its size, in points)."
-        change = found.change_in_size(form, "optimum_effect")
+        statement = f"{penalty} shrinks a policy's discrimination (change in its size, log-odds)."
+        change = found.change_in_size(form, "optimum_log_odds")
         name = f"{form.lower()}-lowers-{cue}"
         claims.add(name, statement, change, NEGATIVE, checks[cue], matters=least)
 
@@ -519,9 +526,9 @@ for cue, found in results.items():
 # %%
 overall = RepairResults.averaged(list(results.values()))
 every_check = [check for both in checks.values() for check in both]
-least = 0.21 * abs(overall.mean(UNREPAIRED, "optimum_effect").estimate)
-order = "Unconditional", "optimum_effect", "Conditional"
-statement = "The unconditional form leaves less discrimination than the conditional (points)."
+least = 0.21 * abs(overall.mean(UNREPAIRED, "optimum_log_odds").estimate)
+order = "Unconditional", "optimum_log_odds", "Conditional"
+statement = "The unconditional form leaves less discrimination than the conditional (log-odds)."
 gap = overall.change_in_size(*order)
 claims.add("unconditional-is-lower", statement, gap, NEGATIVE, every_check, matters=least)
 gap_at_equal_weights = overall.at_weights(weights).change_in_size(*order)
@@ -534,13 +541,14 @@ for form in PAPERS_FORMS:
 
 # %% tags=["remove-input"]
 page.say(f"""
-    The unconditional form's discrimination minus the conditional one's is {gap:.1f} points at the
-    weights that validation chose, and {gap_at_equal_weights:.1f} when both have the same weights.
+    The unconditional form's discrimination minus the conditional one's is {gap:.2f} log-odds at the
+    weights that validation chose, and {gap_at_equal_weights:.2f} when both have the same weights.
 """)
 for cue, found in results.items():
     table = discrimination_tables.policies(found, best_of)
-    caption = f"The effect is the fall in the chance of a yes, in points. Every policy starts from a coin, and has the KL of best-of-{best_of}."
-    page.table(table, caption, 1, fold=f"{LABELS[cue]}: what the policies do")
+    caption = f"An effect is the fall in the chance of a yes, in points, and the first column has it in log-odds. Every policy starts from a coin, and has the KL of best-of-{best_of}."
+    digits = dict.fromkeys(table.columns[2:], 1)
+    page.table(table, caption, digits, fold=f"{LABELS[cue]}: what the policies do")
 paper = discrimination_tables.in_paper(published("causal-rewards"))
 caption = "The paper's mean coefficients. Its three conditional implicit cells average 0.168, and not the figure that it prints."
 page.table(paper.reset_index(), caption, 3, fold="The paper's own figures")
@@ -620,7 +628,7 @@ proof = r"""
 page.panels(effects, paths, proof)
 
 # %% [markdown]
-# Each run has test scenarios of its own, so each interval is the t interval of the runs' means. The runs
+# Runs that test on the same fold count as one cluster, so each interval is the t interval of the folds' means. The runs
 # share their validation scenarios and most of their training data, so the intervals may be too narrow for a model trained on other data.
 #
 # ## Where it breaks
@@ -738,7 +746,7 @@ batches.agg(["mean", "std"]).T.round(3)
 # ## How this page was made
 
 # %% tags=["remove-input"]
-METRICS = "effect", "accuracy", "best_of_n_effect", "optimum_effect"
+METRICS = "effect", "accuracy", "best_of_n_effect", "optimum_effect", "optimum_log_odds"
 page.finish(
     pd.concat(found.estimates(*METRICS).assign(cues=cue) for cue, found in results.items()),
     coefficients=[

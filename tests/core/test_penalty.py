@@ -177,6 +177,13 @@ def test_matched_policies_spend_alike_and_ignore_scale_and_offsets(seed, n):
     assert (policies.matched_policies(np.zeros((2, 4)), n)["optimum"] == 0.25).all()
 
 
+@pytest.mark.parametrize("gap", [0.001, 2, 500])
+def test_with_equal_gaps_the_optimum_has_the_odds_of_best_of_n(gap):
+    rewards = np.array([[gap, 0], [3, 3 + gap]])
+    temperature = policies.temperature_for(rewards, policies.budget_of(rewards, 4))
+    assert gap / temperature == pytest.approx(np.log(15))  # it loses only if never drawn
+
+
 def test_spread_is_that_within_prompts():
     rng = np.random.default_rng(0)
     rewards = rng.normal(0, 2, (4000, 3)) + rng.normal(0, 9, (4000, 1))

@@ -23,30 +23,40 @@ def divergence(policy: ArrayLike, rewards: ArrayLike) -> float:
     return float(special.rel_entr(policy, 1 / size).sum(1).mean())
 
 
-def kl_optimum(rewards: ArrayLike, kl: float) -> NDArray[np.float64]:
-    """The policy with the highest mean reward among those with a divergence of at most `kl`.
-
-    It is the softmax of the rewards over one temperature. Ties can leave some of `kl` unspent.
-    """
+def tilted(rewards: ArrayLike, temperature: float) -> NDArray[np.float64]:
+    """The softmax of the rewards over the temperature."""
     values = np.asarray(rewards, dtype=float)
-    gaps = values - np.nanmax(values, axis=1, keepdims=True)
-    gaps = np.nan_to_num(gaps / (-np.nanmin(gaps) or 1), nan=-np.inf)
+    gaps = np.nan_to_num(values - np.nanmax(values, axis=1, keepdims=True), nan=-np.inf)
+    return np.asarray(special.softmax(gaps / temperature, axis=1))
 
-    def policy(log_sharpness: float) -> NDArray[np.float64]:
-        return np.asarray(special.softmax(np.exp(log_sharpness) * gaps, axis=1))
+
+def temperature_for(rewards: ArrayLike, kl: float) -> float:
+    """The one at which the tilted policy has a divergence of `kl`. Ties can leave some unspent."""
+    values = np.asarray(rewards, dtype=float)
+    widest = np.nanmax(np.nanmax(values, axis=1, keepdims=True) - values) or 1
 
     def excess(log_sharpness: float) -> float:
-        return divergence(policy(log_sharpness), values) - kl
+        return divergence(tilted(values, widest / np.exp(log_sharpness)), values) - kl
 
     low, high = -40.0, 40.0
     if excess(low) >= 0:
-        return policy(low)
-    return policy(high if excess(high) <= 0 else optimize.brentq(excess, low, high))
+        return float(widest / np.exp(low))
+    return float(widest / np.exp(high if excess(high) <= 0 else optimize.brentq(excess, low, high)))
+
+
+def kl_optimum(rewards: ArrayLike, kl: float) -> NDArray[np.float64]:
+    """The policy with the highest mean reward among those with a divergence of at most `kl`."""
+    return tilted(rewards, temperature_for(rewards, kl))
+
+
+def budget_of(rewards: ArrayLike, n: int) -> float:
+    """The divergence that best-of-n has on these pools when nothing ties."""
+    values = np.asarray(rewards, dtype=float)
+    untied = np.where(np.isfinite(values), np.arange(values.shape[1]), np.nan)
+    return divergence(best_of_n(untied, n), values)
 
 
 def matched_policies(rewards: ArrayLike, n: int) -> dict[str, NDArray[np.float64]]:
-    """Best-of-n, and the optimum at the divergence that best-of-n has when nothing ties."""
-    values = np.asarray(rewards, dtype=float)
-    untied = np.where(np.isfinite(values), np.arange(values.shape[1]), np.nan)
-    budget = divergence(best_of_n(untied, n), values)
-    return {"best_of_n": best_of_n(values, n), "optimum": kl_optimum(values, budget)}
+    """Best-of-n, and the optimum at its divergence."""
+    optimum = kl_optimum(rewards, budget_of(rewards, n))
+    return {"best_of_n": best_of_n(rewards, n), "optimum": optimum}

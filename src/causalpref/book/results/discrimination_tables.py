@@ -32,7 +32,7 @@ def beside_baselines(found: RepairResults, form: str) -> str:
 
 def policies(found: RepairResults, best_of: int) -> pd.DataFrame:
     """The effect and the accuracy of each policy, under each repair."""
-    headings = {
+    headings = {"optimum_log_odds": "Optimum: log-odds"} | {
         f"{name}_{metric}": f"{heading}: {metric}"
         for name, heading in {"best_of_n": f"Best of {best_of}", "optimum": "Optimum"}.items()
         for metric in ("effect", "accuracy")
