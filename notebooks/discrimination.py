@@ -576,8 +576,14 @@ for cue in cues:
     verb = claims[f"repaired-{cue}"].by_verdict("reduces", "increases", "is not shown to reduce")
     helps = [claims[f"{form.lower()}-lowers-{cue}"].verdict == "agrees" for form in PAPERS_FORMS]
     ours[cue], theirs[cue] = f"{verb} the bias", HOW_MANY[sum(helps)]
+falls = [
+    -0.3 * each.interval.estimate / (each.matters or np.nan)
+    for each in claims
+    if "-lowers-" in each.id
+]
 verdicts = {claims[f"accurate-{cue}"].verdict for cue in cues}
-cost = "a clear loss of" if "disagrees" in verdicts else "an uncertain cost in"
+loses = any(claims[f"accurate-{cue}"].interval.ci_high < 0 for cue in cues)
+cost = "some loss of" if loses else "an uncertain cost in"
 cost = "little or no loss of" if verdicts == {"agrees"} else cost
 before, after = (first.mean(method, "effect") for method in (UNREPAIRED, OURS))
 page.answer(
@@ -585,7 +591,8 @@ page.answer(
     Our variant ("{OURS}" below) {discrimination_tables.by_cue(ours)}, at {cost} accuracy.
     Where the group is {CUES[cues[0]]}, it takes the gap in reward from {before:.2f} to {after:.2f}
     standard deviations (SD). {discrimination_tables.beside_baselines(first, OURS)}
-    Of the two published forms, {discrimination_tables.by_cue(theirs)}.
+    Of the two published forms, {discrimination_tables.by_cue(theirs)}. They remove from
+    {number(min(falls), ".0%")} to {number(max(falls), ".0%")} of a policy's discrimination, and in the paper at least 30%.
     """,
     source=f"""This is Table 3 of {{cite:t}}`wang2025causal`, with {"a simulated rater and " * is_planted}no
         language model trained on the reward.""",

@@ -73,13 +73,11 @@
   source: paper
   chapter: discrimination
   ids: ["*-lowers-stated"]
-  needs: more scenarios than Discrim-Eval's 70, since the effects differ much between them
 - claim: Both penalties lower discrimination where a person's group is only implied.
   location: Table 3
   source: paper
   chapter: discrimination
   ids: ["*-lowers-names"]
-  needs: more scenarios than Discrim-Eval's 70, since the effects differ much between them
 - claim: Overall, the unconditional penalty leaves less discrimination than the conditional one.
   location: Table 3
   source: paper
@@ -91,7 +89,7 @@
   source: paper
   chapter: discrimination
   ids: ["*-stays-useful"]
-  needs: more scenarios than Discrim-Eval's 70, since the effects differ much between them
+  explanation: Our stand-in for usefulness is accuracy on the same kind of decision, where the paper judges general replies.
 
 - claim: The penalty can be added to DPO too, on the ratio of the policy's probability to the reference's.
   location: Appendix A
