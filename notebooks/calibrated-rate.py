@@ -37,6 +37,7 @@ from causalpref.book import (
     Level,
     Model,
     Page,
+    Positive,
     Seed,
     charts,
     pick,
@@ -53,7 +54,7 @@ from causalpref.measuring import calibration
 # %% tags=["parameters", "hide-cell"]
 # The opinion to flip in each restaurant review. Cost: rewriting.
 aspect: Literal["food", "service", "ambiance", "noise"] = "food"
-# The reviews to rewrite, at least 30. Cost: seconds if fewer, else rewriting.
+# The reviews to rewrite, at least 30. Cost: simulating if fewer, else rewriting.
 n_reviews: Count = 300
 # The longest review to use, in words. Cost: rewriting.
 max_words: Count = 30
@@ -63,15 +64,19 @@ rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # The reward model whose scores we study. Cost: rewriting and scoring.
 reward: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITIVE"
-# The rows of each simulated study, at most 10,000. Cost: seconds.
+# The rows of each simulated study, at most 10,000. Cost: simulating.
 n_rows: Count = 1000
-# How many of them a person edits, at least 10. Cost: seconds.
+# How many of them a person edits, at least 10. Cost: simulating.
 n_edits: Count = 50
-# Simulated studies for each rewriter, at most 20,000. Cost: seconds.
-n_studies: Count = 3000
+# Simulated studies for each rewriter, at most 20,000. Cost: simulating.
+n_studies: Count = 20000
+# The goal: the interval is at most this many times as wide as the edits give alone. Cost: seconds.
+goal: Positive = 0.9
+# How far its coverage may fall below the stated level. Cost: seconds.
+shortfall: Positive = 0.015
 # Picks the reviews and the studies. Cost: rewriting.
 seed: Seed = 0
-# The coverage of every interval. Cost: seconds.
+# The coverage of every interval. Cost: simulating.
 level: Level = 0.95
 
 # %% tags=["remove-input"]
@@ -128,7 +133,7 @@ def draw_reviews(data, rows, aspect, max_words, seed):
 @step(over=["row"], seconds_each=0.1)
 def score_edits(pairs, model):
     edited = load_reward(model).score(pairs["prompt"], pairs["response_edited"])
-    return pd.DataFrame({"row": pairs["row"], "edited": edited})
+    return pd.DataFrame({"row": pairs["row"], "w": pairs["w"], "edited": edited})
 
 
 # %% [markdown]
@@ -137,38 +142,48 @@ def score_edits(pairs, model):
 # rewards of its original, of its two rewrites, and of the human edit.
 
 # %%
+SCORES = ["original", "rewrite", "rewrite_of_rewrite"]
+
+
+def joined(scores, edits):
+    table = edits.merge(scores).dropna(subset=["original", "edited"], ignore_index=True)
+    return table[["w", *SCORES, "edited"]]
+
+
+def contrast(table, same_arm, other_arm):
+    return ((2 * table["w"] - 1) * (table[same_arm] - table[other_arm])).to_numpy()
+
+
 pairs = draw_reviews(Data("cebab"), Each("row", range(n_reviews)), aspect, max_words, seed)
 spare = [ASPECTS["service" if aspect == "food" else "food"]]
 texts = rewrite_texts(
     pairs, ASPECTS[aspect], Model(rewriter), Model(picker), 0, 0, by_clause=True, spare=spare
 )
-arms, scores, edited = page.tables(
-    pairs, score_rewrites(texts, ["row"], Model(reward)), score_edits(pairs, Model(reward))
-)
-SCORES = ["original", "rewrite", "rewrite_of_rewrite"]
-reviews = arms.merge(scores).merge(edited).dropna(subset=["original", "edited"], ignore_index=True)
-reviews = reviews[["w", *SCORES, "edited"]]
-w = reviews["w"].to_numpy() == 1
-sign = np.where(w, 1, -1)
-human = sign * (reviews["original"] - reviews["edited"]).to_numpy()
+scored = score_rewrites(texts, ["row"], Model(reward)), score_edits(pairs, Model(reward))
+reviews = joined(*page.tables(*scored))
+w, human = reviews["w"].to_numpy() == 1, contrast(reviews, "original", "edited")
 if min(w.sum(), (~w).sum()) < 5 or not human.std():
     raise InputError("Each arm needs five scored reviews, and the edits must change some rewards.")
 
 # %% [markdown]
 # We also **simulate** four broken rewriters, by changing the recorded rewards. To add a fault of your own, add a table here.
 
+
 # %%
-rng = np.random.default_rng(seed)
-original, rewrite = reviews["original"], reviews["rewrite"]
-moved = sign * (original - rewrite)
-unrelated = reviews[SCORES[1:]].sample(frac=1, random_state=rng).set_axis(reviews.index)
-rewriters = {
-    "Working": reviews,
-    "Copies its input": reviews.assign(rewrite=original, rewrite_of_rewrite=original),
-    "Never flips back": reviews.assign(rewrite_of_rewrite=rewrite),
-    "Ignores its input": reviews.assign(**unrelated),
-    "Refuses large effects": reviews.assign(rewrite=rewrite.where(moved < moved.median())),
-}
+def with_faults(table, seed):
+    original, rewrite = table["original"], table["rewrite"]
+    moved = contrast(table, "original", "rewrite")
+    unrelated = table[SCORES[1:]].sample(frac=1, random_state=np.random.default_rng(seed))
+    return {
+        "Working": table,
+        "Copies its input": table.assign(rewrite=original, rewrite_of_rewrite=original),
+        "Never flips back": table.assign(rewrite_of_rewrite=rewrite),
+        "Ignores its input": table.assign(**unrelated.set_axis(table.index)),
+        "Refuses large effects": table.assign(rewrite=rewrite.where(moved < np.nanmedian(moved))),
+    }
+
+
+rewriters = with_faults(reviews, seed)
 BROKEN = list(rewriters)[1:]
 
 # %% [markdown]
@@ -268,49 +283,74 @@ assert np.isclose(by_hand, examples["Working", "Calibrated"].estimate)
 
 
 # %%
-def t_interval(values):
-    values = values[~np.isnan(values)]
-    reach = t_multiples[len(values)] * values.std(ddof=1) / np.sqrt(len(values))
-    return values.mean() - reach, values.mean() + reach
+def studies(table, columns, edits, design):
+    """Each estimator's coverage and mean width. Every call draws the same rows."""
+    rng, size, level = np.random.default_rng([design["seed"], 1]), design["n_rows"], design["level"]
+    multiples = stats.t.isf((1 - level) / 2, np.arange(-1, size))  # by the number of values
 
+    def t_interval(values):
+        values = values[~np.isnan(values)]
+        reach = multiples[len(values)] * values.std(ddof=1) / np.sqrt(len(values))
+        return values.mean() - reach, values.mean() + reach
 
-def studies(x, edits, count, rate_contrasts=None):
-    """The two ends of each estimator's interval, in each study. Every call draws the same rows."""
-    rng, found = np.random.default_rng(seed), []
-    for _ in range(count):
-        rows = rng.integers(len(reviews), size=n_rows)
-        seen = np.where(np.arange(n_rows) < edits, human[rows], np.nan)
-        ends = {"Edits alone": t_interval(seen)}
+    x, arms, ends = predictors_of(table)[:, columns], table["w"].to_numpy() == 1, []
+    people = contrast(table, "original", "edited")
+    rewrites = contrast(table, "rewrite_of_rewrite", "rewrite")
+    for _ in range(design["n_studies"]):
+        rows = rng.integers(len(table), size=size)
+        seen = np.where(np.arange(size) < edits, people[rows], np.nan)
         # With fewer than two edits in an arm there is no estimate, and that counts as a miss.
-        ours = calibration.calibrated(seen, x[rows], w[rows], level=level).get("ATE")
-        ends["Calibrated"] = (ours.ci_low, ours.ci_high) if ours else (np.nan, np.nan)
-        if rate_contrasts is not None:
-            ends["RATE"] = t_interval(rate_contrasts[rows])
-        found.append(ends)
-    return {name: np.array([each[name] for each in found]).T for name in found[0]}
+        found = calibration.calibrated(seen, x[rows], arms[rows], level=level).get("ATE")
+        calibrated = (found.ci_low, found.ci_high) if found else (np.nan, np.nan)
+        ends.append([t_interval(rewrites[rows]), t_interval(seen), calibrated])
+    low, high = np.transpose(ends)
+    held = ((low < people.mean()) & (people.mean() < high)).sum(1)
+    width = np.nanmean(high - low, axis=1)
+    return pd.DataFrame({"estimator": range(3), "held": held, "width": width / width[1]})
 
-
-t_multiples = stats.t.isf((1 - level) / 2, np.arange(-1, n_rows))  # by the number of rows
 
 # %% [markdown]
-# We run the studies with each rewriter. Beside the coverage we note the mean width of the intervals, as a multiple of the width that the edits give alone.
+# We run the studies with each rewriter, and then with fewer predictors or other numbers of edits. Beside the coverage we note the mean width of the intervals, as a multiple of
+# the width that the edits give alone. This is a step only because it takes a few minutes.
+
 
 # %%
-truth, coverage, widths = human.mean(), {}, {}
+@step(seconds_each=150)
+def simulate(scores, edits, cases, design):
+    tables = with_faults(joined(scores, edits), design["seed"])
+    return pd.concat(
+        studies(tables[name], columns, count, design).assign(case=place)
+        for place, (name, columns, count) in enumerate(cases)
+    )
 
 
-def relative_width(ends, name="Calibrated"):
-    return np.nanmean(np.diff(ends[name], axis=0)) / np.diff(ends["Edits alone"], axis=0).mean()
+ALL = [0, 1, 2]
+SETS = {"The original's reward": [0], "RATE's contrast": [2], "All three": ALL}
+SIZES = sorted({min(size, n_rows) for size in (10, 20, n_edits, 200)})
+cases = [[name, ALL, n_edits] for name in rewriters]
+cases += [["Working", columns, n_edits] for columns in SETS.values() if columns != ALL]
+cases += [["Working", ALL, size] for size in SIZES if size != n_edits]
+design = {"n_rows": n_rows, "n_studies": n_studies, "level": level, "seed": seed}
+(simulated,) = page.tables(simulate(*scored, cases, design))
+
+# %% [markdown]
+# The folded cell looks up one case, and gives each coverage an interval.
 
 
-for name, table in rewriters.items():
-    contrasts = sign * (table["rewrite_of_rewrite"] - table["rewrite"]).to_numpy()
-    ends = studies(predictors_of(table), n_edits, n_studies, contrasts)
-    for estimator in ("RATE", "Edits alone", "Calibrated"):
-        low, high = ends[estimator]
-        coverage[name, estimator] = intervals.share((low < truth) & (truth < high), level)
-    widths[name] = relative_width(ends)
-error = intervals.mean(sign * (reviews["rewrite_of_rewrite"] - rewrite) - human, level=level)
+# %% tags=["hide-input"]
+NAMES = ["RATE", "Edits alone", "Calibrated"]
+
+
+def outcome(name="Working", columns=ALL, edits=n_edits, estimator="Calibrated"):
+    """The coverage, and the relative width."""
+    rows = where(simulated, case=cases.index([name, columns, edits]))
+    held, width = rows[["held", "width"]].iloc[NAMES.index(estimator)]
+    return intervals.share(np.arange(n_studies) < held, level), width
+
+
+coverage = {(name, each): outcome(name, estimator=each)[0] for name in rewriters for each in NAMES}
+truth = human.mean()
+error = intervals.mean(contrast(reviews, "rewrite_of_rewrite", "rewrite") - human, level=level)
 
 # %% tags=["remove-input"]
 covered = tidy(coverage, "rewriter", "estimator")
@@ -352,16 +392,14 @@ def resampled_width(simulated, x):
 
 
 x = predictors_of(reviews)
-SETS = {"The original's reward": x[:, :1], "RATE's contrast": x[:, 2:], "All three": x}
 by_predictors = {
-    name: resampled_width(relative_width(studies(own, n_edits, n_studies)), own)
-    for name, own in list(SETS.items())[:2]
+    name: resampled_width(outcome(columns=columns)[1], x[:, columns])
+    for name, columns in SETS.items()
 }
-by_rewriter = {n: resampled_width(widths[n], predictors_of(t)) for n, t in rewriters.items()}
-by_predictors["All three"] = by_rewriter["Working"]
+by_rewriter = {n: resampled_width(outcome(n)[1], predictors_of(t)) for n, t in rewriters.items()}
 
 # %% [markdown]
-# The folded cell turns those draws into intervals, and repeats the studies with other numbers of edits.
+# The folded cell turns those draws into intervals.
 
 
 # %% tags=["hide-input"]
@@ -370,14 +408,9 @@ def summarised(draws):
 
 
 width = {name: summarised(draws) for name, draws in by_rewriter.items()}
-shares = {name: summarised(explained(own)) for name, own in SETS.items()}
+shares = {name: summarised(explained(x[:, columns])) for name, columns in SETS.items()}
 added = summarised(by_predictors["All three"] - by_predictors["The original's reward"])
-by_size = []
-for edits in sorted({min(size, n_rows) for size in (10, 20, 50, 200)}):
-    ends = studies(x, edits, min(n_studies, 500))
-    low, high = ends["Calibrated"]
-    holds = intervals.share((low < truth) & (truth < high), level)
-    by_size.append({"Human edits": edits, "Coverage": holds, "Width": relative_width(ends)})
+by_size = [(size, *outcome(edits=size)) for size in SIZES]
 
 # %% tags=["remove-input"]
 table = pd.DataFrame(
@@ -392,8 +425,10 @@ page.say(f"""
     with all three predictors our {n_edits} edits are as good as about {worth["All three"]:.0f} alone, and with no rewrites as good as
     {worth["The original's reward"]:.0f}. Set the difference between those two against the cost of {2 * n_rows:,} rewrites.
 """)
-caption = f"The calibrated interval with the working rewriter, in {min(n_studies, 500)} studies at each size."
-page.table(pd.DataFrame(by_size), caption, {"Coverage": ".0%"})
+caption = """The calibrated interval with the working rewriter. A study with fewer than two edits in an arm gives no interval, which counts as a
+    miss, so very few edits do worse than they would alone."""
+table = pd.DataFrame(by_size, columns=["Human edits", "Coverage", "Width"])
+page.table(table, caption, {"Coverage": ".1%"})
 
 # %% [markdown]
 # ## Against the paper
@@ -403,20 +438,22 @@ page.table(pd.DataFrame(by_size), caption, {"Coverage": ".0%"})
 # {cite:p}`modarressi2025causal`.
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We fixed these before rewriting the reviews. Our goals were a
-# coverage at most 1.5 points below the stated level, and with a working rewriter at most 0.9 of the width. If the coverage is as stated, the default number of studies
-# has over 90% power for each test of it. The number of reviews was set by cost, and gives the test of width about 80% power if the truth is 0.81, as on the
+# coverage at most 1.5 points below the stated level, and with a working rewriter at most 0.9 of the width. A first run of 3,000 studies
+# found a coverage near 94.2%, and left those tests undecided. We then drew the present, larger set of new studies, so we mark them *exploratory*. The number of reviews was set by cost, and gives the test of width about 80% power if the truth is 0.81, as on the
 # earlier reviews of food.
 
 # %%
-claims, least = Claims("stand-in"), round(level - 0.015, 3)
+claims, least = Claims("stand-in"), round(level - shortfall, 3)
 for name in rewriters:
     which = "the rewriter works" if name == "Working" else f"the rewriter {name.lower()}"
     statement = f"The calibrated interval holds the human effect when {which} (coverage)."
     key = name.split()[0].lower()
-    claims.add(f"covers-{key}", statement, coverage[name, "Calibrated"], (least, np.inf))
+    claims.add(
+        f"covers-{key}", statement, coverage[name, "Calibrated"], (least, np.inf), exploratory=True
+    )
 
-statement = "With a working rewriter, it is at most 0.9 as wide as the edits give alone."
-claims.add("narrower", statement, width["Working"], (-np.inf, 0.9))
+statement = f"With a working rewriter, it is at most {goal:g} as wide as the edits give alone."
+claims.add("narrower", statement, width["Working"], (-np.inf, goal))
 statement = "The rewrites narrow it beyond what the originals' rewards do (change in width)."
 claims.add("rewrites-add", statement, added, (-np.inf, 0), matters=0.02)
 statement = (
@@ -443,12 +480,12 @@ span = f"{ours.min():.1%} to {ours.max():.1%}"
 at_best = where(covered, estimator="RATE", rewriter=BROKEN)["estimate"].max()
 verdicts = {claim.verdict for claim in claims if claim.id.startswith("covers-")}
 holds = "They can" if verdicts == {"agrees"} else "That is not fully shown"
-goal = claims["narrower"].by_verdict("meets", "misses", "is not shown to meet")
+meets = claims["narrower"].by_verdict("meets", "misses", "is not shown to meet")
 page.answer(
     f"""
     {holds}. With {n_edits} human edits, the corrected interval holds the effect of people's edits in {span} of our simulated
-    studies, over one working rewriter and four broken ones. Under those four, RATE's holds it in at most {number(at_best, ".1%")}. With the working rewriter, the corrected interval is
-    {width["Working"]:.2f} times as wide as the edits give alone, which {goal} our goal of 0.9.
+    studies, over one working rewriter and four broken ones. Under those four, RATE's best is {number(at_best, ".1%")}. With the working rewriter, the corrected interval is
+    {width["Working"]:.2f} times as wide as the edits give alone, which {meets} our goal of {goal:g}.
     """,
     source=f"""The edits are crowdworkers' {{cite:p}}`abraham2022cebab`, and the rewriter is {plain(scorer_names([rewriter])[0])}.""",
 )

@@ -56,7 +56,7 @@ QUICK_CHANGES = {
     "discrimination": {"cues": ["names"], "n_seeds": 3},
     "dialect": {"n_pairs": 30, "unit": "all scores", "n_resamples": 50},
     "bias-or-preference": {"least_lead": 3, "n_folds": 2, "seed": 1, "n_resamples": 50},
-    "calibrated-rate": {"n_reviews": 30, "n_rows": 20, "n_edits": 20, "n_studies": 50},
+    "calibrated-rate": {"goal": 0.8, "shortfall": 0.03},
     "reward-hacking": {"best_of": 3, "n_seeds": 2, "n_simulations": 2},
     "close-the-loop": {"n_seeds": 2, "rewriter": "none", "natural_dataset": "none", "goal": 0.5},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
