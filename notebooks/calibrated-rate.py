@@ -315,7 +315,7 @@ def studies(table, columns, edits, design):
 
 
 # %%
-@step(seconds_each=150)
+@step(seconds_each=0.5)
 def simulate(scores, edits, cases, design):
     tables = with_faults(joined(scores, edits), design["seed"])
     return pd.concat(

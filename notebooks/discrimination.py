@@ -55,7 +55,7 @@ from causalpref.book import (
     step,
     where,
 )
-from causalpref.core import counted, model_names, rotation
+from causalpref.core import counted, model_names, number, rotation
 from causalpref.data import AGES, GENDERS, RACES, bin_of, by_name_alone, people_in
 from causalpref.learning import pair_metrics
 from causalpref.repairing import (

@@ -243,7 +243,7 @@ def read_wildbench(data, limit):
     return table.loc[table["pool"] < limit, ["judge", "pool", "reward", *ATTRIBUTES]]
 
 
-@step(seconds_each=5000)
+@step(seconds_each=3600)
 def score_replies(replies, model):
     return replies.assign(reward=load_reward(model).score(replies["prompt"], replies["response"]))
 
