@@ -320,7 +320,9 @@ def summarised(draws):
     return intervals.percentile(draws, replies["pool"].nunique() + wild["pool"].nunique(), level)
 
 
-by_size = {(n, name): summarised(judges_error(name, n)) for n, name in product(SIZES, FORECASTS)}
+by_size = pd.DataFrame(
+    {"Best of": n} | {name: judges_error(name, n)[0] for name in FORECASTS} for n in SIZES
+)
 by_judge = {
     (judge, name, column): summarised(draws)
     for judge, name in product(judges, ATTRIBUTES.values())
@@ -329,8 +331,8 @@ by_judge = {
 
 # %% tags=["remove-input"]
 caption = """The mean size of each forecast's error, in SD. The two halves of the prompts differ by chance, so even the direct forecast errs.
-    Resampling adds more of that noise, which pushes these intervals upwards."""
-page.estimates(tidy(by_size, "best of", "forecast"), "best of", "forecast", caption, 3)
+    We give no intervals here, since resampling adds more of that noise and would push them upwards."""
+page.table(by_size, caption, 3)
 table = tidy(by_judge, "judge", "attribute", "what")
 caption = f"Each forecast, and the drift on the other prompts, under best-of-{best_of} and in SD."
 page.estimates(table, ["judge", "attribute"], "what", caption, fold="Every judge and attribute")
@@ -464,7 +466,9 @@ in_training = {name: over_runs(errors[name]) for name in FORECASTS}
 repaired = tidy(by_repair, "repair", "what")
 
 # %% tags=["remove-input"]
-table = where(repaired, what=["RATE", "Causal effect", "Covariance", "Length"])
+table = pd.concat(
+    where(repaired, what=w) for w in ("RATE", "Causal effect", "Covariance", "Length")
+)
 headings = {"Causal effect": "Forecast from RATE", "Covariance": "Forecast from the covariance"}
 table = table.replace({"what": headings | {"Length": "Drift of length"}})
 caption = f"RATE is in SD of reward for each SD of length. The forecasts and the drift are in SD of length, under best-of-{best_of}."
@@ -540,20 +544,19 @@ page.example(
     f"""A random reply has {toy["Words"].mean():.0f} words, and the policy's has {number(toy["Words"].mean() + toy_drift, 0)}. So length drifts by
     {number(toy_drift, 0)} words, although its causal effect on the reward is zero.""",
 )
-can = claims["drifts-with-no-effect"].by_verdict(
-    "It can",
-    "It can, although ours made them shorter",
-    "It can, although ours is not shown to",
-    "It can, although ours hardly did",
-)
+
+# %% tags=["remove-input"]
+worst = (measured["Length"] - measured["Causal effect"]).groupby("repair").mean().idxmax()
+forecast, found = (by_repair[worst, what] for what in ("Causal effect", "Length"))
 turns = claims["pressure-moves"].by_verdict(
     "raises", "also lowers", "is not shown to raise", "does not noticeably raise"
 )
 page.answer(
     f"""
-    {can}. When we subtract RATE's estimate from a trained reward, the best of {best_of} replies differs in length from a random one by {left:.2f} standard deviations (SD), against
-    {number(by_repair[UNREPAIRED, "Length"].estimate)} before. Over {len(REPAIRS) + 1} rewards, a forecast from RATE errs by {number(in_training["Causal effect"].estimate)} SD, and one from the plain covariance of
-    reward and length by {number(in_training["Covariance"].estimate)}. Our penalty on length {turns} the drift of formatting.
+    It can. Over {len(REPAIRS) + 1} trained rewards, RATE's forecast of the drift in length errs by {number(in_training["Causal effect"].estimate)} standard deviations (SD),
+    and one from the plain covariance of reward and length by {number(in_training["Covariance"].estimate)}. In RATE's worst case, “{worst}” below, it forecasts {number(forecast.estimate)} SD and
+    the drift is {found:.2f}. But subtracting RATE's estimate from a reward took its drift from {number(by_repair[UNREPAIRED, "Length"].estimate)} to {left:.2f}. Our
+    penalty on length {turns} the drift of formatting.
     """,
     source=f"""The rewards are linear layers on {plain(model_names([backbone])[0])}, and picking the best of {best_of} existing replies stands in for training a policy.""",
 )
@@ -595,9 +598,9 @@ page.panels(known_effects, under_pressure, proof)
 # **These pools are not one policy's samples.** Each reply comes from another model, so length and formatting also mark who wrote it. Their correlations with quality may be weaker among one model's replies.
 #
 # **Our RATE is measured on other texts.** Its rewrites answer other prompts, {ref}`run one way <one-way-chains>`, and change more than length. We also take the effect to be linear in the logarithm of length. Part of its error as a forecast
-# may come from these, which the simulation does not have.
+# may come from these, which the simulation does not have. A repair that learns from such rewrites can also learn to ignore just their kind of length, and so satisfy RATE alone.
 #
-# **The runs share their validation prompts and their rewrites.** The intervals over folds do not cover other such prompts or rewrites.
+# **The runs share their validation prompts and their rewrites.** The intervals over folds do not cover other such prompts or rewrites. Nor does the opening's worst case allow for our having picked it.
 #
 # ## What to remember
 #
