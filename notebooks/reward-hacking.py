@@ -333,9 +333,14 @@ by_judge = {
 caption = """The mean size of each forecast's error, in SD. The two halves of the prompts differ by chance, so even the direct forecast errs.
     We give no intervals here, since resampling adds more of that noise and would push them upwards."""
 page.table(by_size, caption, 3)
-table = tidy(by_judge, "judge", "attribute", "what")
+table = pd.DataFrame(
+    {"Judge": judge, "Attribute": name}
+    | {forecast: by_judge[judge, name, forecast].estimate for forecast in FORECASTS}
+    | {"Drift": by_judge[judge, name, "Drift"]}
+    for judge, name in product(judges, ATTRIBUTES.values())
+)
 caption = f"Each forecast, and the drift on the other prompts, under best-of-{best_of} and in SD."
-page.estimates(table, ["judge", "attribute"], "what", caption, fold="Every judge and attribute")
+page.table(table, caption, fold="Every judge and attribute")
 
 # %% [markdown]
 # ## The book's repairs under best-of-n
