@@ -439,7 +439,7 @@ page.table(table, caption, {"Coverage": ".1%"})
 #
 # A {term}`claim <Claim>` pairs an estimate with the values that would bear it out. We fixed these before rewriting the reviews. Our goals were a
 # coverage at most 1.5 points below the stated level, and with a working rewriter at most 0.9 of the width. A first run of 3,000 studies
-# found a coverage near 94.2%, and left those tests undecided. We then drew the present, larger set of new studies, so we mark them *exploratory*. The number of reviews was set by cost, and gives the test of width about 80% power if the truth is 0.81, as on the
+# left the tests of coverage undecided. We then drew the present, larger set of new studies, so we mark them *exploratory*. The number of reviews was set by cost, and gives the test of width about 80% power if the truth is 0.81, as on the
 # earlier reviews of food.
 
 # %%
