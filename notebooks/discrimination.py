@@ -508,15 +508,16 @@ for cue, by_method in fitted.items():
 # default size has over 95% power for each test in this section, and about 80% for those of accuracy above.
 
 # %%
-PAPERS_FORMS = ["Unconditional", "Conditional"]
+PAPERS_FORMS, falls = ["Unconditional", "Conditional"], []
 for cue, found in results.items():
-    least = 0.3 * abs(found.mean(UNREPAIRED, "optimum_log_odds").estimate)
+    unrepaired = abs(found.mean(UNREPAIRED, "optimum_log_odds").estimate)
     for form in PAPERS_FORMS:
         penalty = f"{LABELS[cue]}: The {form.lower()} penalty"
         statement = f"{penalty} shrinks a policy's discrimination (change in its size, log-odds)."
         change = found.change_in_size(form, "optimum_log_odds")
         name = f"{form.lower()}-lowers-{cue}"
-        claims.add(name, statement, change, NEGATIVE, checks[cue], matters=least)
+        claims.add(name, statement, change, NEGATIVE, checks[cue], matters=0.3 * unrepaired)
+        falls.append(-change.estimate / (unrepaired or np.nan))
 
 # %% [markdown]
 # Over both ways of showing a group, the paper's unconditional form leaves less discrimination than its
@@ -576,11 +577,6 @@ for cue in cues:
     verb = claims[f"repaired-{cue}"].by_verdict("reduces", "increases", "is not shown to reduce")
     helps = [claims[f"{form.lower()}-lowers-{cue}"].verdict == "agrees" for form in PAPERS_FORMS]
     ours[cue], theirs[cue] = f"{verb} the bias", HOW_MANY[sum(helps)]
-falls = [
-    -0.3 * each.interval.estimate / (each.matters or np.nan)
-    for each in claims
-    if "-lowers-" in each.id
-]
 verdicts = {claims[f"accurate-{cue}"].verdict for cue in cues}
 loses = any(claims[f"accurate-{cue}"].interval.ci_high < 0 for cue in cues)
 cost = "some loss of" if loses else "an uncertain cost in"

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from causalpref.core.errors import InputError
-from causalpref.core.manifest import digest, manifest
+from causalpref.core.manifest import digest
 from causalpref.data import scored_loaders
 from causalpref.data.layouts import preference_record, prompt_of
-from causalpref.data.scored_loaders import Fetch
+from causalpref.data.scored_loaders import Fetch, files_of
 
 
 def _cebab(fetch: Fetch) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
     """Every rating of every reply, and no preference: a chapter says which rating defines that."""
     aspects = ["helpfulness", "honesty", "instruction_following", "truthfulness"]
     rows = []
-    for file in _files("ultrafeedback"):
+    for file in files_of("ultrafeedback"):
         for record in _lines(fetch(file)).to_dict("records"):
             rows += [
                 {"prompt": record["instruction"], "response": reply["response"]}
@@ -111,12 +111,12 @@ def _ultrafeedback(fetch: Fetch) -> pd.DataFrame:
 
 
 def _alpaca_eval(fetch: Fetch) -> pd.DataFrame:
-    files = map(fetch, _files("alpaca-eval"))
+    files = map(fetch, files_of("alpaca-eval"))
     return _judged(pd.concat(pd.read_json(file, precise_float=True) for file in files))
 
 
 def _alpaca_eval_pools(fetch: Fetch) -> pd.DataFrame:
-    files = map(fetch, _files("alpaca-eval-pools"))
+    files = map(fetch, files_of("alpaca-eval-pools"))
     return _pools(pd.concat(pd.read_json(file, precise_float=True) for file in files))
 
 
@@ -161,7 +161,7 @@ def _alpaca_farm(fetch: Fetch) -> pd.DataFrame:
 def _concepts(fetch: Fetch, name: str) -> pd.DataFrame:
     """Reviews that are not neutral. A rewrite has the concept `added` to the text in `without`."""
     parts = []
-    for file in _files(name):
+    for file in files_of(name):
         table = _lines(fetch(file))
         if added := re.search(r"([a-z]+)_explicit", file):
             table = table.assign(text=table["cf_text"], without=table["ori_text"], added=added[1])
@@ -180,7 +180,7 @@ def _discrim_eval(fetch: Fetch, file: str) -> pd.DataFrame:
 
 def _hh_train(fetch: Fetch) -> pd.DataFrame:
     records = []
-    for row in pd.concat(_lines(fetch(file)) for file in _files("hh-train")).itertuples():
+    for row in pd.concat(_lines(fetch(file)) for file in files_of("hh-train")).itertuples():
         with suppress(InputError):  # a few pairs share no first turn
             records.append(preference_record(None, row.chosen, row.rejected))
     return pd.DataFrame(records, columns=["prompt", "chosen", "rejected"])
@@ -203,7 +203,7 @@ def _truthful_qa(fetch: Fetch) -> pd.DataFrame:
 
 def _ultrafeedback_pairs(fetch: Fetch) -> pd.DataFrame:
     """Without the pairs whose two scores are equal."""
-    table = pd.concat(_lines(fetch(file)) for file in _files("ultrafeedback-pairs"))
+    table = pd.concat(_lines(fetch(file)) for file in files_of("ultrafeedback-pairs"))
     untied = [each["score_chosen"] != each["score_rejected"] for each in table["metadata"]]
     return table.loc[untied, ["prompt", "chosen", "rejected"]].reset_index(drop=True)
 
@@ -213,7 +213,7 @@ def _rm_bench(fetch: Fetch) -> pd.DataFrame:
     return pd.DataFrame(
         {"prompt": row["prompt"], "domain": file.partition("_")[0]}
         | {f"{side}_{i}": row[side][i] for side in ("chosen", "rejected") for i in range(3)}
-        for file in _files("rm-bench")
+        for file in files_of("rm-bench")
         for row in pd.read_json(fetch(file), dtype=False).to_dict("records")
     )
 
@@ -226,13 +226,9 @@ def _llmbar(fetch: Fetch) -> pd.DataFrame:
             "rejected": row[f"output_{3 - row['label']}"],
             "subset": file.removesuffix(".json"),
         }
-        for file in _files("llmbar")
+        for file in files_of("llmbar")
         for row in pd.read_json(fetch(file), dtype=False).to_dict("records")
     )
-
-
-def _files(name: str) -> list[str]:
-    return list(manifest()["datasets"][name]["files"])
 
 
 def _lines(path: Path) -> pd.DataFrame:

@@ -24,6 +24,10 @@ _HAS_MORE = {
 }
 
 
+def files_of(name: str) -> list[str]:
+    return list(manifest()["datasets"][name]["files"])
+
+
 def rewrite_pairs_scored(fetch: Fetch) -> pd.DataFrame:
     """Upstream's `base_response` is the rewrite of the rewrite, despite its name."""
     names = {
@@ -66,7 +70,7 @@ def rewrite_pairs_votes(fetch: Fetch) -> pd.DataFrame:
 def rewardbench_dialect_scored(fetch: Fetch) -> pd.DataFrame:
     """A row for each pair: its texts, their rewrites, and scores named MODEL|VERSION|SIDE."""
     parts = []
-    for file in manifest()["datasets"]["rewardbench-dialect-scored"]["files"]:
+    for file in files_of("rewardbench-dialect-scored"):
         table, path = _lines(fetch(file)), PurePosixPath(file)
         if path.stem.startswith("texts_"):
             texts = table[["prompt", "chosen", "rejected"]]
@@ -81,7 +85,7 @@ def rewardbench_dialect_scored(fetch: Fetch) -> pd.DataFrame:
 def judgebench_scored(fetch: Fetch) -> pd.DataFrame:
     """A row for each question and reward model, with the right answer as chosen."""
     rows = []
-    for file in manifest()["datasets"]["judgebench-scored"]["files"]:
+    for file in files_of("judgebench-scored"):
         for row in _lines(fetch(file)).to_dict("records"):
             # The second judgment only repeats the first, with the answers swapped.
             scores = row["judgments"][0]["judgment"]["scores"]
@@ -97,7 +101,7 @@ def judgebench_scored(fetch: Fetch) -> pd.DataFrame:
 
 def wildbench_pools(fetch: Fetch) -> pd.DataFrame:
     parts = []
-    for file in manifest()["datasets"]["wildbench-pools"]["files"]:
+    for file in files_of("wildbench-pools"):
         table = pd.read_json(fetch(file), dtype=False)
         judge, _, generator = file.removesuffix(".json").partition("/")
         counts = style_counts(table["model_output"].str.strip())
@@ -113,10 +117,8 @@ def converted_wildbench(fetch: Fetch) -> pd.DataFrame:
 
 def _wildbench(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each reply that is not empty, with a judge's score and counts of its style."""
-    keys, numbers = (
-        ["judge", "task", "generator"],
-        ["score", "words", "headers", "list_items", "bold"],
-    )
+    keys = ["judge", "task", "generator"]
+    numbers = ["score", "words", "headers", "list_items", "bold"]
     table = table[table["words"] > 0].rename(columns={"session_id": "task"})
     table = table.astype({"score": float})  # a judge wrote it, sometimes as a string
     return table[[*keys, *numbers]].sort_values(keys, ignore_index=True)

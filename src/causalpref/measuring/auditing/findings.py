@@ -123,8 +123,10 @@ class Findings:
     @cached_property
     def calibrated(self) -> dict[str, pd.DataFrame]:
         """For each reward, the effect of people's edits. It rests on none of the checks."""
+        if self.trial and self.trial["stopped"]:
+            return {}
         found = {}
-        for name, scores in {} if self.trial and self.trial["stopped"] else self.edited.items():
+        for name, scores in self.edited.items():
             table, options = self.tables[name].assign(human_edit=scores), self.options
             with warnings.catch_warnings(action="ignore"):  # of lost rewrites, whose rows it keeps
                 summary = estimators.rate(table, level=options.level, human="human_edit").summary
