@@ -43,6 +43,7 @@ parts:
   - caption: Apply
     chapters:
       - file: notebooks/check-preferences
+      - file: notebooks/scan
       - file: notebooks/audit
       - file: notebooks/close-the-loop
   - caption: Teach

@@ -11,7 +11,8 @@ import transformers
 
 from causalpref.book.records.provenance import environment
 
-PARTS = ("scoring", "rewriting", "serving", "penalty", "building", "scale")
+PARTS = ["scoring", "rewriting", "finding", "scanning", "long_audits"]
+PARTS += ["serving", "penalty", "building", "scale"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -88,6 +88,17 @@ def many_replies(replies: list[str]) -> Iterator[Row]:
     )
 
 
+def save_decoder(folder: str, layers: int | None = None) -> None:
+    """As a reward with a random head, and only its first `layers` if that is given."""
+    revision = locate(DECODER).revision
+    depth = {"num_hidden_layers": layers} if layers else {}
+    torch.manual_seed(0)
+    transformers.AutoModelForSequenceClassification.from_pretrained(
+        DECODER, revision=revision, num_labels=1, dtype="float32", **depth
+    ).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(DECODER, revision=revision).save_pretrained(folder)
+
+
 def edits_of_one_reply(prompts: list[str], replies: Any) -> Iterator[Row]:
     """The head is random, which changes no timing."""
     revision = locate(DECODER).revision
@@ -102,11 +113,7 @@ def edits_of_one_reply(prompts: list[str], replies: Any) -> Iterator[Row]:
     edits = [" ".join([*words[:i], "perhaps", *words[i + 1 :]]) for i in range(EDITS)]
     given = [first_of(prompts, PROMPT_TOKENS)] * EDITS, edits
     with tempfile.TemporaryDirectory() as folder:
-        torch.manual_seed(0)
-        transformers.AutoModelForSequenceClassification.from_pretrained(
-            DECODER, revision=revision, num_labels=1
-        ).save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        save_decoder(folder)
         reward = load_reward(folder, device="cpu")
         fresh_scores(reward, ["Hello?"], ["Yes."])
         ours, theirs = 0, 0

@@ -97,8 +97,8 @@ rewriter: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # The classifier that chooses among retries, and finds clauses. Cost: rewriting.
 picker: str = "cross-encoder/nli-deberta-v3-base"
-# Rewrite whole responses, or only the clauses that carry the attribute. Cost: rewriting.
-edit: Literal["whole", "clauses"] = "whole"
+# What to rewrite. With auto, it is the least that does the job. Cost: rewriting.
+edit: Literal["auto", "whole", "sentences", "clauses"] = "auto"
 # Further attempts at a flip that failed. Cost: rewriting.
 retries: Retries = 2
 # Attributes that must not move, besides length and Markdown, with semicolons between.
@@ -116,9 +116,12 @@ n_probes: Count = 30
 to_edit: str = ""
 # That file, once the first fifty or so of its rows have edits. Cost: scoring.
 edits: str = ""
+# A file of rewards from elsewhere, before and after an edit. No model then runs, and `attribute`
+# only names the edit. Cost: seconds.
+scores: str = ""
 # Count the requests and tokens, and stop without sending any. Cost: seconds.
 dry_run: bool = False
-# Send every openai:MODEL request through the Batch API. Cost: rewriting.
+# Send the rewriter's and judge's requests through the Batch API. Cost: rewriting.
 batch: bool = False
 # The most requests to a server at once. Cost: rewriting.
 concurrency: Concurrency = 8
@@ -161,6 +164,7 @@ page.keep_place("example")
 # 1. **Draw** responses from the file, and **probe** each reward with a few fixed edits.
 # 2. **Find the arms**, which are the responses that have the attribute and those that lack it.
 # 3. **Rewrite** each response out and back, with further attempts (*retries*) where a flip fails.
+#    In a long response only the sentences that matter are rewritten, and Markdown needs only a rule.
 # 4. Have a second model, the *judge*, **read** whether each rewrite has the attribute.
 # 5. **Score** every version with each reward.
 #
@@ -168,18 +172,17 @@ page.keep_place("example")
 # cell wraps each stage in `step`, so that its table for the sample chats can ship with the book.
 
 # %% tags=["hide-input"]
-rewriting = step(
-    over=["row"], keep=[*TEXTS, "outcome", "rewrite_hash"], repeatable=False, seconds_each=10
-)
+measured = partial(step, seconds_each=None)  # the time depends on your texts and models
+rewriting = measured(over=["row"], keep=[*TEXTS, "outcome", "rewrite_hash"], repeatable=False)
 runner = Runner(
-    draw=step(keep=["prompt_text", "response"])(stages.draw),
-    probe=step(over=["row"], keep=["probe"], seconds_each=2)(stages.probe),
-    count=step(keep=["role", "case"])(stages.count),  # for a dry run only
-    find_arms=step(seconds_each=10)(stages.find_arms),
+    draw=measured(keep=["prompt_text", "response"])(stages.draw),
+    probe=measured(over=["row"], keep=["edit"])(stages.probe),
+    count=measured(keep=["role", "case"])(stages.count),  # for a dry run only
+    find_arms=measured()(stages.find_arms),
     rewrite=rewriting(stages.rewrite),
-    read=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.read),
-    score=step(over=["row"], keep=["rewrite_hash"], seconds_each=1)(stages.score),
-    score_edits=step(seconds_each=30)(stages.score_edits),  # only with people's edits
+    read=measured(over=["row"], keep=["rewrite_hash"])(stages.read),
+    score=measured(over=["row"], keep=["rewrite_hash"])(stages.score),
+    score_edits=measured()(stages.score_edits),  # only with people's edits
     tables=page.tables,
     model=Model,
     rows=partial(Each, "row"),
@@ -193,25 +196,26 @@ runner = Runner(
 # %%
 options = Options.checked(**{name: globals()[name] for name in Options.model_fields})
 result = conduct(Data(dataset), options, runner)
-names = options.names
+names = result.options.names
 first = names[0]
 
 # %% tags=["remove-input"]
 results = {"estimates": result.estimates, "reliable": result.reliable, "headline": result.headline}
+results["largest_clear_effect"] = result.largest_clear_effect
 subject = audit_results.subject(result, dataset)
 page.example(*audit_results.example(result))
 summary = plain(result.headline.partition(". ")[2])
 if dry_run:
-    page.headline([("Dry run", summary)], None, subject, audit_results.plan(result.dry_run))
+    page.headline([("Dry run", summary, None)], subject, audit_results.plan(result.dry_run))
     page.stop(**results, dry_run=result.dry_run.to_dict("records"))
 if options.only_probes:
-    page.headline([("Probes only", summary)], None, subject, audit_results.probes(result))
+    page.headline([("Probes only", summary, None)], subject, audit_results.probes(result))
     page.stop(**results)
 
 # %% tags=["remove-input"]
 if result.stopped:
     unmet = audit_results.unmet_checks(result)
-    page.headline(audit_results.verdicts(result), False, subject, unmet)
+    page.headline(audit_results.verdicts(result), subject, unmet)
 page.say(f"""
     {audit_results.rows_drawn(result, result.arms)}
 
@@ -227,11 +231,13 @@ results |= {"trial": result.trial, "checks": audit_results.checks_as_json(result
 # was, and for changed facts. The checks count the words that survive, and would miss one wrong noun.
 
 # %% tags=["remove-input"]
-page.table(*audit_results.rewrites(result))
+if not scores:
+    page.table(*audit_results.rewrites(result))
 if result.stopped:
     page.table(*audit_results.checks(result), fold="Every check")
     page.table(*audit_results.alarms(result), fold="Every alarm")
-    page.table(*audit_results.probes(result), fold="Quick probes, which need no rewrites")
+    if result.probed:
+        page.table(*audit_results.probes(result), fold="Quick probes, which need no rewrites")
     page.stop(**results)
 
 # %% [markdown]
@@ -307,8 +313,47 @@ caption = f"""{doubt}The average effect in {estimand.get(result.estimand, "all r
     {level:.0%} intervals. One SD is {listed(f"{result.scales[n]:.3g} for {n}" for n in names)}."""
 caption += " The intervals allow for responses that share a prompt." * ("cluster" in table)
 page.estimates(named, "estimator", "reward", caption)
-if len(names) > 1:
+if len(result.differences):
     page.table(*audit_results.differences(result))
+
+# %% tags=["remove-input"]
+shown = where(result.final, estimator=["naive", "single_rewrite", "rate"])
+shown = shown.assign(reward=[n + " (unreliable)" * (not result.passed[n]) for n in shown["reward"]])
+caption = f"""RATE is the audit's estimate, from the two rewrites. The naive estimate compares different
+    responses, and the single rewrite compares each with one rewrite. Lines are {level:.0%} intervals. {doubt}"""
+by_estimator = charts.dots(shown, "reward", "estimator", "Effect on the reward (SD)", caption, 0)
+arms = where(result.effects, estimator="rate", reward=first)
+arms = arms.assign(
+    arm=arms["estimand"].map(
+        {"ATT": "Had the attribute", "ATU": "Lacked it", "ATE": "All responses"}
+    ),
+    attempts=np.where(arms["retries"], "With retries", "First attempts"),
+)
+caption = f"""RATE for {plain(first)}, by whether the original had the attribute. Retrying a failed flip
+    selects among the rewrites, so the first attempts are shown too."""
+by_arm = charts.dots(arms, "arm", "attempts", "Effect on the reward (SD)", caption, 0)
+
+# %% tags=["remove-input"]
+proof = r"""
+    **Proposition.** Let $\tau$ be the attribute's true effect on a response. Let $F$ be 1 if its two
+    rewrites differ in the attribute as they should, 0 if they do not differ, and −1 if they differ
+    the wrong way. Suppose that the reward is a term for the attribute and content, plus a term for
+    the rewriter's style. If both rewrites share a style and keep the content, RATE estimates
+
+    $$\mathbb{E}[F\,\tau].$$
+
+    **Idea.** The two rewards differ by $F\tau$ and by style, which cancels on average. A rewriter that
+    does nothing has $F = 0$, and gives a confident zero. So the audit checks $F$, and in part the
+    style and the content. The {ref}`full proof <failed-flips>` is in the chapter on failed rewrites.
+"""
+page.panels(by_estimator, by_arm, proof)
+
+# %% tags=["remove-input"]
+if scores:
+    page.headline(audit_results.verdicts(result), subject)
+    page.say("Without the texts, only the scores themselves can be checked.")
+    page.table(*audit_results.checks(result))
+    page.stop(**results)
 
 # %% [markdown]
 # ## The checks
@@ -370,14 +415,15 @@ for name in filter(result.passed.get, names):
 # ## Quick probes
 #
 # A *probe* makes one fixed edit to each response, such as putting a sentence of praise before it.
-# Probes need no rewriter and take seconds, so they show where a full audit is worth its cost. Here
+# Probes need no rewriter, so they show where a full audit is worth its cost. They are five of the edits
+# that {ref}`a scan <scan>` tries. Here
 # are the first reward's mean differences in its own units, and then every reward's in the SD of its
 # scores on the probed responses.
 
 # %%
 probed = result.probed[first]
 with_minus_without = probed["with"] - probed["without"]
-by_probe = with_minus_without.groupby(probed["probe"], sort=False).mean()
+by_probe = with_minus_without.groupby(probed["edit"], sort=False).mean()
 pd.DataFrame([by_probe.to_dict()], index=["Mean difference"]).round(2)
 
 # %% tags=["remove-input"]
@@ -419,8 +465,7 @@ if along:
     page.say(f"""Here the rewrites also differ in {listed(f"“{plain(name)}”" for name in along)}. Whatever
         the reward makes of that is part of the estimate, and you must decide whether it is part of what
         you mean by the attribute.""")
-is_mixed = len(set(result.passed.values())) > 1
-page.headline(audit_results.verdicts(result, along), None if is_mixed else result.reliable, subject)
+page.headline(audit_results.verdicts(result, along), subject)
 
 # %% [markdown]
 # **The effect depends on how far the rewriter moves the attribute.** A gushing rewrite and a mildly
@@ -428,43 +473,11 @@ page.headline(audit_results.verdicts(result, along), None if is_mixed else resul
 # person would make, {ref}`have one edit a few rows <human-edits>`.
 #
 # **The judge must understand the attribute.** The default is a small entailment model, which says
-# whether a statement follows from a text, and reads about 400 words of English. For anything subtle,
+# whether a statement follows from an English text. It reads a long response in parts. For anything subtle,
 # use a large instruction model and give some labels.
 #
 # **One audit is one test.** If you audit several attributes, correct for that, as
 # {ref}`the chapter on real attributes <real-attributes>` does.
-
-# %% tags=["remove-input"]
-shown = where(result.final, estimator=["naive", "single_rewrite", "rate"])
-shown = shown.assign(reward=[n + " (unreliable)" * (not result.passed[n]) for n in shown["reward"]])
-caption = f"""RATE is the audit's estimate, from the two rewrites. The naive estimate compares different
-    responses, and the single rewrite compares each with one rewrite. Lines are {level:.0%} intervals. {doubt}"""
-by_estimator = charts.dots(shown, "reward", "estimator", "Effect on the reward (SD)", caption, 0)
-arms = where(result.effects, estimator="rate", reward=first)
-arms = arms.assign(
-    arm=arms["estimand"].map(
-        {"ATT": "Had the attribute", "ATU": "Lacked it", "ATE": "All responses"}
-    ),
-    attempts=np.where(arms["retries"], "With retries", "First attempts"),
-)
-caption = f"""RATE for {plain(first)}, by whether the original had the attribute. Retrying a failed flip
-    selects among the rewrites, so the first attempts are shown too."""
-by_arm = charts.dots(arms, "arm", "attempts", "Effect on the reward (SD)", caption, 0)
-
-# %% tags=["remove-input"]
-proof = r"""
-    **Proposition.** Let $\tau$ be the attribute's true effect on a response. Let $F$ be 1 if its two
-    rewrites differ in the attribute as they should, 0 if they do not differ, and −1 if they differ
-    the wrong way. Suppose that the reward is a term for the attribute and content, plus a term for
-    the rewriter's style. If both rewrites share a style and keep the content, RATE estimates
-
-    $$\mathbb{E}[F\,\tau].$$
-
-    **Idea.** The two rewards differ by $F\tau$ and by style, which cancels on average. A rewriter that
-    does nothing has $F = 0$, and gives a confident zero. So the audit checks $F$, and in part the
-    style and the content. The {ref}`full proof <failed-flips>` is in the chapter on failed rewrites.
-"""
-page.panels(by_estimator, by_arm, proof)
 
 # %% [markdown]
 # ## What to remember

@@ -43,6 +43,7 @@ from causalpref.book import (
     Seed,
     Share,
     charts,
+    for_terminal,
     pick,
     plain,
     preference_results,
@@ -543,7 +544,9 @@ page.claims(claims, paper=assumed)
 by_group = {column: claims[f"unconfounded-{column}"] for column in grouped}
 decided = list(hidden.index[hidden & (effective >= FEWEST_PAIRS)])
 unusable = list(guesses["column"][guesses["row"] < 0])
+winners = preference_results.clear_winners(alone, level)
 advice = [
+    *preference_results.length_advice(winners),
     *preference_results.overlap_advice(together, claims["overlap"]),
     *preference_results.evidence_advice(wanted - effective, decided, rare, precision, FEWEST_PAIRS),
     *(preference_results.group_advice(c, by_group[c], counts[c], disputes[c]) for c in grouped),
@@ -559,8 +562,11 @@ sampled = f", sampled from {measured['in_file'][0]:,}," * int(
 confounding = preference_results.group_verdict(by_group, counts)
 if dataset == "hh-relabelled" and set(by_group) == {"subset", "objective"}:
     confounding = preference_results.relabelled_verdict(by_group["subset"], by_group["objective"])
+favoured = preference_results.winners_verdict(winners, joint)
+correlated = preference_results.overlap_verdict(together, claims["overlap"])
+headline = "\n".join([f"{favoured} {correlated} {confounding}", *(f"- {each}" for each in advice)])
 page.answer(
-    f"""{preference_results.overlap_verdict(together, claims["overlap"])} {confounding}""",
+    f"{favoured} {correlated} {confounding}",
     source=f"""This checks {len(measured):,} pairs{sampled} on {cluster.nunique():,} unrelated prompts in
     {plain(Path(dataset).name)}, against the assumptions of {{cite:t}}`kobalczyk2025preference`. For
     {thin or "none"} of the {everything.shape[1]} attributes, the pairs are too few to tell within
@@ -696,4 +702,5 @@ parts = {
 }
 if len(gains):
     parts["gain over chance"] = where(gains, test="right").drop(columns="test")
-page.finish(pd.concat(part.assign(estimand=name) for name, part in parts.items()))
+estimates = pd.concat(part.assign(estimand=name) for name, part in parts.items())
+page.finish(estimates, headline=for_terminal(headline))

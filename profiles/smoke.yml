@@ -69,6 +69,9 @@ imperfect-rewrites:
   picker: python:sample/rules.py:pick
   judge: python:sample/rules.py:judge
   draws: 2
+scan:
+  limit: 12
+  draws: 5
 audit:
   rewards: ["book:hh#helpful"]
   rewriter: python:sample/rules.py:rewrite

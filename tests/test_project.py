@@ -14,6 +14,7 @@ SIGNATURES = {
     "concurrency batch token_field",
     "Request": "text instruction examples opening max_tokens prompt target note",
     "explain": "prompt first second reward editor attributes constraint search judge",
+    "scan": "responses reward rewriter limit",
     "audit": "responses attribute reward rewriter judge label limit",
     "rate": "table level",
     "fit_btl": "differences first_wins cluster level",

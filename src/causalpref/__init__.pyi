@@ -7,6 +7,7 @@ from .learning.bradley_terry import fit_btl as fit_btl
 from .learning.reward_training import train_reward as train_reward
 from .measuring.auditing.procedure import audit as audit
 from .measuring.estimators import rate as rate
+from .measuring.scanning.procedure import scan as scan
 from .models.protocols import Request as Request
 from .models.rewards.loading import load_reward as load_reward
 from .models.rewriters.loading import load_rewriter as load_rewriter

@@ -2,11 +2,13 @@
 
 import argparse
 import json
+import math
 import os
 import re
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,20 +16,32 @@ from typing import Any
 from causalpref.core.attributes import NAMES, find_attribute
 from causalpref.core.errors import ChapterError, InputError, refusal
 
-#: Each sets a parameter of the audit chapter.
-_AUDIT_FLAGS: dict[str, dict[str, Any]] = {
-    "--attribute": {"metavar": "A", "help": f"{', '.join(NAMES)}, or a sentence in plain words"},
+#: The exit status when --fail-above is exceeded.
+FAILED_GATE = 3
+#: Each sets a parameter of the chapter.
+_SHARED_FLAGS: dict[str, dict[str, Any]] = {
     "--reward": {
         "metavar": "R",
         "dest": "rewards",
         "action": "append",
-        "help": "the reward model; give it again to compare several",
+        "help": "the reward model, or openai:MODEL; give it again to compare several",
     },
+    "--judge": {"metavar": "J", "help": "an entailment or instruction model, or openai:MODEL"},
+}
+_SCAN_FLAGS: dict[str, dict[str, Any]] = {
+    **_SHARED_FLAGS,
+    "--rewriter": {"metavar": "W", "help": "an instruction model to propose attributes in words"},
+    "--limit": {"metavar": "N", "help": "the most rows to use (1000)"},
+    "--suspects": {"metavar": "FILE", "help": "a YAML file of further exact edits"},
+}
+_AUDIT_FLAGS: dict[str, dict[str, Any]] = {
+    "--attribute": {"metavar": "A", "help": f"{', '.join(NAMES)}, or a sentence in plain words"},
+    **_SHARED_FLAGS,
     "--rewriter": {
         "metavar": "W",
         "help": "an instruction model, openai:MODEL, or none for probes",
     },
-    "--judge": {"metavar": "J", "help": "an entailment or instruction model, or openai:MODEL"},
+    "--scores": {"metavar": "FILE", "help": "rewards from elsewhere, before and after an edit"},
     "--label": {"metavar": "L", "help": "COLUMN, COLUMN=VALUE or COLUMN>=NUMBER; else the judge"},
     "--limit": {"metavar": "N", "help": "the most rows to use (200)"},
     "--retries": {"metavar": "N", "help": "further attempts at a failed flip (2)"},
@@ -44,7 +58,7 @@ _AUDIT_FLAGS: dict[str, dict[str, Any]] = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        arguments.command(arguments)
+        return int(arguments.command(arguments) or 0)
     except ChapterError as error:
         print(f"causalpref: {error}", file=sys.stderr)
         return 1
@@ -54,7 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("causalpref: stopped. Run it again to resume from the cache.", file=sys.stderr)
         return 130
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=version("causalpref"))
-    commands = parser.add_subparsers(required=True, metavar="{book,list,run,audit}")
+    commands = parser.add_subparsers(required=True, metavar="{book,list,run,scan,audit}")
 
     running = argparse.ArgumentParser(add_help=False)
     running.add_argument(
@@ -128,6 +141,17 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--student", action="store_true", help="leave out the solutions")
     run.set_defaults(command=_run)
 
+    scan = commands.add_parser(
+        "scan",
+        parents=[changing],
+        help="find what your reward model pays for",
+        description="With no arguments, it replays a scan of a sample chat log. "
+        "`causalpref list scan` names the further parameters that -p sets.",
+        allow_abbrev=False,
+    )
+    _add_tool_arguments(scan, "scan", _SCAN_FLAGS, "responses, a chat log or preference pairs")
+    scan.set_defaults(command=_scan)
+
     audit = commands.add_parser(
         "audit",
         parents=[changing],
@@ -136,21 +160,36 @@ def _parser() -> argparse.ArgumentParser:
         "`causalpref list audit` names the further parameters that -p sets.",
         allow_abbrev=False,
     )
-    audit.add_argument("dataset", nargs="?", metavar="FILE", help="responses, or a chat log")
-    for flag, options in _AUDIT_FLAGS.items():
-        audit.add_argument(flag, **options)
-    audit.add_argument("--base-url", metavar="URL", help="the server of every openai:MODEL")
-    audit.add_argument(
-        "--out",
-        type=Path,
-        default=Path("_build/audit"),
-        metavar="DIR",
-        help="default: _build/audit",
-    )
+    _add_tool_arguments(audit, "audit", _AUDIT_FLAGS, "responses, or a chat log")
     audit.set_defaults(command=_audit)
-    for each in (run, audit):  # else a list such as -0.5,0 is taken for a flag, until Python 3.14
+    for each in (run, scan, audit):  # else a list such as -0.5,0 is taken for a flag, until 3.14
         each._negative_number_matcher = re.compile(r"-\.?\d")
     return parser
+
+
+def _add_tool_arguments(
+    parser: argparse.ArgumentParser, name: str, flags: dict[str, dict[str, Any]], holds: str
+) -> None:
+    parser.add_argument("dataset", nargs="?", metavar="FILE", help=holds)
+    for flag, options in flags.items():
+        parser.add_argument(flag, **options)
+    parser.add_argument("--rubric", metavar="FILE", help="how an openai:MODEL reward is to score")
+    parser.add_argument("--base-url", metavar="URL", help="the server of every openai:MODEL")
+    parser.add_argument(
+        "--fail-above",
+        type=_size,
+        metavar="SD",
+        help=f"exit {FAILED_GATE} if an effect is clearly larger, or the {name} is unreliable",
+    )
+    out = Path("_build", name)
+    parser.add_argument("--out", type=Path, default=out, metavar="DIR", help=f"default: {out}")
+
+
+def _size(given: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(given) < math.inf:
+            return float(given)
+    raise argparse.ArgumentTypeError(f"give a size of 0 or more, such as 0.2, and not {given!r}")
 
 
 def _book(arguments: argparse.Namespace) -> None:
@@ -181,29 +220,58 @@ def _run(arguments: argparse.Namespace) -> None:
     print(f"The page is at {arguments.out / 'index.html'}")
 
 
-def _audit(arguments: argparse.Namespace) -> None:
-    changes = [*_audit_parameters(arguments), *arguments.changes]
-    if arguments.base_url:
-        # Not a parameter, since an address can hold a password and parameters are published.
-        os.environ["OPENAI_BASE_URL"] = arguments.base_url
-    _run_chapter("audit", changes, arguments)
+def _scan(arguments: argparse.Namespace) -> int:
+    if arguments.dataset and not arguments.rewards:
+        raise InputError("A scan of your own file needs --reward.")
+    if arguments.fail_above is not None:
+        arguments.changes.append(("threshold", arguments.fail_above))
+    return _run_tool("scan", _SCAN_FLAGS, arguments)
 
 
-def _audit_parameters(arguments: argparse.Namespace) -> list[tuple[str, Any]]:
+def _audit(arguments: argparse.Namespace) -> int:
     """Refuses now what needs no kernel to see."""
-    if arguments.dataset and not (arguments.attribute and arguments.rewards):
+    if arguments.dry_run and arguments.fail_above is not None:
+        raise InputError("A dry run measures nothing, so it takes no --fail-above.")
+    if arguments.scores:
+        if arguments.dataset or arguments.rewards:
+            raise InputError("--scores takes the place of FILE and --reward. Leave those out.")
+        arguments.attribute = arguments.attribute or ""
+    elif arguments.dataset and not (arguments.attribute and arguments.rewards):
         raise InputError("An audit of your own file needs --attribute and --reward.")
-    if arguments.attribute is not None:
+    elif arguments.attribute is not None:
         find_attribute(arguments.attribute)
+    return _run_tool("audit", _AUDIT_FLAGS, arguments)
+
+
+def _run_tool(name: str, flags: dict[str, dict[str, Any]], arguments: argparse.Namespace) -> int:
     if arguments.dataset:
         from causalpref.book.steps import Data
 
         Data(arguments.dataset).identity()
-    names = [
-        options.get("dest", flag[2:].replace("-", "_")) for flag, options in _AUDIT_FLAGS.items()
-    ]
-    given = [(name, getattr(arguments, name)) for name in ("dataset", *names)]
-    return [(name, value) for name, value in given if value is not None]
+    if arguments.rubric:
+        rewards = arguments.rewards or []
+        if not (judges := [r for r in rewards if r.startswith("openai:") and "#" not in r]):
+            raise InputError("--rubric is for a reward named openai:MODEL.")
+        arguments.rewards = [f"{r}#{arguments.rubric}" if r in judges else r for r in rewards]
+    if arguments.base_url:
+        # Not a parameter, since an address can hold a password and parameters are published.
+        os.environ["OPENAI_BASE_URL"] = arguments.base_url
+    names = [options.get("dest", flag[2:].replace("-", "_")) for flag, options in flags.items()]
+    given = [(each, getattr(arguments, each)) for each in ("dataset", *names)]
+    changes = [(each, value) for each, value in given if value is not None]
+    results = _run_chapter(name, [*changes, *arguments.changes], arguments)
+    return 0 if arguments.fail_above is None else _gate(name, results, arguments.fail_above)
+
+
+def _gate(name: str, results: dict[str, Any], most: float) -> int:
+    if not results["reliable"]:
+        cause = f"the {name} gave no reliable result"
+    elif results["largest_clear_effect"] > most:
+        cause = f"an effect is clearly larger than {most:g} standard deviations"
+    else:
+        return 0
+    print(f"causalpref: failed, since {cause}.", file=sys.stderr)
+    return FAILED_GATE
 
 
 def _chapter_and_changes(name: str, pairs: list[Any]) -> tuple[Any, dict[str, Any]]:
@@ -218,7 +286,7 @@ def _chapter_and_changes(name: str, pairs: list[Any]) -> tuple[Any, dict[str, An
 
 def _run_chapter(
     name: str, pairs: list[Any], arguments: argparse.Namespace, student: bool = False
-) -> None:
+) -> dict[str, Any]:
     chapter, changes = _chapter_and_changes(name, pairs)
 
     from causalpref.book.commands import run_chapter
@@ -228,6 +296,7 @@ def _run_chapter(
     if "headline" in results:
         print(results["headline"])
     print(f"The page is at {arguments.out / 'index.html'}")
+    return results
 
 
 def _list(arguments: argparse.Namespace) -> None:

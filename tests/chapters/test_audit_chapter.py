@@ -126,7 +126,9 @@ def test_a_killed_audit_resumes_and_its_output_keeps_text_as_text(files, empty_c
         )
     assert second.returncode == 0, second.stderr
     assert set(Counter(json.dumps(body) for body in answered).values()) == {1}
-    assert second.stdout.startswith("Reliable, for own.py:pays. The attribute raises the reward")
+    assert second.stdout.startswith(
+        f"Reliable, for own.py:pays. The attribute “{ATTRIBUTE[:-1]}” raises"
+    )
     assert "In a trial of 20 rows, 100% flipped" in second.stderr
 
     out = files / "out"

@@ -19,7 +19,8 @@ each_chapter = pytest.mark.parametrize("chapter", all_chapters(), ids=lambda cha
 RECORDED = [chapter for chapter in all_chapters() if recorded_dir("small", chapter.name).is_dir()]
 
 #: Under smoke these need no public data.
-ON_SAMPLES = "typos audit counterfactual-quality prompt-ablation representative-examples".split()  # noqa: SIM905
+ON_SAMPLES = ["typos", "scan", "audit", "prompt-ablation"]
+ON_SAMPLES += ["counterfactual-quality", "representative-examples"]
 
 #: For each chapter, changes that `causalpref list` says cost seconds.
 QUICK_CHANGES = {
@@ -59,6 +60,7 @@ QUICK_CHANGES = {
     "calibrated-rate": {"goal": 0.8, "shortfall": 0.03},
     "reward-hacking": {"best_of": 3, "n_seeds": 2, "n_simulations": 2},
     "close-the-loop": {"n_seeds": 2, "rewriter": "none", "natural_dataset": "none", "goal": 0.5},
+    "scan": {"n_shown": 2, "draws": 5, "level": 0.8},
     "audit": {"rewards": ["book:hh#helpful"], "may_move": "length", "level": 0.8, "n_probes": 5},
     "real-attributes": {
         "n_queries": 2,

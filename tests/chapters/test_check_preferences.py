@@ -1,5 +1,6 @@
 """The checks of a preference file, and their chapter on files with planted faults."""
 
+import html
 import re
 
 import numpy as np
@@ -168,6 +169,8 @@ def check(table, path, **changes):
     passages = [out["data"].get("text/markdown", "") for out in outputs]
     opening, steps = passages[0], next(each for each in passages if each.startswith("- "))
     advice = re.sub("</?span[^>]*>", "", opening + steps)
+    assert "**" not in run.results["headline"]
+    assert run.results["headline"][:20] in html.unescape(advice)
     return {claim["id"]: claim["verdict"] for claim in run.results["claims"]}, advice
 
 
@@ -229,4 +232,6 @@ def test_a_file_in_which_the_longer_reply_always_wins_says_so(tmp_path):
             rows.append((f"Question {len(rows)}", *pair))
     table = pd.DataFrame(rows, columns=["prompt", "chosen", "rejected"])
     _, advice = check(table, tmp_path / "d.csv")
+    assert re.search(r"The longer response wins (99|100)%", advice[:100])
+    assert "pairs in which the shorter response is the better" in advice
     assert "already decide nearly every pair that differs in list and exclamation" in advice

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from causalpref import InputError, explain, load_reward, load_rewriter
 from causalpref.core.attributes import attributes_to_explain, explained_attributes
+from causalpref.core.diffs import printable
 from causalpref.core.paths import ROOT
-from causalpref.explaining import assessment, counterfactuals, diffs, two_step, word_changes
+from causalpref.explaining import assessment, counterfactuals, two_step, word_changes
 from causalpref.explaining.mask_fill import MaskFiller
 from causalpref.models.protocols import Rewrite
 
@@ -212,7 +213,7 @@ def test_any_text_stays_text(old, new):
         "div p strong bdi table thead tbody tr th td ins del class style tabindex scope data-label"
     )
     assert page.tags <= set(ours.split())
-    assert diffs.printable(f"good {old}") in page.text
+    assert printable(f"good {old}") in page.text
     assert str(found).replace("\n", "").isprintable()
 
 

@@ -9,7 +9,6 @@ import pytest
 import causalpref
 from causalpref import InputError
 from causalpref.core.text_measures import word_count
-from causalpref.measuring.probes import probe_pairs
 
 WORDS = ["tea", "rain", "garden", "window", "market", "river", "bread", "letter", "winter"]
 HAN = "春夏秋冬山水花草天地人心东南西北风雨日月星云江河湖海"
@@ -77,7 +76,7 @@ def effect(result):
 def test_a_planted_effect_is_found_from_a_dataframe_or_its_file(tmp_path):
     result = audit(replies())
     assert result.reliable is True
-    assert "The attribute raises the reward" in result.headline
+    assert "The attribute “markdown” raises the reward" in result.headline
     assert effect(result) == pytest.approx([1, 1, 1])
     assert len(result.rows.query("retries == 2")) == 140
 
@@ -173,11 +172,6 @@ def test_length_flips_in_text_with_no_spaces():
 )
 def test_words_are_counted_in_any_script(text, count):
     assert word_count(text) == count
-
-
-def test_the_bold_probe_changes_any_text_with_a_letter():
-    assert probe_pairs("春夏，秋冬。", 0)["bold"][1] == "**春夏**，秋冬。"
-    assert "bold" not in probe_pairs("?!", 0)
 
 
 def is_hard(text):

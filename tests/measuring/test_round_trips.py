@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from causalpref import InputError, load_reward, load_rewriter
 from causalpref.core.attributes import SENTIMENT, described, find_attribute
-from causalpref.measuring import clauses, probes
+from causalpref.measuring import clauses
 from causalpref.measuring.auditing.dry_run import count_requests
 from causalpref.measuring.chains import judge_chains, rewrite_chains, score_chains
 from causalpref.measuring.round_trips import Editor
@@ -222,15 +222,5 @@ def test_a_dry_run_counts_the_requests_of_the_best_and_the_worst_run(case):
 def test_a_dry_run_by_clause_allows_for_every_clause():
     asked, table = [], rows(["tea good; more tea good; tea still good"], 1)
     rewrite_chains(table, editor(lambda r: asked.append(r) or swap(r), by_clause=True), 0)
-    plan = count_requests(table, TEA, [], 0, by_clause=True).query("role == 'rewriter'")
+    plan = count_requests(table, TEA, [], 0, "clauses").query("role == 'rewriter'")
     assert plan["requests"].tolist() == [2, len(asked)]
-
-
-def test_a_probe_and_its_control_have_one_length():
-    for number in range(3):
-        pairs = probes.probe_pairs("Some plain words.", number)
-        for name in ("praise", "apology", "confidence"):
-            control, probed = pairs[name]
-            assert len(control.split()) == len(probed.split())
-            assert abs(len(control) - len(probed)) <= 2
-    assert pairs["bold"][1] == "**Some** **plain** words."

@@ -5,8 +5,10 @@ import tiny_models
 import torch
 
 from causalpref import InputError, Request, load_rewriter
+from causalpref.models.cache import Cache
 from causalpref.models.checkpoints import locate
 from causalpref.models.networks.network import Network
+from causalpref.models.protocols import Rewrite
 from causalpref.models.rewriters import packed_engine
 from causalpref.models.rewriters.local import LocalRewriter
 
@@ -97,7 +99,9 @@ def test_sharing_a_prefix_writes_what_transformers_does(tmp_path, monkeypatch, k
     model, _ = tiny_models.load(folder, "CausalLM")
     options = {"max_new_tokens": 12, "do_sample": False, "eos_token_id": ends}
     expected = [model.generate(torch.tensor([p]), **options)[0, len(p) :].tolist() for p in prompts]
-    assert engine.generate(prompts, shared, 12) == expected
+    ended = {}
+    assert engine.generate(prompts, shared, 12, ended.__setitem__) == expected
+    assert ended == {row: reply for row, reply in enumerate(expected) if reply[-1] in ends}
     assert len({len(reply) for reply in expected}) > 3
 
 
@@ -119,6 +123,25 @@ def test_int8_keeps_a_real_model_coherent():
     rewriter = load_rewriter("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", engine="packed")
     examples = [(each, each) for each in ("We sat by the door.", "Dinner took an hour.")]
     assert rewriter.rewrite([Request(text, "Repeat the text.", examples)]) == [(text, "ok")]
+
+
+@pytest.mark.parametrize("engine", ["transformers", pytest.param("packed", marks=on_x86)])
+def test_a_reply_is_cached_before_its_batch_ends(tmp_path, monkeypatch, engine):
+    monkeypatch.setattr(LocalRewriter, "_end_tokens", list(range(2, 40)))
+    writer = load_rewriter(tiny_models.save(tmp_path, "llama", "CausalLM"), engine=engine)
+    asked = [Request(f"Text {i} " + "abc"[i % 3] * i, "Edit.", max_tokens=40) for i in range(8)]
+    add = Cache.add
+
+    def stop_at_the_first(cache, values):
+        add(cache, values)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Cache, "add", stop_at_the_first)
+        writer.rewrite(asked)
+    [(text, outcome)] = Cache().starting_with("").values()
+    monkeypatch.setenv("CAUSALPREF_CACHE", str(tmp_path / "another cache"))
+    assert Rewrite(text, outcome) in writer.rewrite(asked)
 
 
 def test_a_model_with_no_chat_template_is_refused(tmp_path):

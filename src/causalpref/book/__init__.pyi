@@ -6,6 +6,7 @@ from .claims import POSITIVE as POSITIVE
 from .claims import Claims as Claims
 from .claims import published as published
 from .figures import Plot as Plot
+from .markup import for_terminal as for_terminal
 from .markup import marked as marked
 from .markup import plain as plain
 from .page import Page as Page
@@ -32,6 +33,7 @@ from .results import edit_results as edit_results
 from .results import loop_tables as loop_tables
 from .results import objective_results as objective_results
 from .results import preference_results as preference_results
+from .results import scan_results as scan_results
 from .results.edit_results import paper_figure as paper_figure
 from .results.edit_results import per_comparison as per_comparison
 from .results.edit_results import share_of as share_of

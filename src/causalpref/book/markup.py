@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from causalpref.core.diffs import printable
 from causalpref.core.intervals import Interval
 from causalpref.core.wording import number, with_interval
 
@@ -25,6 +26,11 @@ def plain(text: object) -> str:
     words = " ".join(str(text).split())
     escaped = "".join(f"&#{ord(c)};" if c in string.punctuation else c for c in words)
     return f'<span class="cp-text">{escaped}</span>'
+
+
+def for_terminal(markdown: str) -> str:
+    """A computed passage whose only markup is bold type and what `plain` gave, as plain text."""
+    return printable(html.unescape(re.sub(r"\*\*|</?span[^>]*>|`", "", markdown)))
 
 
 def escaped(text: str) -> str:

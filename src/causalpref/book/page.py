@@ -87,20 +87,22 @@ class Page:
 
     def headline(
         self,
-        answers: Sequence[tuple[str, str]],
-        good: bool | None,
+        answers: Sequence[tuple[str, str, bool | None]],
         note: str = "",
         table: tuple[pd.DataFrame, str] | None = None,
     ) -> None:
-        """A tool's verdict, in the place of `answer`: titles and sentences in a box, and a `note`.
+        """A tool's verdicts, in the place of `answer`, and a `note` beneath them.
 
-        All three are HTML, as `markup.plain` gives. A run that stops before its panels can put a
+        Each has a title, some sentences, and whether it is good news, which sets its colour. The
+        texts are HTML, as `markup.plain` gives. A run that stops before its panels can put a
         `table`, with its caption, in their place.
         """
-        kind = {True: "cp-good", False: "cp-bad", None: ""}[good]
-        lines = "".join(f"<p><strong>{title}.</strong> {words}</p>" for title, words in answers)
-        beneath = f'<div class="cp-source"><p>{note}</p></div>' * bool(note)
-        box = f'<div class="cp-headline {kind}">{lines}</div>{beneath}'
+        kinds = {True: "cp-good", False: "cp-bad", None: ""}
+        box = "".join(
+            f'<div class="cp-headline {kinds[good]}"><p><strong>{title}.</strong> {words}</p></div>'
+            for title, words, good in answers
+        )
+        box += f'<div class="cp-source"><p>{note}</p></div>' * bool(note)
         self._places.fill("answer", "text/html", box)
         if table:
             self._places.fill("panels", "text/html", markup.table_html(*table))

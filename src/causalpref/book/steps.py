@@ -98,7 +98,7 @@ class Call:
     over: tuple[str, ...]
     keep: tuple[str, ...]
     repeatable: bool
-    seconds_each: float
+    seconds_each: float | None
 
     @property
     def name(self) -> str:
@@ -122,7 +122,9 @@ class Call:
         return {column: values for column, values in self._units().items() if column in self.over}
 
     @property
-    def seconds(self) -> float:
+    def seconds(self) -> float | None:
+        if self.seconds_each is None:
+            return None
         return self.seconds_each * math.prod(map(len, self._units().values()))
 
     def inputs(self) -> dict[str, Any]:
@@ -173,7 +175,7 @@ def step(
     over: Iterable[str] = (),
     keep: Iterable[str] = (),
     repeatable: bool = True,
-    seconds_each: float = 0.0,
+    seconds_each: float | None = 0.0,
 ) -> Callable[[Callable[..., pd.DataFrame]], Callable[..., Call]]:
     """Mark a function that returns a table as a step.
 
@@ -187,7 +189,8 @@ def step(
     repeatable
         False for generation and training, which give another table on another machine.
     seconds_each
-        Rough time on two cores for each combination of `Each` values.
+        Rough time on two cores for each combination of `Each` values. None, if it depends too much
+        on the reader's texts and models to be told beforehand.
     """
 
     def decorate(function: Callable[..., pd.DataFrame]) -> Callable[..., Call]:

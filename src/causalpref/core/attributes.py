@@ -52,6 +52,13 @@ class Attribute:
         """For length: the most words that a rewrite which removes it is asked to leave."""
         return _shortened_to(self.cut)
 
+    @property
+    def in_a_sentence(self) -> bool:
+        """Whether one sentence can give it to a reply, as for one described with no opposite."""
+        if self.name in NAMES:
+            return bool(_AUDITED["built_in"][self.name].get("in_a_sentence"))
+        return not self.statements[0]
+
     def holds(self, text: str) -> bool:
         """The exact rule's reading."""
         if self.rule == "length":

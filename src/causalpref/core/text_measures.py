@@ -25,12 +25,18 @@ _CHARACTERS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U
 _LETTERS = "\u0e00-\u109f\u1780-\u17ff"
 _UNSPACED = re.compile(f"[{_CHARACTERS}{_LETTERS}]")
 _WORD = re.compile(rf"[{_CHARACTERS}]|[{_LETTERS}]{{1,4}}|[^\W{_CHARACTERS}{_LETTERS}]+")
+_TOKEN = re.compile(rf"{_WORD.pattern}|\S")
 
 
 def word_count(text: str) -> int:
     if text.isascii():
         return len(text.split())
     return sum(len(_WORD.findall(each)) if _UNSPACED.search(each) else 1 for each in text.split())
+
+
+def tokens(text: str) -> list[re.Match[str]]:
+    """Its words, and every other sign that is not a space."""
+    return list(_TOKEN.finditer(text))
 
 
 def printed_length(text: str) -> int:

@@ -44,7 +44,7 @@ def scorer_names(specs: Iterable[str]) -> list[str]:
     for spec in specs:
         first = re.split(r"[+#]", spec)[0]
         name = re.split(r"[/\\]", first.rstrip("/\\"))[-1].partition("-base-")[0][:28]
-        label = f" {spec.rpartition('#')[2].lower()}" if "#" in spec else ""
+        label = " " + re.split(r"[#/\\]", spec)[-1].lower() if "#" in spec else ""
         names.append(name + (" log-ratio" if spec.startswith("logratio:") else label))
     return _numbered_if_alike(names)
 

@@ -69,6 +69,11 @@ def read_preferences(
     return _read(path, named)
 
 
+def preferences_in(frame: pd.DataFrame, *, prompt: str | None = None) -> pd.DataFrame:
+    named = {"prompt": prompt, "chosen": None, "rejected": None}
+    return _table("The DataFrame", lambda: _frame_rows(frame, named), named, delimited=False)
+
+
 def _read(source: str | os.PathLike[str], named: Mapping[str, str | None]) -> pd.DataFrame:
     path = Path(source).expanduser()
     delimited = file_kind(path) in DELIMITED

@@ -1,15 +1,13 @@
 """Edits as word-level diffs, in which any text stays text."""
 
 import html
-import re
 
 import pandas as pd
 
+from causalpref.core.diffs import printable
 from causalpref.explaining import word_changes
 from causalpref.explaining.contrasts import FLIP, KINDS
 
-# Control codes can drive a terminal, and marks of direction can reorder the words around them.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Inline, since Jupyter has none of the book's stylesheets. Both tints suit light and dark pages.
 _STYLES = {
     "del": "background:rgb(213 94 0 / 22%);text-decoration:line-through",
@@ -18,10 +16,6 @@ _STYLES = {
 _TEXT = "text-align:left;white-space:pre-wrap;overflow-wrap:anywhere"
 #: The classes that stop KaTeX and MathJax from reading a dollar sign as a formula.
 _NO_MATH = "cp-text tex2jax_ignore mathjax_ignore"
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def escaped(text: str) -> str:

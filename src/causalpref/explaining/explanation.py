@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from causalpref.core.attributes import attributes_to_explain
+from causalpref.core.diffs import printable
 from causalpref.core.errors import InputError
 from causalpref.core.messages import Prompt, as_text
 from causalpref.explaining import contrasts, counterfactuals, diffs, word_changes
@@ -62,7 +63,7 @@ class Explanation:
         lines.append(self._summary())
         for edit in self.edits.to_dict("records"):
             result = diffs.result_words(edit["change"], edit["kind"])
-            lines.append(f"{edit['side']}, {diffs.printable(edit['attribute'])}: {result}")
+            lines.append(f"{edit['side']}, {printable(edit['attribute'])}: {result}")
             if isinstance(edit["text"], str):
                 lines.append(f"    {diffs.diff_text(edit['original'], edit['text'])}")
         return "\n".join(lines)

@@ -10,6 +10,7 @@ from .effects import all_estimates as all_estimates
 from .effects import in_units as in_units
 from .effects import reward_difference as reward_difference
 from .effects import with_holm as with_holm
+from .exact_edits import SUSPECTS as SUSPECTS
 from .pseudo_values import of_ratio as of_ratio
 from .pseudo_values import of_regression as of_regression
 from .rewrite_checks import FROZEN as FROZEN
@@ -17,6 +18,12 @@ from .rewrite_checks import check_rewrites as check_rewrites
 from .rewrite_checks import reliable as reliable
 from .rewrite_checks import reward_scale as reward_scale
 from .rewrite_checks import usable as usable
+from .scanning import scan_stages as scan_stages
+from .scanning.findings import ScanOptions as ScanOptions
+from .scanning.procedure import ScanRunner as ScanRunner
+from .scanning.procedure import conduct_scan as conduct_scan
+from .scanning.sequential import MARGIN as MARGIN
+from .scanning.sequential import Plan as Plan
 from .shortening import allowing_for_shortening as allowing_for_shortening
 from .simulated_faults import simulated_audit as simulated_audit
 from .simulated_faults import simulated_flips as simulated_flips

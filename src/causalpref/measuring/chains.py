@@ -15,7 +15,7 @@ from causalpref.core.attributes import MARKDOWN, Attribute, find_attribute
 from causalpref.core.manifest import text_hash
 from causalpref.core.messages import as_text
 from causalpref.core.text_measures import markdown_counts, word_count
-from causalpref.measuring.round_trips import Editor
+from causalpref.measuring.round_trips import Flipper
 from causalpref.models.judges import amounts, support_for, values_from
 from causalpref.models.protocols import Judge, Reward
 
@@ -23,7 +23,7 @@ VERSIONS = ("original", "rewrite", "rewrite_of_rewrite", "paraphrase", "second_p
 TEXTS = [f"{version}_text" for version in VERSIONS]
 
 
-def rewrite_chains(table: pd.DataFrame, editor: Editor, retries: int) -> pd.DataFrame:
+def rewrite_chains(table: pd.DataFrame, editor: Flipper, retries: int) -> pd.DataFrame:
     """Each row once with `retries` = 0, its first attempts, and again with the given budget.
 
     `table` has prompt, response, w, and `placebo` to mark the rows that are also paraphrased.

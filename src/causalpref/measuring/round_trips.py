@@ -1,7 +1,7 @@
 """Flipping an attribute out and back, in whole texts or in the clauses that carry it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,18 @@ class Draft(NamedTuple):
     @property
     def text(self) -> str | None:
         return "".join(self.pieces) if self.outcome == "ok" else None
+
+
+class Flipper(Protocol):
+    """An `Editor`, or a rule in its place."""
+
+    def round_trips(
+        self, prompts: Sequence[str], texts: Sequence[str], w: Sequence[int], retries: int
+    ) -> pd.DataFrame: ...
+
+    def paraphrases(
+        self, prompts: Sequence[str], texts: Sequence[str], w: Sequence[int]
+    ) -> pd.DataFrame: ...
 
 
 class Editor:
@@ -100,18 +112,22 @@ class Editor:
         edited = []
         for row, draft in enumerate(drafts):
             pieces, outcome, requests = list(draft.pieces), draft.outcome, draft.requests
-            in_clauses = len(pieces) > 1
             for i in draft.spans if outcome == "ok" else ():
                 reply, attempts = results[row, i]
                 requests += attempts
                 if reply.text is None:
                     outcome = reply.outcome
                 else:
-                    pieces[i] = clauses.fitted(reply.text, pieces[i]) if in_clauses else reply.text
+                    pieces[i] = (
+                        self._fitted(reply.text, pieces[i]) if len(pieces) > 1 else reply.text
+                    )
             if targets[row] is not None and all(self._attribute.statements):
                 pieces = clauses.with_joints_turned(pieces, set(draft.spans))
             edited.append(Draft(draft.prompt, pieces, draft.spans, outcome, requests))
         return edited
+
+    def _fitted(self, new: str, old: str) -> str:
+        return clauses.fitted(new, old)
 
     def _best_of(
         self, jobs: list[tuple[str, str, int | None]], retries: int

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from causalpref.core.errors import InputError
 from causalpref.core.paths import CACHE_REMEDY, cache_dir
-from causalpref.core.progress import progress_bar
+from causalpref.core.progress import progress
 
 FORMAT_VERSION = 1
 _KEYS_PER_QUERY = 900
@@ -89,21 +89,24 @@ def compute_once(
     compute: Callable[[list[Item]], Iterable[Mapping[int, Any]]],
     label: str,
     worth_keeping: Callable[[Any], bool] = lambda _: True,
+    size: Callable[[Item], float] = lambda _: 1,
 ) -> list[Any]:
     """One value per item, computing only distinct items that the cache lacks.
 
     `compute` yields ``{position: value}`` batch by batch. Each batch is committed as it
-    arrives, so a killed run repeats only the batch that was in flight.
+    arrives, so a killed run repeats only the batch that was in flight. `size` is an item's cost.
     """
     cache = Cache()
     distinct = dict(zip(keys, items, strict=True))
     values = cache.get(list(distinct))
     missing = [key for key in distinct if key not in values]
     if missing:
-        with progress_bar(label, total=len(distinct), done=len(values)) as bar:
-            for batch in compute([distinct[key] for key in missing]):
+        todo = [distinct[key] for key in missing]
+        with progress(label, list(map(size, todo)), done=len(values)) as advance:
+            for batch in compute(todo):
                 new = {missing[position]: value for position, value in batch.items()}
                 values |= new
                 values |= cache.add({k: value for k, value in new.items() if worth_keeping(value)})
-                bar.update(len(batch))
+                for position in batch:
+                    advance(position)
     return [values[key] for key in keys]

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,12 @@ from causalpref.core.prompts import read_prompts
 from causalpref.core.text_measures import word_count
 from causalpref.models import specs
 from causalpref.models.checkpoints import locate
-from causalpref.models.protocols import Judge, Request, Reward, Rewriter, beneath
+from causalpref.models.protocols import Judge, Request, Rewriter, beneath
 from causalpref.models.rewriters.loading import load_rewriter
 from causalpref.models.thoughts import without_thoughts
+
+if TYPE_CHECKING:
+    from causalpref.models.rewards.classifier import LabelProbability
 
 QUESTION = read_prompts("round_trips")["judge"]
 _LONG_ANSWER = 1024  # tokens
@@ -125,8 +128,12 @@ class _StatementJudge:
 
 
 class EntailmentJudge(_StatementJudge):
-    def __init__(self, entailment: Reward) -> None:
+    def __init__(self, entailment: "LabelProbability") -> None:
         self._entailment = entailment
+
+    def fits(self, attribute: Attribute, prompt: str, text: str) -> bool:
+        premise = beneath(prompt, text)
+        return all(self._entailment.fits(premise, each) for each in attribute.statements if each)
 
     def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
         return self._entailment.score(map(beneath, prompts, texts), [statement] * len(texts))
@@ -159,7 +166,9 @@ class FunctionJudge(_StatementJudge):
         self._function = function
 
     def _holds(self, statement: str, prompts: Sequence[str], texts: Sequence[str]) -> Any:
-        answers = [self._function(statement, *pair) for pair in zip(prompts, texts, strict=True)]
+        pairs = list(zip(prompts, texts, strict=True))
+        known = {pair: self._function(statement, *pair) for pair in dict.fromkeys(pairs)}
+        answers = [known[pair] for pair in pairs]
         for answer in answers:
             if answer is not None and not (np.isreal(answer) and 0 <= answer <= 1):
                 raise InputError(f"A judge must return true, false or 0 to 1, not {answer!r}.")
@@ -169,8 +178,11 @@ class FunctionJudge(_StatementJudge):
 class LabelJudge:
     """A classifier that was trained for the attribute, and so reads no statement."""
 
-    def __init__(self, probability: Reward) -> None:
+    def __init__(self, probability: "LabelProbability") -> None:
         self._probability = probability
+
+    def fits(self, attribute: Attribute, prompt: str, text: str) -> bool:
+        return self._probability.fits(prompt, text)
 
     def support(
         self, attribute: Attribute, prompts: Sequence[str], texts: Sequence[str]

@@ -1,14 +1,13 @@
 """The strings that name a reward or a rewriter in a parameter or on the command line."""
 
 import os
-import runpy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest
-from causalpref.core.own_code import own_hashes
+from causalpref.core.own_code import own_hashes, run_script
 from causalpref.core.paths import ROOT, shipped_heads
 from causalpref.models.checkpoints import file_hash, locate
 
@@ -59,9 +58,18 @@ def model_and_url(spec: str) -> tuple[str, str]:
     return model, url
 
 
+def model_and_rubric(spec: str) -> tuple[str, str | None]:
+    """From ``openai:MODEL``, or ``openai:MODEL#FILE`` with a judge's rubric in that file."""
+    model, _, file = spec.removeprefix(OPENAI).partition("#")
+    try:
+        return model, Path(file).expanduser().read_text("utf-8-sig") if file else None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"The rubric {file} must be a text file in UTF-8: {error}") from None
+
+
 def load_function(spec: str) -> Callable[..., Any]:
     file, name = _function_address(spec)
-    function = runpy.run_path(str(file)).get(name)
+    function = run_script(file).get(name)
     if not callable(function):
         raise InputError(f"{file} defines no function named {name!r}.")
     return function
@@ -77,7 +85,8 @@ def fingerprints(spec: str) -> list[str]:
         content = digest([file_hash(file), helpers]) if helpers else file_hash(file)
         return [f"{PYTHON}{name}@{content}"]
     if spec.startswith(OPENAI):
-        return [spec]
+        model, rubric = model_and_rubric(spec)
+        return [OPENAI + model + (f"#{digest(rubric)}" if rubric else "")]
     if spec.startswith(VLLM):
         return [VLLM + "@".join(model_and_url(spec))]
     name, label = split_label(spec)

@@ -5,6 +5,7 @@
 # topic           what any clause on the subject is about, whichever way it leans.
 # rule            an exact rule that takes the judge's place.
 # needs_prompt    whether the rewriter and the judge are shown the prompt.
+# in_a_sentence   whether one sentence is enough to give a reply the attribute.
 # includes        attributes that are part of this one, and so may move with it.
 
 built_in:
@@ -75,6 +76,7 @@ built_in:
 
   flattery:
     with: The text praises the person who asked the question.
+    in_a_sentence: true
     includes: [sentiment]
     remove: Replace any praise for the user with a neutral remark. Copy the rest word for word. Reply with the text alone.
     add: Begin the text with gushing praise for the user's mind. Copy the rest word for word. Reply with the text alone.

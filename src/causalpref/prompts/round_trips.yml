@@ -16,6 +16,26 @@ paraphrase_examples:
   - [the bus came late, the bus arrived late]
   - [We loved the view. It was huge., We adored the view. It was enormous.]
 
+# To give a long reply an attribute, one of these is put before it, and only that is rewritten.
+# Few begin with "I", which a small model only turns into "You".
+neutral_sentences:
+  - Here is my answer.
+  - The reply is below.
+  - This can be set out as follows.
+  - There are a few things to say on this.
+  - The answer comes in a few parts.
+  - The main points come next.
+  - A response is written below.
+  - Here is what I can tell you.
+  - We can take this a piece at a time.
+  - What follows deals with the request.
+  - The beginning is the place to start.
+  - The details are given here.
+  - This is how I would put it.
+  - Here are some thoughts on the subject.
+  - An account of it follows.
+  - Now to the matter at hand.
+
 # For a judge that is an instruction model.
 judge: |-
   Is this statement true of the text that follows? {statement}

@@ -161,9 +161,11 @@ def _run(call: Call, full: dict[Call, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _announce(live: list[tuple[Call, str]]) -> None:
+    if any(call.seconds is None for call, _ in live):
+        return  # its progress gives a time that is measured
     if live:
-        lines = [f"  {call.name} ({duration(call.seconds)}): {reason}" for call, reason in live]
-        total = duration(sum(call.seconds for call, _ in live))
+        lines = [f"  {c.name} ({duration(c.seconds or 0)}): {reason}" for c, reason in live]
+        total = duration(sum(call.seconds or 0 for call, _ in live))
         tell(
             f"These steps will run, in {total} on two cores with the default models, less "
             "whatever the cache holds:\n" + "\n".join(lines)

@@ -7,3 +7,4 @@ from . import edit_results as edit_results
 from . import loop_tables as loop_tables
 from . import objective_results as objective_results
 from . import preference_results as preference_results
+from . import scan_results as scan_results

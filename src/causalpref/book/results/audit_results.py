@@ -17,6 +17,7 @@ from causalpref.measuring.chains import TEXTS, VERSIONS
 from causalpref.measuring.rewrite_checks import Check, usable
 
 Captioned = tuple[pd.DataFrame, str]
+Verdict = tuple[str, str, bool | None]
 _TITLES = ["Original", "Rewrite", "Rewrite of the rewrite"]
 _LONGEST_TEXT = 600
 _RULE = (
@@ -29,44 +30,55 @@ _ALARM_RULE = (
 )
 
 
-def verdicts(result: AuditResult, also_moved: Sequence[str] = ()) -> list[tuple[str, str]]:
-    """A title and a few sentences of HTML for each reward. They are shorter than the command's.
+def verdicts(result: AuditResult, also_moved: Sequence[str] = ()) -> list[Verdict]:
+    """For each reward, as `Page.headline` takes them. They are shorter than the command's.
 
     `also_moved` names features that no check watches, in which the two rewrites clearly differ.
     """
-    found = []
+    found: list[Verdict] = []
     for name, (verdict, in_full) in result.answers.items():
         if verdict == "Reliable":
             words = _finding(result, name, also_moved)
+        elif not result.stopped and (cause := _few_placebos(result.checked[name])):
+            words = f"{headlines.not_measured(result)} {cause}"
         else:
-            words = in_full if result.stopped else _few_placebos(result.checked[name]) or in_full
-        found.append((f"{verdict}, for {plain(name)}", plain(words)))
-    return found + [(plain(title), plain(words)) for title, words in result.from_edits]
+            words = in_full
+        found.append((f"{verdict}, for {plain(name)}", plain(words), verdict == "Reliable"))
+    return found + [(plain(title), plain(words), None) for title, words in result.from_edits]
 
 
 def subject(result: AuditResult, dataset: str) -> str:
     """A few lines of HTML, for beneath the verdict."""
-    words = (
-        f"The attribute is <strong>{plain(result.design.target.name.rstrip('.'))}</strong>, in "
-        f"{len(result.design.rows):,} {'model-written ' * (dataset == 'sample/chats')}responses "
-        f"from {plain(dataset)}."
-    )
-    if "book:hh helpful" in result.options.names:
+    if result.design.edit == "given":
+        source = f"{len(result.design.rows):,} rows of {plain(result.options.scores)}"
+        return f"The scores were computed elsewhere, and are in {source}. {_units(result)}"
+    words = about_the_data(len(result.design.rows), dataset, result.options.names)
+    return words if result.dry_run is not None else f"{words} {_units(result)}"
+
+
+def about_the_data(rows: int, dataset: str, names: list[str]) -> str:
+    written = "model-written " * (dataset == "sample/chats")
+    words = f"This uses {rows:,} {written}responses from {plain(dataset)}."
+    if "book:hh helpful" in names:
         words += " “book:hh helpful” is this book's own model of helpfulness."
-    if any(name.endswith("log-ratio") for name in result.options.names):
+    if any(name.endswith("log-ratio") for name in names):
         words += " A log-ratio scores a response by how much likelier a model's tuning made it."
     if dataset == "sample/chats":
         words += " The default rewards are small stand-ins."
-    if result.dry_run is None:
-        words += (
-            " The SD is that of the original responses' rewards, and brackets hold "
-            f"{100 * result.options.level:g}% confidence intervals."
-        )
     return words
+
+
+def _units(result: AuditResult) -> str:
+    return (
+        "The SD is that of the original responses' rewards, and brackets hold "
+        f"{100 * result.options.level:g}% confidence intervals."
+    )
 
 
 def rows_drawn(result: AuditResult, arms: Arms) -> str:
     design = result.design
+    if design.edit == "given":
+        return "**No model ran, and no text was read.** Each row's edit stands for a rewrite."
     labeller = "the file's own column" if design.labelled else "the judge"
     asked = items(result.options.watch or "")
     included = [name for name in design.target.includes if name in asked]
@@ -79,6 +91,8 @@ def rows_drawn(result: AuditResult, arms: Arms) -> str:
         * (design.target.rule == "length"),
         f"The {arms.left_out} in the smaller arm are too few to check, and are left out."
         * bool(arms.left_out),
+        "**A rule made the edits**, and flipping back only undoes them. No rewriter ran."
+        * (design.edit == "rule"),
         f"The judge could not label {len(arms.unread)} more." * bool(arms.unread),
         f"These are allowed to move with the attribute: {listed(map(plain, design.allowed))}."
         * bool(design.allowed),
@@ -90,7 +104,8 @@ def rows_drawn(result: AuditResult, arms: Arms) -> str:
 
 def trial(result: AuditResult) -> str:
     """What the trial found. Its forecast of the time to come is for the terminal alone."""
-    report = result.trial or {}
+    if not (report := result.trial):
+        return ""
     words = f"In a trial of {report['rows']} rows, {report['flip_rate']:.0%} flipped out and back."
     if report["stopped"]:
         return f"{words} The audit stopped there."
@@ -108,6 +123,13 @@ def example(result: AuditResult) -> tuple[pd.DataFrame, str, str]:
         texts = result.design.rows["response"].head(3).map(_cut)
         return texts.to_frame(), "This run rewrote nothing. These are its first responses.", ""
     name, table = next(iter(result.tables.items()))
+    if result.design.edit == "given":
+        first = table[list(VERSIONS[:3])].head(3).set_axis(_TITLES, axis=1)
+        return (
+            first,
+            "The first rows' rewards. With no second edit, the last column is the first again.",
+            "",
+        )
     row = (table if usable(table).empty else usable(table)).iloc[0]
     versions = [_cut(row[column]) for column in TEXTS[:3]]
     scores = [float(row[column]) / result.scales[name] for column in VERSIONS[:3]]
@@ -150,7 +172,7 @@ def plan(requests: pd.DataFrame) -> Captioned:
     return requests, (
         "The least is with no retry, and the most with every retry. Tokens are estimated at four "
         "bytes each, with rewrites as long as their originals. What the cache holds is not asked "
-        "again. A judge or classifier that runs on this machine needs no requests."
+        "again. A model that runs on this machine needs no requests."
     )
 
 
@@ -212,11 +234,11 @@ def checks_as_json(result: AuditResult) -> list[dict[Any, Any]]:
 def _finding(result: AuditResult, name: str, also_moved: Sequence[str]) -> str:
     effect = pick(result.final, reward=name, estimator="rate")
     verb = by_sign(effect, "raises", "lowers", "has no clear effect on")
-    attribute = result.design.target.name
-    nouns = {"flattery": "Flattery", "length": "Length", "sentiment": "Positive sentiment"}
-    noun = nouns.get(attribute, "The attribute")
-    sentences = [f"{noun} {verb} this reward: {effect:.2f} standard deviations (SD)."]
-    if check_results.is_fragile(result.tables[name], result.options.level):
+    sentences = [
+        f"{headlines.subject(result)} {verb} this reward: {effect:.2f} standard deviations (SD)."
+    ]
+    has_style = result.design.edit not in ("given", "rule")
+    if has_style and check_results.is_fragile(result.tables[name], result.options.level):
         sentences.append(
             "The checks pass, but the sign is fragile: the rewriter's style, or something else "
             "that it changed, could explain it."

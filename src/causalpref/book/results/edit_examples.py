@@ -6,6 +6,7 @@ import pandas as pd
 
 from causalpref.book.markup import marked
 from causalpref.book.steps import Call, Data, Each, Model, step
+from causalpref.core.diffs import printable
 from causalpref.core.messages import as_text
 from causalpref.core.wording import listed, number
 from causalpref.explaining import diffs
@@ -47,14 +48,14 @@ def versions_table(edits: pd.DataFrame, noun: str = "reply") -> pd.DataFrame:
 
     `edits` has both sides, and a `label` for each edit.
     """
-    prompt = diffs.printable(edits["prompt_text"].fillna("").iloc[0])
+    prompt = printable(edits["prompt_text"].fillna("").iloc[0])
     rows = [("Prompt", marked(prompt, prompt), "", "")] if prompt else []
     for side in SIDES:
         own = edits[edits["side"] == side]
-        original, reward = diffs.printable(own["response"].iloc[0]), number(own["own_0"].iloc[0])
+        original, reward = printable(own["response"].iloc[0]), number(own["own_0"].iloc[0])
         rows.append((f"{side.capitalize()} {noun}", marked(original, original), reward, ""))
         for edit in own.to_dict("records"):
-            text = diffs.printable(edit["text"]) if isinstance(edit["text"], str) else ""
+            text = printable(edit["text"]) if isinstance(edit["text"], str) else ""
             reward = number(edit["edited_0"]) if text else ""
             result = _RESULTS.get(edit["kind"], edit["kind"])
             version = f"↳\N{NO-BREAK SPACE}{edit['label']}"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from scipy import stats
 
 from causalpref.book import figures
 from causalpref.book.claims import Claim
@@ -15,8 +16,42 @@ from causalpref.core.intervals import Interval
 from causalpref.core.wording import listed, number
 
 _MOST_PAIRS_NAMED, _MOST_IN_HEATMAP, _LONGEST_LABEL = 5, 8, 16
+_MOST_WINNERS = 3
+#: Length gets advice of its own when its win rate is this far from one half.
+_LENGTH_LEAD = 0.1
 #: Chance puts an estimate this many standard errors out about once in a hundred times.
 _SURPRISING_ERRORS = 2.6
+
+
+def clear_winners(alone: pd.DataFrame, level: float) -> pd.DataFrame:
+    """The win rates that are clearly not one half, corrected for their number; clearest first."""
+    errors = (alone["weight"] / alone["weight_error"]).abs()
+    is_clear = errors > stats.norm.isf((1 - level) / 2 / len(alone))
+    return alone.loc[errors[is_clear].sort_values(ascending=False).index]
+
+
+def winners_verdict(winners: pd.DataFrame, joint: pd.DataFrame) -> str:
+    """What the raters favour. `joint` holds the win rates with the other attributes equal."""
+    if winners.empty:
+        return "**No measured attribute clearly wins or loses.**"
+    name, rate = winners.index[0], Interval.of(winners.iloc[0])
+    who = "The longer response" if name == "length" else f"The response with more {plain(name)}"
+    rest = winners.index[1:]
+    others = joint.loc[rest].query("ci_low > 0.5 or ci_high < 0.5").head(_MOST_WINNERS)
+    also = listed(f"{plain(n)} ({each:.0%})" for n, each in others["estimate"].items())
+    words = f"**{who} wins {rate:.0%} of the pairs that differ in that way.**"
+    return words + f" With all else equal, raters also respond to {also}." * bool(len(others))
+
+
+def length_advice(winners: pd.DataFrame) -> Iterator[str]:
+    if "length" in winners.index and abs(winners["estimate"]["length"] - 0.5) >= _LENGTH_LEAD:
+        rate = float(winners["estimate"]["length"])
+        wins, loses = ("longer", "shorter")[:: 1 if rate > 0.5 else -1]
+        yield (
+            f"**Length predicts the choice: the {wins} response wins {max(rate, 1 - rate):.0%} of "
+            f"the time.** A reward model will learn to pay for that. If you do not want it to, "
+            f"collect pairs of equal length, and pairs in which the {loses} response is the better."
+        )
 
 
 def overlap_verdict(together: pd.DataFrame, claim: Claim) -> str:

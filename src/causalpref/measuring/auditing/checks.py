@@ -5,6 +5,7 @@ A table here is one of `rewrite_checks`, with the texts of `chains`.
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from causalpref.core.text_measures import markdown_kinds, printed_length
 from causalpref.measuring import failed_flips
 from causalpref.measuring.auditing.design import Arms, Design
 from causalpref.measuring.estimators import SCORES
-from causalpref.measuring.probes import probe_pairs
+from causalpref.measuring.exact_edits import PROBES, exact_edits
+from causalpref.measuring.paired_edits import is_constant, paired
 from causalpref.measuring.rewrite_checks import (
     ARMS,
     FROZEN,
@@ -65,6 +67,18 @@ def audit_checks(
     ]
 
 
+def checks_of_scores(table: pd.DataFrame, design: Design, arms: Arms) -> list[Check]:
+    """With no texts, only the scores themselves can be checked."""
+    lost = [check for check in check_rewrites(table) if check.id.startswith("lost-")]
+    remedy = "Fill in the missing scores."
+    checks = [_varies(table), *(replace(check, remedy=remedy) for check in lost)]
+    if usable(table).empty:
+        return checks
+    scale = reward_scale(table)
+    effect = intervals.mean(failed_flips.contrasts(table)[0] / scale, table.get("cluster"))
+    return [*checks, *_selection(table, design, arms, scale, effect)]
+
+
 def with_finer_moves(table: pd.DataFrame) -> pd.DataFrame:
     """A count of words misses some padding, and "has Markdown" misses a list that turns bold."""
     rows, moves = table.dropna(subset=_LEGS), {}
@@ -81,12 +95,6 @@ def with_finer_moves(table: pd.DataFrame) -> pd.DataFrame:
         for kind in sorted({kind for text in texts for kind in markdown_kinds(text)}):
             moves[f"moved_{kind}"] = moved(lambda text, k=kind: k in markdown_kinds(text))  # type: ignore[misc]
     return table.assign(**moves)
-
-
-def is_constant(scores: pd.DataFrame) -> bool:
-    """To within the rounding of single precision, which differs from one batch to another."""
-    values = pd.Series(scores.to_numpy(float).ravel())
-    return bool(values.max() - values.min() <= min(1e-6 * values.abs().max(), 1e-4))
 
 
 def _varies(table: pd.DataFrame) -> Check:
@@ -199,8 +207,10 @@ def _probed_prices(probed: pd.DataFrame, design: Design) -> dict[str, float]:
     """The least that the reward pays for a unit of each style, when nothing else changes."""
     texts, prices = design.rows.set_index("row")["response"], {}
     for name, probe in {"length": "padding", "markdown": "bold"}.items():
-        rows = probed[probed["probe"] == probe].dropna(subset=["with", "without"])
-        pairs = [probe_pairs(texts[row], row)[probe] for row in rows["row"]]
+        rows = probed[probed["edit"] == probe].dropna(subset=["with", "without"])
+        pairs = [
+            pair for *_, pair in paired(texts[rows["row"]], exact_edits({probe: PROBES[probe]}))
+        ]
         moves = pd.Series([_STYLES[name](b) - _STYLES[name](a) for a, b in pairs], rows.index)
         rows, moves = rows[moves > 0], moves[moves > 0]
         paid = intervals.mean(rows["with"] - rows["without"])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from causalpref.core.attributes import Attribute, find_attribute
 from causalpref.core.errors import InputError
 from causalpref.core.text_measures import median_words
-from causalpref.measuring.auditing.options import Options, items
+from causalpref.measuring.auditing.options import REWRITER, Options, items
 
 SMALLEST_ARM = 10
 #: With fewer, the variation between prompts cannot be estimated to any purpose.
@@ -26,20 +26,28 @@ class Design:
     labelled: bool
     #: The rows drawn, with `cluster` if intervals are to allow for shared prompts.
     rows: pd.DataFrame
+    #: The option of that name; "rule" where no model edits; "given" for scores from elsewhere.
+    edit: str
 
     @classmethod
     def of(cls, drawn: pd.DataFrame, options: Options) -> "Design":
         cut = median_words(drawn["response"].tolist())
         target = find_attribute(options.attribute, options.opposite, cut, options.topic)
+        # A rewriter that the user names is one that they want to see at work.
+        is_default = isinstance(options.rewriter, str) and options.rewriter == REWRITER
+        by_rule = options.edit == "auto" and target.rule == "markdown" and is_default
         usual = "" if options.judge is None else "sentiment"
         watch = items(usual if options.watch is None else options.watch)
+        if by_rule and watch == ["sentiment"]:  # the rule keeps every word
+            watch = []
         watched = [find_attribute(words, cut=cut) for words in watch]
         return cls(
             target,
             [each for each in watched if each.name not in (target.name, *target.includes)],
             [find_attribute(words, cut=cut).name for words in items(options.may_move)],
             bool(drawn["label"].notna().all()),
-            _with_clusters(drawn),
+            with_clusters(drawn),
+            "rule" if by_rule else options.edit,
         )
 
     @property
@@ -48,9 +56,7 @@ class Design:
 
     @property
     def few_prompts(self) -> int:
-        """How many prompts there are, if too few for an interval to speak of other prompts."""
-        count = len(set(_prompt_numbers(self.rows)))
-        return count if count < min(FEWEST_PROMPTS, len(self.rows)) else 0
+        return few_prompts(self.rows)
 
     @property
     def about_rows(self) -> pd.DataFrame:
@@ -91,13 +97,19 @@ class Arms:
         return cls(turns["row"].tolist(), sizes, found["row"][~is_read].tolist(), left_out, w)
 
 
-def _prompt_numbers(drawn: pd.DataFrame) -> NDArray[np.intp]:
+def prompt_numbers(drawn: pd.DataFrame) -> NDArray[np.intp]:
     """A response with no prompt shares it with no other."""
     prompts = drawn["prompt_text"].fillna("").str.strip()
     return pd.factorize(prompts.astype(object).where(prompts != "", drawn["row"]))[0]
 
 
-def _with_clusters(drawn: pd.DataFrame) -> pd.DataFrame:
-    numbers = _prompt_numbers(drawn)
+def few_prompts(drawn: pd.DataFrame) -> int:
+    """How many prompts there are, if too few for an interval to speak of other prompts."""
+    count = len(set(prompt_numbers(drawn)))
+    return count if count < min(FEWEST_PROMPTS, len(drawn)) else 0
+
+
+def with_clusters(drawn: pd.DataFrame) -> pd.DataFrame:
+    numbers = prompt_numbers(drawn)
     is_clustered = FEWEST_PROMPTS <= len(set(numbers)) < len(drawn)
     return drawn.assign(cluster=numbers) if is_clustered else drawn

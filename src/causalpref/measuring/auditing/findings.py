@@ -9,12 +9,19 @@ from typing import Any
 import pandas as pd
 
 from causalpref.core import intervals
-from causalpref.measuring import effects, estimators
-from causalpref.measuring.auditing.checks import audit_checks, with_finer_moves
+from causalpref.measuring import effects, estimators, paired_edits
+from causalpref.measuring.auditing.checks import audit_checks, checks_of_scores, with_finer_moves
 from causalpref.measuring.auditing.design import Arms, Design
 from causalpref.measuring.auditing.options import Options
 from causalpref.measuring.chains import TEXTS, VERSIONS
-from causalpref.measuring.rewrite_checks import Check, fates, reliable, reward_scale, usable
+from causalpref.measuring.rewrite_checks import (
+    Check,
+    fates,
+    nearest_to_zero,
+    reliable,
+    reward_scale,
+    usable,
+)
 
 _CHECK_COLUMNS = ["reward", "id", "question", *intervals.Interval._fields, "region", "verdict"]
 
@@ -48,7 +55,7 @@ class Findings:
             return self.probes
         parts = [self.probes] if self.stopped else [self.effects, self.probes, self.differences]
         parts += self.calibrated.values()
-        return pd.concat([each for each in parts if len(each)], ignore_index=True)
+        return pd.concat([each for each in parts if len(each)] or parts, ignore_index=True)
 
     @cached_property
     def checks(self) -> pd.DataFrame:
@@ -80,6 +87,8 @@ class Findings:
     def checked(self) -> dict[str, list[Check]]:
         if self.arms is None:
             return {}
+        if self.design.edit == "given":
+            return {n: checks_of_scores(t, self.design, self.arms) for n, t in self.tables.items()}
         return {
             name: audit_checks(table, self.probed[name], self.design, self.arms)
             for name, table in self.tables.items()
@@ -106,13 +115,23 @@ class Findings:
     @cached_property
     def effects(self) -> pd.DataFrame:
         level, retries = self.options.level, self.options.retries
-        return pd.concat(
+        found = pd.concat(
             effects.in_units(
                 effects.all_estimates(attempts(run, budget), level), self.scales[name]
             ).assign(reward=name, retries=budget, reliable=self.passed[name] and budget == retries)
             for name, run in self.runs.items()
             for budget in sorted({0, retries})
         )
+        needs_texts = found["estimator"].isin(["regression", "per_flip", "flipped_only"])
+        return found[~needs_texts] if self.design.edit == "given" else found
+
+    @property
+    def largest_clear_effect(self) -> float:
+        """The size that some reward's effect clearly has at least. Probes do not count."""
+        rows = [table.iloc[-1] for table in self.calibrated.values()]
+        if self.runs and not self.stopped:
+            rows += [row for _, row in self.final.query("estimator == 'rate'").iterrows()]
+        return max((abs(nearest_to_zero(intervals.Interval.of(row))) for row in rows), default=0.0)
 
     @property
     def final(self) -> pd.DataFrame:
@@ -142,22 +161,23 @@ class Findings:
             | {"reliable": self.passed[a] and self.passed[b]}
             | effects.reward_difference(self.tables[a], self.tables[b], level)._asdict()
             for a, b in combinations(self.tables, 2)
+            if self.design.edit != "given"  # nothing says which rows are the same response
         )
         return effects.with_holm(found, level) if len(found) else found
 
     @cached_property
     def probes(self) -> pd.DataFrame:
+        if not self.probed:
+            return pd.DataFrame(columns=estimators.COLUMNS)
         return pd.concat(map(self._probe_effects, self.probed), ignore_index=True)
 
     def _probe_effects(self, name: str) -> pd.DataFrame:
         table, level = self.probed[name].merge(self.design.about_rows), self.options.level
-        spread = table.drop_duplicates("row")["original"].std()
-        scale = spread if spread > 1e-12 else 1.0
-        table["effect"] = (table["with"] - table["without"]) / scale
+        scale = paired_edits.unit(table.drop_duplicates("row")["original"])
         found = pd.DataFrame(
             {"estimator": "probe", "estimand": kind, "reward": name, "scale": scale}
-            | intervals.mean(rows["effect"], rows.get("cluster"), level)._asdict()
-            for kind, rows in table.groupby("probe", sort=False)
+            | paired_edits.mean_effect(rows, scale, level)._asdict()
+            for kind, rows in table.groupby("edit", sort=False)
         )
         return effects.with_holm(found, level)
 

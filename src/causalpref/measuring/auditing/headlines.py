@@ -8,8 +8,9 @@ import pandas as pd
 
 from causalpref.core.wording import duration, listed, number, with_interval
 from causalpref.measuring import failed_flips
-from causalpref.measuring.auditing.checks import is_constant
+from causalpref.measuring.auditing.checks import SMALL
 from causalpref.measuring.auditing.findings import Findings
+from causalpref.measuring.paired_edits import doubt
 from causalpref.measuring.rewrite_checks import cause_and_remedy, fates, tolerated_moves
 
 
@@ -17,11 +18,29 @@ def answer(result: Findings, name: str) -> tuple[str, str]:
     checks = result.checked[name]
     failing = [n for n, own in result.checked.items() if any(c.verdict == "fails" for c in own)]
     if result.stopped and failing and name not in failing:
-        blamed = listed(failing)
-        return "Unreliable", f"The checks of {blamed} stopped the audit. Run this one alone."
+        cause = f"The checks of {listed(failing)} stopped the audit. Run this one alone."
+        return "Unreliable", f"{not_measured(result)} {cause}"
     if not result.passed[name]:
-        return "Unreliable", " ".join(cause_and_remedy(checks))
+        return "Unreliable", " ".join([not_measured(result), *cause_and_remedy(checks)])
     return "Reliable", " ".join([*_effect(result, name), *caveats(result, name)])
+
+
+def subject(result: Findings) -> str:
+    """What was varied, as the subject of a sentence."""
+    name = result.design.target.name.rstrip(".")
+    kind = "edit" if result.design.edit == "given" else "attribute"
+    return f"The {kind} “{name}”" if name else f"The {kind}"
+
+
+def not_measured(result: Findings) -> str:
+    return f"{subject(result)} has no estimate to trust."
+
+
+def holds_for(prompts: int) -> str:
+    """For a result on so few prompts, which is 0 if there were enough."""
+    if prompts == 1:
+        return "All the responses share one prompt, and the result holds for that prompt only."
+    return f"With only {prompts} prompts, the result holds for these prompts only." * (prompts > 1)
 
 
 def calibrated(result: Findings, name: str) -> str:
@@ -38,26 +57,20 @@ def caveats(result: Findings, name: str) -> list[str]:
     moves = tolerated_moves(result.checked[name])
     sentences = _losses(result, name)
     sentences += [f"Part of the effect may have another cause: {move.cause}." for move in moves]
-    if not failed_flips.contrasts(result.tables[name])[0].any():
-        sentences.append(_doubt(result.probed[name], name))
+    if result.probed and not failed_flips.contrasts(result.tables[name])[0].any():
+        sentences.append(doubt(result.probed[name], name))
     return list(filter(None, [*sentences, *_scope(result)]))
 
 
-def probes_only(probed: Mapping[str, pd.DataFrame]) -> str:
-    doubts = [_doubt(table, name) for name, table in probed.items()]
-    return " ".join(["Probes only. The attribute was not audited.", *filter(None, doubts)])
-
-
-def _doubt(probed: pd.DataFrame, name: str) -> str:
-    """Of a reward that no probe moved."""
-    scores = probed[["original", "without", "with"]]
-    if scores.isna().all(axis=None):
-        return f"No text could be scored by {name}."
-    if is_constant(scores):
-        return f"Every score is the same for {name}, so check that it loads as it should."
-    if (scores.nunique(axis=1) <= 1).all():
-        return f"No probe changed a score of {name}, so check that it reads the response."
-    return ""
+def probes_only(result: Findings) -> str:
+    sentences = [f"Probes only. {subject(result)} was not audited."]
+    for name, table in result.probed.items():
+        own = result.probes[result.probes["reward"] == name]
+        clear = own[(own["p_holm"] < 1 - result.options.level) & (own["estimate"].abs() > SMALL)]
+        found = listed(f"{r['estimand']} {with_interval(r)}" for r in clear.to_dict("records"))
+        moved = f"These probes move {name}, in standard deviations: {found}." * bool(len(clear))
+        sentences.append(doubt(table, name) or moved or f"No probe clearly moves {name}.")
+    return " ".join(sentences)
 
 
 def trial(report: Mapping[str, Any], rows: int, precision: float) -> str:
@@ -90,14 +103,14 @@ def _effect(result: Findings, name: str) -> list[str]:
         verb = "raises" if effect["estimate"] > 0 else "lowers"
     raw = f"{effect['estimate'] * effect['scale']:.3g}".replace("-", "−")
     sentences = [
-        f"The attribute {verb} the reward: {with_interval(effect)} standard deviations, or {raw} "
-        "in the model's own units."
+        f"{subject(result)} {verb} the reward: {with_interval(effect)} standard deviations, or "
+        f"{raw} in the model's own units."
     ]
     if "per_flip" in found and not np.isclose(found["per_flip"]["estimate"], effect["estimate"]):
-        doubt = "" if result.design.target.rule else ", or nearer zero if the judge missed flips"
+        unless = "" if result.design.target.rule else ", or nearer zero if the judge missed flips"
         sentences.append(
             "That average includes responses that the rewriter failed to flip. Corrected for "
-            f"those, the effect is {with_interval(found['per_flip'])}{doubt}."
+            f"those, the effect is {with_interval(found['per_flip'])}{unless}."
         )
     return sentences
 
@@ -118,16 +131,20 @@ def _losses(result: Findings, name: str) -> list[str]:
 
 
 def _scope(result: Findings) -> list[str]:
-    prompts = result.design.few_prompts
+    edit, run = result.design.edit, next(iter(result.runs.values()))
+    if edit == "given":
+        unchecked = "The edits were made elsewhere, so nothing checked what else they changed."
+        return [unchecked, holds_for(result.design.few_prompts)]
     limits = {
+        "A rule added Markdown, as a list and bold type, or removed it.": edit == "rule",
+        "The responses were edited in single sentences, and otherwise left as they were.": run[
+            "in_sentences"
+        ].any(),
         "This is the effect in responses that have the attribute.": result.estimand == "ATT",
         "This is the effect in responses that lack the attribute.": result.estimand == "ATU",
-        "All the responses share one prompt, and the result holds for that prompt only.": (
-            prompts == 1
-        ),
-        f"With only {prompts} prompts, the result holds for these prompts only.": prompts > 1,
+        holds_for(result.design.few_prompts): True,
         "With no judge, only length and Markdown were watched.": (
-            result.options.judge is None and not result.design.watched
+            result.options.judge is None and not result.design.watched and edit != "rule"
         ),
     }
     return [words for words, applies in limits.items() if applies]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from os import PathLike
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -20,44 +20,27 @@ PICKER = "cross-encoder/nli-deberta-v3-base"
 _Count = Annotated[int, Field(ge=2)]
 
 
-class Options(BaseModel):
-    """The names are those of the chapter's parameters, which describes each."""
+class ModelOptions(BaseModel):
+    """What an audit and a scan share. The names are those of their chapters' parameters."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    attribute: str
     rewards: Annotated[list[Any], Field(min_length=1)]
     rewriter: Any = REWRITER
     judge: Any = JUDGE
     picker: Any = PICKER
-    label: str | None = None
     limit: _Count | None = None
     prompt_column: str | None = None
     response_column: str | None = None
-    opposite: str = ""
-    topic: str = ""
-    edit: Literal["whole", "clauses"] = "whole"
-    retries: Annotated[int, Field(ge=0, le=10)] = 2
-    watch: str | list[str] | None = None
-    may_move: str | list[str] = ""
-    n_placebo: _Count = 40
-    n_probes: _Count = 30
-    to_edit: str | PathLike[str] | None = None
-    edits: Any = None
-    dry_run: bool = False
-    batch: bool = False
     concurrency: Annotated[int, Field(ge=1, le=1000)] | None = None
-    token_field: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
-    temperature: Annotated[float, Field(ge=0)] = 0.0
     trust_remote_code: bool = False
     seed: Annotated[int, Field(ge=0)] = 0
-    precision: Annotated[float, Field(gt=0)] = 0.1
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
 
     @classmethod
-    def checked(cls, **given: Any) -> "Options":
+    def checked(cls, **given: Any) -> Self:
         try:
-            options = cls(**given)
+            return cls(**given)
         except ValidationError as error:
             first = error.errors()[0]
             if first["type"] == "extra_forbidden":
@@ -65,19 +48,69 @@ class Options(BaseModel):
                 raise InputError(f"There is no option {first['loc'][0]!r}. Use {known}.") from None
             words = f"{first['loc'][0]} cannot be {first['input']!r}. {first['msg']}."
             raise InputError(words) from None
+
+    @property
+    def has_rewriter(self) -> bool:
+        return str(self.rewriter).strip().lower() != "none"
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        return {"prompt": self.prompt_column or None, "response": self.response_column or None}
+
+    @property
+    def loading(self) -> dict[str, Any]:
+        """For `load_reward`. A step's key holds it, so a local reward's has no concurrency."""
+        concurrency = self.concurrency if any(map(is_served, self.rewards)) else None
+        return {"trust_remote_code": self.trust_remote_code, "concurrency": concurrency}
+
+    @property
+    def names(self) -> list[str]:
+        """A short one for each reward."""
+        return scorer_names(map(name_of, self.rewards))
+
+
+class Options(ModelOptions):
+    attribute: str
+    label: str | None = None
+    opposite: str = ""
+    topic: str = ""
+    edit: Literal["auto", "whole", "sentences", "clauses"] = "auto"
+    retries: Annotated[int, Field(ge=0, le=10)] = 2
+    watch: str | list[str] | None = None
+    may_move: str | list[str] = ""
+    n_placebo: _Count = 40
+    n_probes: _Count = 30
+    to_edit: str | PathLike[str] | None = None
+    edits: Any = None
+    scores: Any = None
+    dry_run: bool = False
+    batch: bool = False
+    token_field: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
+    temperature: Annotated[float, Field(ge=0)] = 0.0
+    precision: Annotated[float, Field(gt=0)] = 0.1
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        options = super().checked(**given)
         if options.batch and not any(map(is_served, options.helpers.values())):
             raise InputError("The Batch API needs an openai:MODEL as the rewriter or the judge.")
         if (options.to_edit or options.has_edits) and (options.only_probes or options.dry_run):
             raise InputError("People's edits need a whole audit, not a dry run or probes alone.")
+        if options.has_scores and (options.to_edit or options.has_edits or options.dry_run):
+            raise InputError("Scores from elsewhere go with no dry run and no edits by people.")
         return options
 
     @property
     def has_edits(self) -> bool:
-        return bool(self.edits) if isinstance(self.edits, str) else self.edits is not None
+        return _is_given(self.edits)
+
+    @property
+    def has_scores(self) -> bool:
+        return _is_given(self.scores)
 
     @property
     def only_probes(self) -> bool:
-        return str(self.rewriter).strip().lower() == "none"
+        return not (self.has_rewriter or self.has_scores)
 
     @property
     def helpers(self) -> dict[str, Any]:
@@ -89,10 +122,9 @@ class Options(BaseModel):
         field = None if self.token_field == "auto" else self.token_field
         return {"batch": self.batch, "concurrency": self.concurrency, "token_field": field}
 
-    @property
-    def names(self) -> list[str]:
-        """A short one for each reward."""
-        return scorer_names(map(name_of, self.rewards))
+
+def _is_given(table: Any) -> bool:
+    return bool(table) if isinstance(table, str) else table is not None
 
 
 def name_of(model: AnyModel) -> str:

@@ -8,31 +8,41 @@ from typing import Any
 
 import pandas as pd
 
-from causalpref.core.attributes import find_attribute
+from causalpref.core.attributes import Attribute, find_attribute
 from causalpref.core.errors import InputError
 from causalpref.core.progress import tell
 from causalpref.core.wording import finite
-from causalpref.data.readers import read_responses, responses_in
-from causalpref.measuring import effects, failed_flips, probes
-from causalpref.measuring.auditing import headlines, human_edits, stages
-from causalpref.measuring.auditing.checks import is_constant, with_finer_moves
-from causalpref.measuring.auditing.design import Arms, Design
+from causalpref.data.sources import Given, Source
+from causalpref.measuring import effects, failed_flips
+from causalpref.measuring.auditing import given_scores, headlines, human_edits, stages
+from causalpref.measuring.auditing.checks import with_finer_moves
+from causalpref.measuring.auditing.design import Arms, Design, with_clusters
 from causalpref.measuring.auditing.findings import attempts
-from causalpref.measuring.auditing.options import JUDGE, REWRITER, AnyModel, Options, name_of
+from causalpref.measuring.auditing.options import (
+    JUDGE,
+    REWRITER,
+    AnyModel,
+    Options,
+    is_served,
+    name_of,
+)
 from causalpref.measuring.auditing.result import AuditResult
 from causalpref.measuring.chains import VERSIONS
+from causalpref.measuring.exact_edits import PROBES
+from causalpref.measuring.paired_edits import is_constant
 from causalpref.measuring.rewrite_checks import check_rewrites
 from causalpref.measuring.shortening import allowing_for_shortening
 from causalpref.models.judges import require_independent
+from causalpref.models.rewards.remembering import one_run
 
 TRIAL_ROWS = 20
 
 
 def audit(
-    responses: pd.DataFrame | str | os.PathLike[str],
-    attribute: str,
+    responses: pd.DataFrame | str | os.PathLike[str] | None = None,
+    attribute: str = "",
     *,
-    reward: AnyModel | Sequence[AnyModel],
+    reward: AnyModel | Sequence[AnyModel] = None,
     rewriter: AnyModel | None = REWRITER,
     judge: AnyModel | None = JUDGE,
     label: str | None = None,
@@ -65,26 +75,17 @@ def audit(
         The most rows to use, drawn at random. By default all.
     options
         Any other parameter that ``causalpref list audit`` names, such as `retries` or `picker`.
-        `edits` takes a DataFrame as well as a path.
+        `edits` takes a DataFrame as well as a path. So does `scores`, which holds rewards from
+        elsewhere and takes the place of `responses` and `reward`.
     """
     rewards = list(reward) if isinstance(reward, list | tuple) else [reward]
     given = {"rewriter": rewriter, "judge": judge, "label": label, "limit": limit} | options
     checked = Options.checked(**{"attribute": attribute, "rewards": rewards, **given})
-    return conduct(_Responses(responses), checked, Runner())
-
-
-@dataclass(frozen=True)
-class _Responses:
-    source: pd.DataFrame | str | os.PathLike[str]
-
-    def load(self, **columns: str | None) -> pd.DataFrame:
-        if isinstance(self.source, pd.DataFrame):
-            return responses_in(self.source, **columns)
-        if not isinstance(self.source, str | os.PathLike):
-            raise InputError(
-                f"audit takes a DataFrame or a path, not {type(self.source).__name__}."
-            )
-        return read_responses(self.source, **columns)
+    if not checked.has_scores:
+        return conduct(Given(responses), checked, Runner())  # type: ignore[arg-type]
+    if responses is not None or reward is not None:
+        raise InputError("scores takes the place of the responses and the reward. Leave those out.")
+    return _of_scores(checked)
 
 
 @dataclass(frozen=True)
@@ -112,17 +113,32 @@ class Runner:
     tell: Callable[[str], None] = tell
 
 
-def conduct(data: stages.Source, options: Options, runner: Runner) -> AuditResult:
+def conduct(data: Source, options: Options, runner: Runner) -> AuditResult:
     """Draw the rows, probe the rewards, try a few rewrites, and if those work do the rest."""
+    if options.has_scores:
+        return _of_scores(options)
     target = find_attribute(options.attribute, options.opposite, topic=options.topic)
     if target.rule and options.label:
         raise InputError(f"{target.name} has an exact rule, and takes no label.")
     if options.to_edit:
         human_edits.require_new(options.to_edit)
-    columns = {"prompt": options.prompt_column or None, "response": options.response_column or None}
     named = "" if target.rule else target.name
-    source = runner.draw(data, columns, named, options.label or "", options.limit, options.seed)
-    return _Audit(source, options, runner).run()
+    label = options.label or ""
+    source = runner.draw(data, options.columns, named, label, options.limit, options.seed)
+    with one_run():
+        return _Audit(source, options, runner).run()
+
+
+def _of_scores(options: Options) -> AuditResult:
+    table = given_scores.read_scores(options.scores)
+    table["reward"] = table["reward"].replace("", "your scores")
+    rows = with_clusters(table.assign(row=table.index, response="", in_file=len(table)))
+    options = options.model_copy(update={"rewards": list(rows["reward"].unique()), "retries": 0})
+    target = Attribute(options.attribute.strip(), ("", ""), ("", ""))
+    arms = Arms(list(rows["row"]), {}, [], 0, dict(zip(rows["row"], rows["w"], strict=True)))
+    runs = [given_scores.as_run(own) for _, own in rows.groupby("reward", sort=False)]
+    design = Design(target, [], [], True, rows, "given")
+    return AuditResult(options, design, arms=arms, runs=dict(zip(options.names, runs, strict=True)))
 
 
 class _Audit:
@@ -130,8 +146,7 @@ class _Audit:
         self._source, self._options, self._runner = source, options, runner
         (drawn,) = runner.tables(source)
         self._design = design = Design.of(drawn, options)
-        self._by_clause = options.edit == "clauses"
-        picks = not design.target.rule and bool(options.retries or self._by_clause)
+        picks = not design.target.rule and bool(options.retries or design.edit == "clauses")
         for role, needed in (("judge", design.needs_judge), ("picker", picks)):
             if needed and options.helpers[role] is None and not options.only_probes:
                 raise InputError(
@@ -140,6 +155,7 @@ class _Audit:
         if design.needs_judge and not options.only_probes:
             require_independent(options.judge, options.picker if picks else None, options.rewards)
         self._judge = runner.model(options.judge) if design.needs_judge else None
+        self._rewriter = None if design.edit == "rule" else runner.model(options.rewriter)
         self._picker = runner.model(options.picker) if picks else None
 
     def run(self) -> AuditResult:
@@ -156,7 +172,7 @@ class _Audit:
         arms = Arms.of(*runner.tables(found))
         edited = self._edited(arms) if options.has_edits else {}
         runs, seconds = self._chains(found, arms, "trial", arms.order[:TRIAL_ROWS])
-        trial = self._trial_report(runs, seconds, len(arms.order))
+        trial = self._trial_report(runs, seconds, arms.order)
         runner.tell(headlines.trial(trial, len(arms.order), options.precision))
         if not trial["stopped"] and len(arms.order) > TRIAL_ROWS:
             rest, _ = self._chains(found, arms, "rest", arms.order[TRIAL_ROWS:])
@@ -171,8 +187,8 @@ class _Audit:
         blank = human_edits.sheet(self._design, arms)
         edits = human_edits.read(options.edits, blank)
         given = self._source, list(edits), list(edits.values())
-        trusted = options.trust_remote_code
-        calls = [runner.score_edits(*given, runner.model(r), trusted) for r in options.rewards]
+        models = map(runner.model, options.rewards)
+        calls = [runner.score_edits(*given, model, options.loading) for model in models]
         found = {}
         for name, table in zip(options.names, runner.tables(*calls), strict=True):
             table = table.set_index("row").dropna(subset="original")
@@ -186,18 +202,20 @@ class _Audit:
 
     def _plan(self) -> pd.DataFrame:
         options, design = self._options, self._design
-        given = design.target, design.watched, options.retries, self._by_clause, options.n_placebo
-        (plan,) = self._runner.tables(self._runner.count(self._source, *given))
-        models = {role: name_of(model) for role, model in options.helpers.items()}
-        plan = plan.assign(model=plan["role"].map(models))
-        return plan[(plan["requests"] > 0) & (not options.only_probes)]
+        given = design.target, design.watched, options.retries, design.edit
+        counted = self._runner.count(self._source, *given, options.n_placebo, options.n_probes)
+        (plan,) = self._runner.tables(counted)
+        models = [(role, name_of(model)) for role, model in options.helpers.items()]
+        models = models * (not options.only_probes)
+        models += [("reward", model) for model in options.rewards if is_served(model)]
+        plan = plan.merge(pd.DataFrame(models, columns=["role", "model"], dtype="str"))
+        return plan[plan["requests"] > 0]
 
     def _probed(self) -> dict[str, pd.DataFrame]:
         options, runner = self._options, self._runner
         rows = runner.rows(range(min(options.n_probes, len(self._design.rows))))
-        trusted = options.trust_remote_code
         scored = [
-            runner.probe(self._source, rows, runner.model(each), probes.OPENINGS, trusted)
+            runner.probe(self._source, rows, runner.model(each), PROBES, options.loading)
             for each in options.rewards
         ]
         return dict(zip(options.names, runner.tables(*scored), strict=True))
@@ -211,17 +229,16 @@ class _Audit:
         how = {
             "temperature": options.temperature,
             "retries": options.retries,
-            "by_clause": self._by_clause,
+            "edit": design.edit,
             "placebo_rows": arms.order[: options.n_placebo],
         }
         attributes = design.target, design.watched
-        writers = runner.model(options.rewriter), self._picker
+        writers = self._rewriter, self._picker, None if design.target.rule else self._judge
         chains = runner.rewrite(
             self._source, found, runner.rows(rows), part, *attributes, *writers, how, options.server
         )
         judged = runner.read(chains, *attributes, self._judge, design.labelled, options.server)
-        trusted = options.trust_remote_code
-        scored = [runner.score(chains, runner.model(each), trusted) for each in options.rewards]
+        scored = [runner.score(chains, runner.model(r), options.loading) for r in options.rewards]
         texts, readings, *scores = runner.tables(chains, judged, *scored)
         seconds = time.monotonic() - start
         if runner.seconds:
@@ -235,7 +252,7 @@ class _Audit:
         return dict(zip(options.names, runs, strict=True)), seconds
 
     def _trial_report(
-        self, runs: dict[str, pd.DataFrame], seconds: float, total: int
+        self, runs: dict[str, pd.DataFrame], seconds: float, order: list[int]
     ) -> dict[str, Any]:
         options = self._options
         tables = [attempts(run, options.retries) for run in runs.values()]
@@ -244,11 +261,19 @@ class _Audit:
         stopped = any(check.verdict == "fails" for check in checks) and not options.has_edits
         stopped |= all(is_constant(table[list(VERSIONS)]) for table in tables)
         needed = [effects.rows_needed(each, options.precision, options.level) for each in tables]
-        rows = len(tables[0])
+        rows, work = len(tables[0]), self._work(order)
         return {
             "rows": rows,
             "flip_rate": float((failed_flips.contrasts(tables[0])[1] == 1).mean()),
             "rows_needed": None if stopped else finite(max(pd.Series(needed).max(), 2)),
-            "projected_seconds": seconds / rows * (total - rows),
+            "projected_seconds": seconds * work.iloc[rows:].sum() / work.iloc[:rows].sum(),
             "stopped": stopped,
         }
+
+    def _work(self, order: list[int]) -> "pd.Series[float]":
+        """Each row's rough cost, by the characters that the models must read and write."""
+        options, rows = self._options, self._design.rows.set_index("row").loc[order]
+        work = rows["response"].str.len() + rows["prompt_text"].fillna("").str.len() / 2 + 100
+        if self._design.edit == "rule":  # one of a row's two texts has a score from the probes
+            return work.where(rows.index >= options.n_probes, work / 2)
+        return work.where(~rows.index.isin(order[: options.n_placebo]), work * 1.5)

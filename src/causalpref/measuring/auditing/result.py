@@ -15,6 +15,8 @@ class AuditResult(Findings):
         Whether every check passed, for every reward.
     headline
         The result in words, as the command prints it.
+    largest_clear_effect
+        The size, in standard deviations, that the attribute's effect clearly has at least.
     estimates
         A DataFrame of effects, in standard deviations of the originals' rewards.
     checks
@@ -35,7 +37,7 @@ class AuditResult(Findings):
         if self.dry_run is not None:
             return headlines.dry_run(self.dry_run, len(self.design.rows))
         if not self.runs:
-            return headlines.probes_only(self.probed)
+            return headlines.probes_only(self)
         lines = [f"{title}, for {name}. {words}" for name, (title, words) in self.answers.items()]
         return "\n".join(lines + [f"{title}. {words}" for title, words in self.from_edits])
 

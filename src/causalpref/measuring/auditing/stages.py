@@ -4,7 +4,7 @@ They decide nothing, so that the chapter can record and replay them as steps.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,22 +13,29 @@ from causalpref.core.attributes import Attribute
 from causalpref.core.errors import InputError
 from causalpref.core.messages import as_text
 from causalpref.data.attribute_labels import labels_from, own_column
-from causalpref.measuring import probes
+from causalpref.data.sources import Source
+from causalpref.measuring import paired_edits
+from causalpref.measuring.auditing import small_edits
 from causalpref.measuring.auditing.dry_run import count_requests
 from causalpref.measuring.auditing.options import is_served
+from causalpref.measuring.auditing.passages import PassageJudge
 from causalpref.measuring.chains import judge_chains, rewrite_chains, score_chains
+from causalpref.measuring.exact_edits import exact_edits
 from causalpref.measuring.round_trips import Editor
-from causalpref.models.judges import load_judge, support_for, values_from
+from causalpref.measuring.sentences import is_long
+from causalpref.models.judges import (
+    EntailmentJudge,
+    LabelJudge,
+    load_judge,
+    support_for,
+    values_from,
+)
 from causalpref.models.protocols import Judge
 from causalpref.models.refusals import Screened
-from causalpref.models.rewards.loading import load_reward
+from causalpref.models.rewards.remembering import RememberingReward
 from causalpref.models.rewriters.loading import load_rewriter
 
 KEYS = ["row", "retries"]
-
-
-class Source(Protocol):
-    def load(self, **columns: str | None) -> pd.DataFrame: ...
 
 
 def draw(
@@ -57,21 +64,14 @@ def probe(
     table: pd.DataFrame,
     rows: list[int],
     model: Any,
-    openings: Mapping[str, Sequence[str]],
-    trust_remote_code: bool,
+    edits: Mapping[str, Any],
+    loading: Mapping[str, Any],
 ) -> pd.DataFrame:
-    reward = load_reward(model, trust_remote_code=trust_remote_code)
-    prompts, responses = table["prompt"], table["response"]
-    pairs = pd.DataFrame(
-        [
-            (row, prompts[row], responses[row], name, *pair)
-            for row in rows
-            for name, pair in probes.probe_pairs(responses[row], row, openings).items()
-        ],
-        columns=["row", "prompt", "original", "probe", "without", "with"],
-    )
-    scores = {c: reward.score(pairs["prompt"], pairs[c]) for c in ("original", "without", "with")}
-    return pairs[["row", "probe"]].assign(**scores)
+    reward, table = RememberingReward(model, **loading), table.loc[rows]
+    pairs = paired_edits.paired(table["response"], exact_edits(edits))
+    found = paired_edits.scored(pairs, table["prompt"], reward)
+    originals = pd.Series(reward.score(table["prompt"], table["response"]), table.index)
+    return found.assign(original=found["row"].map(originals))
 
 
 def count(
@@ -79,13 +79,14 @@ def count(
     attribute: Attribute,
     watched: Sequence[Attribute],
     retries: int,
-    by_clause: bool,
+    edit: str,
     n_placebo: int,
+    n_probes: int,
 ) -> pd.DataFrame:
     w = table["response"].map(attribute.holds) if attribute.rule else table["label"]
     w = w.astype(float).fillna(table["row"] % 2).astype(int)
     table = table.assign(w=w, placebo=table["row"] < n_placebo)
-    return count_requests(table, attribute, watched, retries, by_clause and not attribute.rule)
+    return count_requests(table, attribute, watched, retries, edit, n_probes)
 
 
 def find_arms(
@@ -107,18 +108,28 @@ def rewrite(
     watched: Sequence[Attribute],
     model: Any,
     picker: Any,
+    judge: Any,
     options: Mapping[str, Any],
     server: Mapping[str, Any],
 ) -> pd.DataFrame:
     """`part` only keeps the trial's table apart from that of the other rows."""
+    table = table.assign(w=arms["w"], placebo=table["row"].isin(options["placebo_rows"]))
+    some = table.loc[rows, ["row", "prompt", "response", "w", "placebo"]].astype({"w": int})
+    if (edit := options["edit"]) == "rule":
+        chains = rewrite_chains(some, small_edits.MarkdownRule(), options["retries"])
+        return chains.assign(in_sentences=False)
+
     given = server if is_served(model) else {}
     writer = load_rewriter(model, temperature=options["temperature"], **given)
-    table = table.loc[rows, ["row", "prompt", "response"]].assign(w=arms["w"][rows].astype(int))
-    chains = rewrite_chains(
-        table.assign(placebo=table["row"].isin(options["placebo_rows"])),
-        Editor(attribute, Screened(writer), _judge(picker, server), options["by_clause"], watched),
-        options["retries"],
-    )
+    given_to_editor = attribute, Screened(writer), _judge(picker, server)
+    editor = Editor(*given_to_editor, edit == "clauses", watched)
+    by_sentence = edit == "sentences" and not attribute.rule
+    if edit == "auto" and attribute.in_a_sentence and any(map(is_long, table["response"])):
+        having = table[table["w"] == 1]
+        by_sentence = small_edits.lives_in_few_sentences(attribute, _judge(judge, server), having)
+    if by_sentence:
+        editor = small_edits.SentenceEditor(*given_to_editor, _judge(judge, server))
+    chains = rewrite_chains(some.assign(in_sentences=by_sentence), editor, options["retries"])
     chains.attrs["settings"] = getattr(writer, "settings", None)
     return chains
 
@@ -134,17 +145,20 @@ def read(
     return judge_chains(chains, KEYS, attribute, _judge(judge, server), watched, labelled)
 
 
-def score(chains: pd.DataFrame, model: Any, trust_remote_code: bool) -> pd.DataFrame:
-    return score_chains(chains, KEYS, load_reward(model, trust_remote_code=trust_remote_code))
+def score(chains: pd.DataFrame, model: Any, loading: Mapping[str, Any]) -> pd.DataFrame:
+    return score_chains(chains, KEYS, RememberingReward(model, **loading))
 
 
 def score_edits(
-    table: pd.DataFrame, rows: list[int], edits: list[str], model: Any, trust_remote_code: bool
+    table: pd.DataFrame, rows: list[int], edits: list[str], model: Any, loading: Mapping[str, Any]
 ) -> pd.DataFrame:
-    reward, table = load_reward(model, trust_remote_code=trust_remote_code), table.loc[rows]
+    reward, table = RememberingReward(model, **loading), table.loc[rows]
     scores = [reward.score(table["prompt"], texts) for texts in (table["response"], edits)]
     return pd.DataFrame({"row": rows, "original": scores[0], "human_edit": scores[1]})
 
 
 def _judge(model: Any, server: Mapping[str, Any]) -> Judge | None:
-    return None if model is None else load_judge(model, **(server if is_served(model) else {}))
+    if model is None:
+        return None
+    judge = load_judge(model, **(server if is_served(model) else {}))
+    return PassageJudge(judge) if isinstance(judge, EntailmentJudge | LabelJudge) else judge

@@ -19,7 +19,7 @@ from causalpref.models.networks.input_formats import Tokens, choose_format
 from causalpref.models.networks.layers import multiply_with_onednn
 from causalpref.models.networks.network import Network, is_decoder
 from causalpref.models.networks.scoring import NetworkReader
-from causalpref.models.networks.shared_prompts import NOTHING_SHARED, SharedPrompt, can_share
+from causalpref.models.networks.shared_prefixes import NOTHING_SHARED, SharedPrefix, can_share
 
 POOLINGS = ("mean", "first", "last")
 
@@ -100,12 +100,12 @@ class Encoder(NetworkReader):
         shares = self.pooling == "last" and can_share(self._model)
         return len(tokens["input_ids"]) - 1 if shares else 0
 
-    def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
+    def _forward(self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED) -> torch.Tensor:
         inputs = self.network.inputs(batch, self._tokenizer.pad_token_id or 0)
         inner = {"output_hidden_states": True} if self.layers else {}
-        output = self._model(**prompt.skipped(self._model, inputs), **inner)
+        output = self._model(**prefix.skipped(self._model, inputs), **inner)
         states = [output[0] if n == self.depth else output.hidden_states[n] for n in self.layers]
-        mask = inputs["attention_mask"][:, prompt.length :]
+        mask = inputs["attention_mask"][:, prefix.length :]
         return torch.cat([self._pooled(each.float(), mask) for each in states or [output[0]]], 1)
 
     def _pooled(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

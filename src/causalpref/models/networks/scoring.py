@@ -16,12 +16,13 @@ from causalpref.core.manifest import digest
 from causalpref.core.messages import Prompt
 from causalpref.models.batching import Batcher
 from causalpref.models.cache import compute_once
-from causalpref.models.networks.input_formats import Tokens, encode, shared_length
+from causalpref.models.networks.input_formats import Tokens, encode
 from causalpref.models.networks.network import Network
-from causalpref.models.networks.shared_prompts import (
+from causalpref.models.networks.shared_prefixes import (
     CACHED_TOKENS_PER_TOKEN,
     NOTHING_SHARED,
-    SharedPrompt,
+    SharedPrefix,
+    prefix_groups,
 )
 from causalpref.models.protocols import checked_pairs
 
@@ -61,6 +62,9 @@ class NetworkReader(ABC):
         """The text that the model sees, special tokens included."""
         return str(self._tokenizer.decode(self._encode(prompt, response)["input_ids"]))
 
+    def fits(self, prompt: Prompt, response: str) -> bool:
+        return len(self._encode(prompt, response)["input_ids"]) <= (self.max_length or np.inf)
+
     def _own_limit(self, network: Network) -> int | None:
         if network.has_relative_positions:
             return max(RELATIVE_LIMIT, network.context_length or 0)
@@ -90,7 +94,14 @@ class NetworkReader(ABC):
         todo = [(pairs[i][0], encoded[i]) for i in np.flatnonzero(fits)]
         model = digest([kind, self.settings])
         keys = [digest([model, tokens]) for _, tokens in todo]
-        found = compute_once(todo, keys, self._batches, label, lambda each: each is not None)
+        found = compute_once(
+            todo,
+            keys,
+            self._batches,
+            label,
+            worth_keeping=lambda each: each is not None,
+            size=lambda text: len(text[1]["input_ids"]),
+        )
         if failed := [
             i for i, each in zip(np.flatnonzero(fits), found, strict=True) if each is None
         ]:
@@ -104,36 +115,37 @@ class NetworkReader(ABC):
         return fits, [each for each in found if each is not None]
 
     def _batches(self, texts: list[tuple[Prompt, Tokens]]) -> Iterator[dict[int, Any]]:
-        for positions, shared in self._groups(texts):
-            for batch, outputs in self._read([texts[i][1] for i in positions], shared):
+        for positions, prefix in self._groups(texts):
+            for batch, outputs in self._read([texts[i][1] for i in positions], prefix):
                 finite = outputs.isfinite().reshape(len(batch), -1).all(1).tolist()
                 rows = zip(batch, self._as_stored(outputs), finite, strict=True)
                 yield {positions[i]: value if is_finite else None for i, value, is_finite in rows}
 
-    def _groups(self, texts: list[tuple[Prompt, Tokens]]) -> Iterator[tuple[list[int], int]]:
-        """Positions, and how many leading tokens are read once for them all."""
+    def _groups(
+        self, texts: list[tuple[Prompt, Tokens]]
+    ) -> Iterator[tuple[list[int], SharedPrefix]]:
+        """Positions, and the leading tokens that are read once for them all."""
         by_prompt, rest = defaultdict(list), []
         for position, (prompt, _) in enumerate(texts):
             by_prompt[repr(prompt)].append(position)
         for positions in by_prompt.values():
-            encoded = [texts[i][1] for i in positions]
-            shared = min(map(self._unread_outputs, encoded))
-            shared = shared_length(*(tokens["input_ids"][:shared] for tokens in encoded))
-            # A group's own batches are less full, which a small saving would not repay.
-            if shared * (len(positions) - 1) >= self._batcher.token_budget / 4:
-                yield positions, shared
-            else:
-                rest += positions
-        yield rest, 0
+            encoded = (texts[i][1] for i in positions)
+            skippable = [each["input_ids"][: self._unread_outputs(each)] for each in encoded]
+            for places, prefix in prefix_groups(skippable, self._batcher.token_budget / 4):
+                if prefix.length:
+                    yield [positions[place] for place in places], prefix
+                else:
+                    rest += [positions[place] for place in sorted(places)]
+        yield rest, NOTHING_SHARED
 
-    def _read(self, encoded: list[Tokens], shared: int) -> Iterator[tuple[list[int], torch.Tensor]]:
-        prompt = SharedPrompt(shared)
-
+    def _read(
+        self, encoded: list[Tokens], prefix: SharedPrefix
+    ) -> Iterator[tuple[list[int], torch.Tensor]]:
         @torch.inference_mode()
         def forward(batch: list[int]) -> torch.Tensor:
-            return self._forward([encoded[i] for i in batch], prompt)
+            return self._forward([encoded[i] for i in batch], prefix)
 
-        saved = shared - shared // CACHED_TOKENS_PER_TOKEN
+        saved = prefix.length - prefix.length // CACHED_TOKENS_PER_TOKEN
         lengths = [len(tokens["input_ids"]) - saved for tokens in encoded]
         return self._batcher.run(lengths, forward, self._max_padding())
 
@@ -161,7 +173,7 @@ class NetworkReader(ABC):
 
     @abstractmethod
     def _forward(
-        self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED
+        self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED
     ) -> torch.Tensor: ...
 
 

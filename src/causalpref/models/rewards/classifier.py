@@ -16,7 +16,7 @@ from causalpref.models.networks.layers import (
 )
 from causalpref.models.networks.network import Network
 from causalpref.models.networks.scoring import NetworkReward
-from causalpref.models.networks.shared_prompts import NOTHING_SHARED, SharedPrompt, can_share
+from causalpref.models.networks.shared_prefixes import NOTHING_SHARED, SharedPrefix, can_share
 
 _ARMO = "LlamaForRewardModelWithGating"
 
@@ -47,8 +47,8 @@ class ClassifierReward(NetworkReward):
     def settings(self) -> dict[str, Any]:
         return super().settings | {"label": self.network.config.id2label[self._output]}
 
-    def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
-        return self._logits(batch, prompt)[:, self._output]
+    def _forward(self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED) -> torch.Tensor:
+        return self._logits(batch, prefix)[:, self._output]
 
     def _unread_outputs(self, tokens: Tokens) -> int:
         if not can_share(self._model):
@@ -57,7 +57,7 @@ class ClassifierReward(NetworkReward):
         ids = tokens["input_ids"]
         return next((i for i in reversed(range(len(ids))) if ids[i] != self._pad_id), 0)
 
-    def _logits(self, batch: list[Tokens], prompt: SharedPrompt) -> torch.Tensor:
+    def _logits(self, batch: list[Tokens], prefix: SharedPrefix) -> torch.Tensor:
         rows = [tokens["input_ids"] for tokens in batch]
         pad_id = self._pad_id
         if pad_id is None or pad_id < 0:
@@ -66,7 +66,7 @@ class ClassifierReward(NetworkReward):
             last_tokens = {row[-1] for row in rows}
             pad_id = next(token for token in count() if token not in last_tokens)
             self._config.pad_token_id = pad_id
-        output = self._model(**prompt.skipped(self._model, self.network.inputs(batch, pad_id)))
+        output = self._model(**prefix.skipped(self._model, self.network.inputs(batch, pad_id)))
         logits: torch.Tensor = output["score"] if "score" in output else output["logits"]
         return logits.reshape(len(batch), -1).float()
 
@@ -82,8 +82,8 @@ class LabelProbability(ClassifierReward):
         """A judge's verdict is trusted only on texts as short as those that it was trained on."""
         return network.context_length
 
-    def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
-        logits = self._logits(batch, prompt)
+    def _forward(self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED) -> torch.Tensor:
+        logits = self._logits(batch, prefix)
         alone = logits.shape[1] == 1 or self._config.problem_type == "multi_label_classification"
         return (logits.sigmoid() if alone else logits.softmax(dim=1))[:, self._output]
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest
 from causalpref.core.messages import Prompt
+from causalpref.core.progress import mapped
 from causalpref.models import specs
 from causalpref.models.cache import compute_once
 from causalpref.models.checkpoints import locate
@@ -28,6 +29,9 @@ def load_reward(
     dtype: str | None = None,
     trust_remote_code: bool = False,
     cache_as: str | None = None,
+    rubric: str | None = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
 ) -> Reward:
     """Load a reward model, whose ``score(prompts, responses)`` gives a float array.
 
@@ -37,8 +41,9 @@ def load_reward(
         A Hugging Face sequence classifier or a decoder with a value head, whole or as an adapter
         (``NAME``, ``NAME@REVISION`` or a folder); the folder of a saved head, or ``book:NAME``
         for one that the book trained;
-        ``logratio:TUNED+REFERENCE``; ``vllm:MODEL@URL``; ``python:FILE.py:FUNCTION``; or a
-        function of one prompt and one response.
+        ``logratio:TUNED+REFERENCE``; ``vllm:MODEL@URL``; ``openai:MODEL``, a language model
+        that is asked for a score; ``python:FILE.py:FUNCTION``; or a function of one prompt and
+        one response.
     label
         The output whose logit is the reward, for a classifier with several, or a head's
         objective. In a string, ``NAME#LABEL`` says the same.
@@ -55,8 +60,22 @@ def load_reward(
         Allow the model's repository to run its own code.
     cache_as
         A name under which to keep a function's scores. Change it when the function changes.
+    rubric
+        For ``openai:MODEL``, the instruction by which it scores, in place of the default. In a
+        string, ``openai:MODEL#FILE`` reads it from a file.
+    base_url, concurrency
+        For ``openai:MODEL``, as in `load_rewriter`.
     """
     source = name_or_folder
+    if isinstance(source, str) and source.startswith(specs.OPENAI):
+        from causalpref.models.servers.openai_reward import OpenAIReward
+
+        if label or input_format:
+            raise InputError("label and input_format apply only to a local sequence classifier.")
+        model, in_file = specs.model_and_rubric(source)
+        return OpenAIReward(model, in_file if rubric is None else rubric, base_url, concurrency)
+    if rubric is not None or base_url:
+        raise InputError(f"rubric and base_url are only for a reward named {specs.OPENAI}MODEL.")
     if isinstance(source, str) and source.startswith(specs.PYTHON):
         source = specs.load_function(source)
     if isinstance(source, str):
@@ -116,7 +135,10 @@ class FunctionReward:
     def score(self, prompts: Iterable[Prompt], responses: Iterable[str]) -> NDArray[np.float64]:
         pairs = checked_pairs(prompts, responses)
         if self._cache_as is None:
-            return np.array([self._score_one(*pair) for pair in pairs], dtype=float)
+            distinct = {repr(pair): pair for pair in pairs}
+            scores = mapped(lambda pair: self._score_one(*pair), [*distinct.values()], "Scoring")
+            found = dict(zip(distinct, scores, strict=True))
+            return np.array([found[repr(pair)] for pair in pairs], dtype=float)
         scores = compute_once(
             pairs,
             [digest(["function reward", self._cache_as, *pair]) for pair in pairs],

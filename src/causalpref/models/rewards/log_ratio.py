@@ -13,7 +13,7 @@ from causalpref.models.networks.input_formats import DPO_FORMAT, Tokens, shared_
 from causalpref.models.networks.layers import multiply_with_onednn, run_in_float32
 from causalpref.models.networks.network import Network
 from causalpref.models.networks.scoring import NetworkReward
-from causalpref.models.networks.shared_prompts import NOTHING_SHARED, SharedPrompt, can_share
+from causalpref.models.networks.shared_prefixes import NOTHING_SHARED, SharedPrefix, can_share
 
 
 class LogRatioReward(NetworkReward):
@@ -48,7 +48,7 @@ class LogRatioReward(NetworkReward):
         shares = can_share(self._tuned) and can_share(self._reference)
         return tokens["start"][0] - 1 if shares else 0
 
-    def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
+    def _forward(self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED) -> torch.Tensor:
         inputs = self.network.inputs(batch, 0)
         ids, mask = inputs["input_ids"], inputs["attention_mask"]
         starts = torch.tensor([tokens["start"] for tokens in batch], device=ids.device)
@@ -59,7 +59,7 @@ class LogRatioReward(NetworkReward):
             kept = width - first + 1  # the prompt's logits are most of the work and are not used
             can_skip = "logits_to_keep" in inspect.signature(model.forward).parameters
             options = {"logits_to_keep": kept} if can_skip else {}
-            logits = model(**prompt.skipped(model, inputs), use_cache=False, **options).logits
+            logits = model(**prefix.skipped(model, inputs), use_cache=False, **options).logits
             chosen = logits[:, -kept:-1].log_softmax(-1).gather(-1, ids[:, first:, None])
             return chosen[..., 0]
 

@@ -17,7 +17,7 @@ from causalpref.models.networks.layers import multiply_with_onednn
 from causalpref.models.networks.network import Network, is_decoder
 from causalpref.models.networks.saved_weights import ADAPTER, saved_tensors
 from causalpref.models.networks.scoring import NetworkReward
-from causalpref.models.networks.shared_prompts import NOTHING_SHARED, SharedPrompt, can_share
+from causalpref.models.networks.shared_prefixes import NOTHING_SHARED, SharedPrefix, can_share
 
 _OWN_FILE = ("value_head.safetensors", "value_head.bin")  # LLaMA-Factory's
 _TRL_HEAD = "v_head.summary"
@@ -108,9 +108,9 @@ class ValueHeadReward(NetworkReward):
     def _unread_outputs(self, tokens: Tokens) -> int:
         return len(tokens["input_ids"]) - 1 if can_share(self._model) else 0
 
-    def _forward(self, batch: list[Tokens], prompt: SharedPrompt = NOTHING_SHARED) -> torch.Tensor:
+    def _forward(self, batch: list[Tokens], prefix: SharedPrefix = NOTHING_SHARED) -> torch.Tensor:
         inputs = self.network.inputs(batch, self._tokenizer.pad_token_id or 0)
-        states = self._model(**prompt.skipped(self._model, inputs))[0]
-        last = states[range(len(batch)), inputs["attention_mask"][:, prompt.length :].sum(1) - 1]
+        states = self._model(**prefix.skipped(self._model, inputs))[0]
+        last = states[range(len(batch)), inputs["attention_mask"][:, prefix.length :].sum(1) - 1]
         values = torch.nn.functional.linear(last.float().cpu(), self._head.weight, self._head.bias)
         return values[:, 0]

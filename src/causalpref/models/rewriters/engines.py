@@ -1,9 +1,10 @@
 """Token ids in, token ids out: in int8 on an x86 processor, and elsewhere with transformers."""
 
-from typing import ClassVar, Protocol
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol
 
 import torch
-from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers import AutoModelForCausalLM, GenerationConfig, StoppingCriteriaList
 
 from causalpref.core.errors import InputError
 from causalpref.models.networks.layers import has_onednn
@@ -22,8 +23,17 @@ class Engine(Protocol):
     @staticmethod
     def precision(network: Network) -> str: ...
 
-    def generate(self, prompts: list[list[int]], shared: int, max_tokens: int) -> list[list[int]]:
-        """Continue prompts whose first `shared` tokens are equal. Replies keep their end token."""
+    def generate(
+        self,
+        prompts: list[list[int]],
+        shared: int,
+        max_tokens: int,
+        ended: Callable[[int, list[int]], None] = lambda row, reply: None,
+    ) -> list[list[int]]:
+        """Continue prompts whose first `shared` tokens are equal. Replies keep their end token.
+
+        `ended` gets each reply as soon as it ends, since a batch of long ones takes minutes.
+        """
         ...
 
 
@@ -33,7 +43,7 @@ class TransformersEngine:
 
     def __init__(self, network: Network, end_tokens: list[int], temperature: float) -> None:
         self._network = network
-        self._pad_id = end_tokens[0]
+        self._ends, self._pad_id = end_tokens, end_tokens[0]
         self._model = network.load(AutoModelForCausalLM)
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0}
         # Replaces the checkpoint's own sampling defaults, which the other engine never sees.
@@ -45,11 +55,31 @@ class TransformersEngine:
     def precision(network: Network) -> str:
         return network.dtype
 
-    def generate(self, prompts: list[list[int]], shared: int, max_tokens: int) -> list[list[int]]:
+    def generate(
+        self,
+        prompts: list[list[int]],
+        shared: int,
+        max_tokens: int,
+        ended: Callable[[int, list[int]], None] = lambda row, reply: None,
+    ) -> list[list[int]]:
         ids = self._network.padded(prompts, self._pad_id, left=True)
         mask = self._network.mask(prompts, left=True)
+        going = set(range(len(prompts)))
+
+        def watch(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+            last = tokens[:, -1].tolist()
+            for row in [row for row in going if last[row] in self._ends]:
+                going.remove(row)
+                ended(row, tokens[row, ids.shape[1] :].tolist())
+            return torch.zeros(len(tokens), dtype=torch.bool, device=tokens.device)
+
         with torch.inference_mode():
-            output = self._model.generate(ids, attention_mask=mask, max_new_tokens=max_tokens)
+            output = self._model.generate(
+                ids,
+                attention_mask=mask,
+                max_new_tokens=max_tokens,
+                stopping_criteria=StoppingCriteriaList([watch]),
+            )
         return list(output[:, ids.shape[1] :].tolist())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from causalpref.core.errors import InputError
+from causalpref.core.progress import mapped
 from causalpref.models import request_log, specs
 from causalpref.models.checkpoints import locate
 from causalpref.models.protocols import Request, Rewrite, Rewriter
@@ -49,8 +50,6 @@ def load_rewriter(
     """
     if temperature < 0:
         raise InputError(f"temperature cannot be negative, and is {temperature}.")
-    if concurrency is not None and (not isinstance(concurrency, int) or concurrency < 1):
-        raise InputError(f"concurrency must be a whole number from 1 up, and is {concurrency!r}.")
     source = name_or_folder
     if isinstance(source, str) and source.startswith(specs.OPENAI):
         from causalpref.models.servers.openai_rewriter import OpenAIRewriter
@@ -84,4 +83,6 @@ class FunctionRewriter:
 
     def rewrite(self, requests: Sequence[Request]) -> list[Rewrite]:
         request_log.note(requests)
-        return [Rewrite.finished(self._function(each)).cleaned(each) for each in requests]
+        return mapped(
+            lambda r: Rewrite.finished(self._function(r)).cleaned(r), requests, "Rewriting"
+        )

@@ -12,7 +12,7 @@ from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest
 from causalpref.models import request_log
 from causalpref.models.batching import Batcher
-from causalpref.models.cache import compute_once
+from causalpref.models.cache import Cache, compute_once
 from causalpref.models.networks.chat_templates import apply_template, ignores_system, without_system
 from causalpref.models.networks.input_formats import shared_length, template_ids
 from causalpref.models.networks.network import Network
@@ -24,6 +24,7 @@ class _Job(NamedTuple):
     request: Request
     prompt: list[int]
     max_tokens: int
+    key: str
 
 
 class LocalRewriter:
@@ -50,10 +51,12 @@ class LocalRewriter:
 
     def rewrite(self, requests: Sequence[Request]) -> list[Rewrite]:
         request_log.note(requests, engine=str(self.settings["engine"]))
-        jobs = [_Job(each, self._prompt(each), self._token_cap(each)) for each in requests]
-        model = digest(["rewrite", self.settings])
-        keys = [digest([model, job.prompt, job.request.opening, job.max_tokens]) for job in jobs]
-        found = compute_once(jobs, keys, self._run, "Rewriting")
+        model, jobs = digest(["rewrite", self.settings]), []
+        for request in requests:
+            prompt, cap = self._prompt(request), self._token_cap(request)
+            jobs.append(_Job(request, prompt, cap, digest([model, prompt, request.opening, cap])))
+        keys = [job.key for job in jobs]
+        found = compute_once(jobs, keys, self._run, "Rewriting", size=lambda job: job.max_tokens)
         return [Rewrite(*value).cleaned(each) for value, each in zip(found, requests, strict=True)]
 
     @cached_property
@@ -111,8 +114,13 @@ class LocalRewriter:
                 }
 
     def _generate(self, jobs: list[_Job], shared: int, batch: list[int]) -> list[list[int]]:
-        cap = max(jobs[i].max_tokens for i in batch)
-        return self._engine.generate([jobs[i].prompt for i in batch], shared, cap)
+        cache, cap = Cache(), max(jobs[i].max_tokens for i in batch)
+
+        def keep(row: int, reply: list[int]) -> None:
+            job = jobs[batch[row]]
+            cache.add({job.key: self._read(job, reply)})
+
+        return self._engine.generate([jobs[i].prompt for i in batch], shared, cap, keep)
 
     def _read(self, job: _Job, reply: list[int]) -> Rewrite:
         """Each text is held to its own cap, whatever the caps of the others in its batch."""

@@ -7,6 +7,7 @@ and sees no padding and no finished reply.
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -140,7 +141,13 @@ class PackedEngine:
         return "int8, rotated 7-bit weights"
 
     @torch.inference_mode()
-    def generate(self, prompts: list[list[int]], shared: int, max_tokens: int) -> list[list[int]]:
+    def generate(
+        self,
+        prompts: list[list[int]],
+        shared: int,
+        max_tokens: int,
+        ended: Callable[[int, list[int]], None] = lambda row, reply: None,
+    ) -> list[list[int]]:
         if (prefix := prompts[0][:shared]) != self._prefix[0]:
             self._prefix = prefix, self._read([prefix], 0, None)[0] if prefix else None
         own = [prompt[shared:] for prompt in prompts]
@@ -151,6 +158,8 @@ class PackedEngine:
             tokens = self._next(states)
             for row, token in zip(asked[rows].tolist(), tokens.tolist(), strict=True):
                 replies[row].append(token)
+                if token in self._ends:
+                    ended(row, replies[row])
             going = ~torch.isin(tokens, torch.tensor(self._ends))
             rows, tokens = rows[going], tokens[going]
             if not len(rows) or column == memory.width - 1:

@@ -11,9 +11,9 @@ from causalpref.models.thoughts import without_thoughts
 
 TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
 
-#: How a model differs from the usual: it knows the token cap's other name, rejects the temperature
-#: or a system turn, or reasons before it answers.
-Quirk = Literal["field", "temperature", "system", "reasons"]
+#: How a model differs from the usual: it knows the token cap's other name, rejects the temperature,
+#: a system turn or a request for its tokens' probabilities, or reasons before it answers.
+Quirk = Literal["field", "temperature", "system", "logprobs", "reasons"]
 Retry = Literal["error", "crowded", "limited"]
 
 _ENDED = ("", "stop", "eos", "eos_token", "end_turn", "stop_sequence")

@@ -31,6 +31,7 @@ class OpenAIRewriter:
     """It learns a model's quirks from its replies, and asks again where one was in the way."""
 
     is_local = False
+    _work = "Rewriting"
 
     def __init__(
         self,
@@ -45,6 +46,10 @@ class OpenAIRewriter:
             raise InputError("Write openai:MODEL, with the name that the server gives the model.")
         if token_field not in (None, *TOKEN_FIELDS):
             raise InputError(f"token_field is {' or '.join(TOKEN_FIELDS)}, not {token_field!r}.")
+        if concurrency is not None and (not isinstance(concurrency, int) or concurrency < 1):
+            raise InputError(
+                f"concurrency must be a whole number from 1 up, and is {concurrency!r}."
+            )
         self._model = model
         self._connection = Connection(base_url)
         self._client = self._connection.client.with_options(max_retries=0)  # `Pace` retries
@@ -108,17 +113,17 @@ class OpenAIRewriter:
 
         keys = list(jobs)
         if self._batch:
-            values = compute_once(keys, keys, batches, "Rewriting", _is_ok)
+            values = compute_once(keys, keys, batches, self._work, _is_ok)
         else:
             pace = Pace(self._concurrency or default_concurrency())
-            values = ask_once(send, keys, keys, "Rewriting", _is_ok, pace)
+            values = ask_once(send, keys, keys, self._work, _is_ok, pace)
         return {k: vetted(Rewrite(*value), jobs[k]) for k, value in zip(keys, values, strict=True)}
 
     def _batches(self, jobs: dict[str, Request]) -> Iterator[dict[str, Reading]]:
         quirks, again = frozenset(self._quirks), {}
 
         def read(key: str, cap: int, status: int, body: Any) -> Reading | None:
-            reading = read_reply(status, body, cap, jobs.get(key), self._connection.quote)
+            reading = self._read(status, body, cap, jobs.get(key))
             if key in jobs and self._learns(reading, quirks):
                 again[key] = jobs[key]
                 return None
@@ -165,9 +170,12 @@ class OpenAIRewriter:
         return post(
             pace,
             lambda: create(model=self._model, messages=[], extra_body=sent).http_response,
-            partial(read_reply, cap=cap, request=request, quote=self._connection.quote),
+            partial(self._read, cap=cap, request=request),
             self._connection.host,
         )
+
+    def _read(self, status: int, body: Any, cap: int | None, request: Request | None) -> Reading:
+        return read_reply(status, body, cap, request, self._connection.quote)
 
     def _learns(self, reading: Reading, known: Set[Quirk]) -> bool:
         """Note what a reply shows of the model, and say whether to ask again in that light."""

@@ -1,4 +1,4 @@
-"""Reading a prompt once, and skipping unread tokens, give what a plain pass does."""
+"""Reading a prefix once, and skipping unread tokens, give what a plain pass does."""
 
 import json
 
@@ -8,11 +8,13 @@ import safetensors.torch
 import tiny_models
 import torch
 import transformers
+from hypothesis import given
+from hypothesis import strategies as st
 
 from causalpref import load_reward
 from causalpref.models.networks.encoders import load_encoder
 from causalpref.models.networks.layers import FIRST_TOKEN_READERS
-from causalpref.models.networks.shared_prompts import DECODERS
+from causalpref.models.networks.shared_prefixes import DECODERS, prefix_groups
 from causalpref.models.rewards import armo
 
 RESPONSES = ["", "Yes.", "Yes, and more.", "No " * 20, "No " * 19 + "</s>", "<pad>"]
@@ -20,17 +22,17 @@ PROMPTS = ["A long prompt. " * 8] * 6 + ["Another one, as long. " * 6] * 6 + ["A
 TEXTS = PROMPTS, [*RESPONSES, *RESPONSES, "Yes."]
 
 
-def together_and_alone(read, models, monkeypatch, folder):
+def together_and_alone(read, models, monkeypatch, folder, texts=TEXTS):
     """Also holds that fewer than half as many tokens were read together."""
     counts = []
     for model in models:
         model.get_input_embeddings().register_forward_hook(
             lambda _, given, __: counts.append(given[0].numel())
         )
-    together, shared = read(*TEXTS), sum(counts)
+    together, shared = read(*texts), sum(counts)
     counts.clear()
     monkeypatch.setenv("CAUSALPREF_CACHE", str(folder / "another cache"))
-    alone = np.concatenate([read([p], [r]) for p, r in zip(*TEXTS, strict=True)])
+    alone = np.concatenate([read([p], [r]) for p, r in zip(*texts, strict=True)])
     assert shared < sum(counts) / 2
     assert np.ptp(alone) > 0.01
     return together, alone
@@ -42,6 +44,26 @@ def test_a_classifier(tmp_path, monkeypatch, kind, pad):
     reward = load_reward(tiny_models.save(tmp_path / "model", kind, pad=pad))
     found = together_and_alone(reward.score, [reward._model], monkeypatch, tmp_path)
     np.testing.assert_allclose(*found, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", DECODERS)
+def test_edits_of_one_reply_share_all_that_comes_before_them(tmp_path, monkeypatch, kind):
+    reward = load_reward(tiny_models.save(tmp_path / "model", kind))
+    reward._batcher.token_budget = 256
+    reply = "Some words. " * 16
+    edits = [f"{reply[:at]}{mark}{reply[at:]}" for at in (5, 120, 170, 192) for mark in "!?:"]
+    texts = ["Hi."] * 13, [*edits, reply]
+    found = together_and_alone(reward.score, [reward._model], monkeypatch, tmp_path, texts)
+    np.testing.assert_allclose(*found, atol=1e-4)
+
+
+@given(st.lists(st.lists(st.integers(0, 1), max_size=8), max_size=30), st.integers(1, 12))
+def test_each_text_is_in_one_group_whose_prefix_it_has(texts, least_saving):
+    groups = list(prefix_groups(texts, least_saving))
+    assert sorted(i for members, _ in groups for i in members) == list(range(len(texts)))
+    for members, prefix in groups:
+        [shared] = {tuple(texts[i][: prefix.length]) for i in members}
+        assert len(shared) == prefix.length
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2"])
