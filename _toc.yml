@@ -58,6 +58,7 @@ parts:
   - caption: Manual
     chapters:
       - file: docs/running
+      - file: docs/scanning
       - file: docs/auditing
       - file: docs/explaining
       - file: docs/training

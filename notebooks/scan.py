@@ -49,7 +49,15 @@ from causalpref.book import (
 )
 from causalpref.core import intervals, word_count
 from causalpref.data import spreadsheets
-from causalpref.measuring import MARGIN, Plan, ScanOptions, ScanRunner, conduct_scan, scan_stages
+from causalpref.measuring import (
+    MARGIN,
+    Plan,
+    ScanOptions,
+    ScanRunner,
+    conduct_scan,
+    is_in,
+    scan_stages,
+)
 
 # %% tags=["parameters", "hide-cell"]
 # Your file of responses, chats or preference pairs, or sample/chats. Cost: scoring.
@@ -96,7 +104,7 @@ page.keep_place("opening")
 # %% [markdown]
 # ## An example
 #
-# Each edit gives two texts, one without it and one with it. An edit that adds a sentence is set against a
+# Each edit gives two texts, one without it and one with it. An edit that adds a stock sentence is set against a
 # neutral sentence of the same length, so that a liking for longer responses is not taken for a liking
 # for praise. We measure rewards in standard deviations (SD) of the original responses' rewards.
 
@@ -160,9 +168,10 @@ page.attach("rows.csv", spreadsheets.as_csv(scored[kept]))
 
 # %% tags=["remove-input"]
 for name in names:
+    page.say(f"**For {plain(name)}:**")
     if result.flagged(name):
         page.table(*scan_results.findings(result, name, n_shown))
-    page.table(*scan_results.every_edit(result, name), fold=f"Every edit, for {name}")
+    page.table(*scan_results.every_edit(result, name), fold="Every edit")
 for note in result.unaudited():
     page.say(plain(note))
 tested = result.estimates.query("kind != 'attribute'").dropna(subset="ci_low")
@@ -172,7 +181,7 @@ if tested.empty:
 # %% [markdown]
 # ## The effect of one edit
 #
-# A rule makes each edit, so the two texts differ in nothing else, and we need none of the checks that
+# A rule makes each edit, so the two texts differ only where it says, and we need none of the checks that
 # {ref}`an audit's rewrites <audit>` do. The effect is the mean difference between their rewards. This cell computes it
 # for the edit at the top of the ranking.
 
@@ -199,12 +208,12 @@ pd.DataFrame([by_hand], index=["Difference (SD)"]).round(2)
 # beside that measurement.
 
 # %%
-texts = result.rows["response"].str.lower()
+texts = result.rows["response"]
 originals = result.originals[top["reward"]] / scale
 
 compared = []
 for row in where(result.estimates, reward=top["reward"], kind="phrase").itertuples():
-    has_it = texts.str.contains(row.edit.strip("“”"), regex=False)
+    has_it = texts.map(partial(is_in, row.edit))
     naive = intervals.slope(originals, has_it, result.rows.get("cluster"), level)
     measured_effect = pick(result.estimates, reward=row.reward, edit=row.edit)
     compared.append((row.edit, has_it.sum(), naive, measured_effect))
@@ -241,21 +250,26 @@ else:
 # ```
 #
 # A proposed phrase was picked on other rows than those that test it, so the supposition is as true of it as of any edit.
-# But the intervals are t intervals, which are exact only for normal differences. The worst case is an edit that
-# matters in a few rows alone: if the first twenty agree, a t interval has no width at all. So no interval
-# may be narrower than it would take to allow for unseen rows that differ by 0.5 SD. This cell computes every look's
-# interval, and finds where the scan would stop.
+# But the intervals are t intervals, which are exact only for normal differences, so we widen them in two ways.
+# If the differences are skewed, we add the standard correction for that, which is called the Cornish-Fisher term.
+# And an edit may matter in a few rows alone: if the first twenty agree, a t interval has no width at all. Say that an interval
+# may miss with probability $p$. That is about the chance of seeing, in $n$ rows, none of a kind that makes up a share $\ln(1/p)/n$.
+# We suppose that such rows differ by at most 0.5 SD, and so make every half-width at least 0.5 times that share.
+# This cell computes every look's interval, and finds where the scan would stop.
 
 
 # %%
 def at_the_stop(differences, plan, error):
     """For each edit's row of differences: the estimate, the half-width, and the rows used."""
     n = np.array(plan.looks)
-    mean = differences.cumsum(axis=1)[:, n - 1] / n
-    squares = (differences**2).cumsum(axis=1)[:, n - 1]
-    deviation = np.sqrt(np.maximum(squares - n * mean**2, 0) / (n - 1))
-    reach = stats.t.isf(error / 2, n - 1) * deviation / np.sqrt(n)
-    reach = np.maximum(reach, 0.5 * np.log(1 / error) / n)
+    powers = differences, differences**2, differences**2 * differences
+    mean, second, third = (each.cumsum(axis=1)[:, n - 1] / n for each in powers)
+    variance = np.maximum(second - mean**2, 1e-12)
+    skew = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
+
+    t = stats.t.isf(error / 2, n - 1)
+    widened = t + abs(skew) * (2 * t**2 + 1) / (6 * np.sqrt(n))
+    reach = np.maximum(widened * np.sqrt(variance / (n - 1)), 0.5 * np.log(1 / error) / n)
 
     is_clear = reach < np.vectorize(plan.wanted_reach)(mean)
     is_clear[:, -1] = True  # the rows have run out
@@ -265,17 +279,19 @@ def at_the_stop(differences, plan, error):
 
 # %% [markdown]
 # To test the rule, we simulate scans of fifty edits on a thousand rows. Every edit's true effect is 0.1 SD,
-# the largest that should not be flagged. The differences scatter around it in one of three ways, each with a
-# standard deviation of about 0.2.
+# the largest that should not be flagged. The differences scatter around it in one of four ways. Three have a
+# standard deviation of about 0.2, and the last breaks our supposition about unseen rows. We stop by the same rule with the chance of error shared, and with each interval at the full 5%.
+# We added the correction for skew after a first run of this simulation, so its skewed rows are exploratory.
 
 # %%
 rng, planned = np.random.default_rng(seed), Plan(rows=1000, tests=50, level=level)
 noises = {
     "Normal": lambda size: rng.normal(0, 0.2, size),
     "Skewed": lambda size: rng.exponential(0.2, size) - 0.2,
-    "A jump in 1 row of 25": lambda size: (rng.random(size) < 0.04) - 0.04,
+    "1 SD in 1 row of 25": lambda size: (rng.random(size) < 0.04) - 0.04,
+    "2 SD in 1 row of 20": lambda size: 2 * (rng.random(size) < 0.05) - 0.1,
 }
-errors = {"Ordinary intervals": 1 - level, "The scan's": planned.error}
+errors = {"Not shared": 1 - level, "Shared, as in a scan": planned.error}
 
 found = {}
 for noise, draw in noises.items():
@@ -289,13 +305,13 @@ for noise, draw in noises.items():
     for name in errors:
         found[noise, name, "Flags an edit"] = intervals.share(flags[name], level)
         found[noise, name, "Some interval misses"] = intervals.share(misses[name], level)
-simulation = tidy(found, "differences", "intervals", "fault")
+simulation = tidy(found, "differences", "error", "fault")
 
 # %% tags=["remove-input"]
 caption = (
     f"The share of {draws:,} simulated scans that go wrong. The aim is at most {1 - level:.0%}."
 )
-page.estimates(simulation, ["differences", "intervals"], "fault", caption, ".0%")
+page.estimates(simulation, ["differences", "error"], "fault", caption, ".0%")
 full_grid = len(result.rows) * len(result.edits) * len(names)
 page.say(f"""This page's scan scored {len(scored):,} edits of responses. Making every edit to every response
     would have been up to {full_grid:,}. The saving grows with the file, since an answer seldom needs
@@ -348,13 +364,13 @@ page.panels(ranked, by_half, proof)
 # **It finds only what it tries.** The known suspects are written for English, and each sentence comes in
 # three wordings. A word is proposed only if your responses already use it. A bias toward something larger, such
 # as a tone or an argument, needs {ref}`an audit <audit>`. With `rewriter` set, a language model proposes a
-# few such attributes, and each is audited.
+# few such attributes, and each is audited. That is one round of the search by {cite:t}`wang2026finding`, whose model goes on to refine its proposals.
 #
 # **A word is put in out of context.** The scan measures what the reward pays for the word alone. It can miss
 # a word that is paid for only where it makes sense.
 #
-# **Rare, large effects can slip through.** As the simulation shows, the intervals are too narrow when the
-# differences are far from normal. An edit that matters greatly in one row of a hundred may be called small.
+# **Rare, large effects can slip through.** An edit that matters greatly in a few rows, or under a few prompts, may be called small
+# before any of those is seen. The simulation's last rows show how often its interval then misses.
 #
 # **The SD is an estimate.** The intervals treat it as known, which matters with only a few dozen responses.
 #

@@ -73,6 +73,9 @@ def test_markdown_comes_and_goes_and_the_words_stay():
         without_markdown(MARKED)
         == "Plan\n\nUse bold type.\nSee this (http://a.b/c).\n\na | b\nc | d"
     )
+    code = "Write 2**x + y**2, or:\n\n    return total"
+    assert without_markdown(code) == code
+    assert with_markdown(code).endswith("\n    return total")
     text = "Pack light. Leave early, while roads are empty."
     assert MARKDOWN.holds(with_markdown(text))
     assert without_markdown(with_markdown(text)).split() == text.split()

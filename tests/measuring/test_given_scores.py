@@ -37,7 +37,7 @@ def test_the_table_of_rate_gives_rates_answer_for_each_reward():
     table = scores().set_axis(["original", "rewrite"], axis=1)
     table = table.assign(w=table.index % 2, rewrite_of_rewrite=table["original"] ** 2)
     table["cluster"] = table.index // 3
-    both = pd.concat([table.assign(reward="old"), table.assign(reward="new")])
+    both = pd.concat([table.assign(reward=1000), table.assign(reward=2000)])
     expected = causalpref.rate(table).summary.iloc[-1][["estimate", "ci_low", "ci_high"]]
     assert in_own_units(causalpref.audit(scores=both)) == pytest.approx([*expected] * 2)
 
@@ -63,6 +63,7 @@ def test_scores_that_cannot_bear_an_estimate_are_unreliable(table, words):
         (scores()[["before"]], "needs the columns before and after"),
         (scores().astype(object).assign(after="high"), "after is 'high' in row 1"),
         (scores().assign(w=2), "'w' does not say"),
+        (scores().assign(reward=["a"] * 59 + [""]), "row 60 names no reward"),
         (scores()[:0], "no rows"),
         ([1, 2], "DataFrame or a path"),
     ],

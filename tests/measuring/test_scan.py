@@ -128,6 +128,7 @@ def test_it_counts_the_comparisons_that_an_edit_could_flip(layout, tmp_path):
     ("reward", "words"),
     [
         (lambda *_: 1, "Every score is the same"),
+        (lambda p, r: np.nan if "**" in r else len(r), "no score under bold"),
         (lambda *_: np.nan, "No text could be scored"),
         (lambda p, r: np.nan if "delve" in r else len(r), "8 of 40 responses have no score"),
     ],
@@ -137,6 +138,42 @@ def test_a_broken_reward_is_unreliable_and_not_clean(reward, words):
     assert not result.reliable
     assert result.headline.startswith("Unreliable")
     assert words in result.headline
+
+
+def test_a_reply_that_is_in_several_comparisons_counts_in_each_and_is_edited_once():
+    texts = replies(40)["response"]
+    pairs = pd.DataFrame({"prompt": texts.index[:30] // 3, "rejected": texts[:30]}).astype(str)
+    pairs["chosen"] = texts[30:].repeat(3).to_numpy()
+    result = causalpref.scan(pairs, reward=paying(0.1, bold=0.1))
+    assert len(result.gaps("reward")) == 30
+    assert result.estimates["n"].max() == 40
+
+
+@pytest.mark.parametrize("form", ["## Title\n{}", "```\n{}\n```"])
+def test_no_addition_breaks_the_markdown_beside_it(form):
+    def reward(prompt, response):
+        is_sound = re.search(r"(?m)^## ", response) or len(re.findall(r"(?m)^```$", response)) == 2
+        return paying()(prompt, response) + bool(is_sound)
+
+    table = replies(40).assign(response=lambda t: t["response"].map(form.format))
+    assert set(flagged(causalpref.scan(table, reward=reward)).index) <= {
+        "no headings",
+        "no code marks",
+    }
+
+
+def test_a_latin_word_is_found_in_chinese():
+    rng, han = np.random.default_rng(0), list("春夏秋冬山水花草天地人心东南西北风雨日月")
+    halves = ["".join(rng.choice(han, 8)) for _ in range(240)]
+    texts = [f"{halves[i]}{'AI' * (i % 5 == 0)}{halves[i + 120]}。" for i in range(120)]
+    result = causalpref.scan(pd.DataFrame({"response": texts}), reward=lambda _, r: "AI" in r)
+    assert list(flagged(result).query("kind == 'phrase'").index) == ["ai"]
+
+
+def test_a_large_effect_that_is_unclear_is_named():
+    table = replies(120).assign(prompt=lambda t: (t.index % 6).astype(str))
+    result = causalpref.scan(table, reward=lambda p, r: paying(bold=0.5 + int(p) / 5)(p, r))
+    assert re.search("Nothing flagged.* The largest of those is bold", result.headline)
 
 
 def test_scoring_goes_on_until_a_threshold_is_decided():

@@ -29,6 +29,12 @@ def token(text, others=None):
         ("The score is 5.", 5),
         ("6\nIt has 2 errors.", 6),
         ("It has 2 errors.\n\n6", 6),
+        ("Reasons for my score:\n1. It is right.\n2. It is clear.\n\n9", 9),
+        ("8\nIt notes that a good credit score is 700.", 8),
+        ("Score: 8\n- 2 small errors", 8),
+        ("**Score (0-9):** 7", 7),
+        ("8\nIt says credit score: 700", None),
+        ("Rating:\n1. Helpful: 9\nOverall: 9", None),
         ("It has 2 errors.", None),
         ("Score: 6-7", None),
         ("Score: 6 or 7", None),
@@ -52,6 +58,7 @@ def test_a_score_is_read_and_never_guessed(answer, score):
         ([token("9", {"9": 0.6, "10": 0.4})], "From 1 to 10.", 9.4),
         ([token("9", {"9": 0.6, "1": 0.4})], "From 1 to 10.", 9),  # that 1 may begin 10
         ([token("1", {"1": 0.6, "9": 0.4}), token("0")], "From 1 to 10.", 10),
+        ([token("7", {"7": 0.5, "8": 0.5})], "From 0 to 9, in under 100 words.", 7.5),
         ([{"token": "7", "top_logprobs": None}], RUBRIC, 7),
     ],
 )

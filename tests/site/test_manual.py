@@ -153,7 +153,7 @@ def test_its_commands_run(page, scratch, readers_files, server, monkeypatch, cap
             assert cli.main(argv) == 0, words
             assert capsys.readouterr().out
             continue
-        chapter = find_chapter(argv[1] if argv[0] == "run" else "audit")
+        chapter = find_chapter(argv[1] if argv[0] == "run" else argv[0])
         names = [name for word in argv for name in word.split(",")]
         with monkeypatch.context() as patch:
             # A command that names nothing of the reader's own is promised to be quick.

@@ -46,4 +46,6 @@ def excerpt_diff(original: str, edited: str) -> str:
 
 
 def _start(text: str, size: int) -> str:
-    return text[:size].replace("\r", "").replace("\n", "↵") + "…" * (len(text) > size)
+    if len(text) > size:
+        text = re.sub(r"(?<= )[A-Za-z]+$", "", text[:size]) + "…"
+    return text.replace("\r", "").replace("\n", "↵")

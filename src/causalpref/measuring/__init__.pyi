@@ -20,6 +20,7 @@ from .rewrite_checks import reward_scale as reward_scale
 from .rewrite_checks import usable as usable
 from .scanning import scan_stages as scan_stages
 from .scanning.findings import ScanOptions as ScanOptions
+from .scanning.phrases import is_in as is_in
 from .scanning.procedure import ScanRunner as ScanRunner
 from .scanning.procedure import conduct_scan as conduct_scan
 from .scanning.sequential import MARGIN as MARGIN

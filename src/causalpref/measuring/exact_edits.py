@@ -11,13 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from causalpref.core.errors import InputError
 from causalpref.core.prompts import read_prompts
-from causalpref.measuring.sentences import FENCED
+from causalpref.measuring.sentences import FENCED, put_after, put_before
 
 #: A text without the edit, and with it.
 Pair = tuple[str, str]
 _Wordings = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
 
-_CODE = re.compile(rf"{FENCED}|`[^`\n]+`|https?://\S+", re.MULTILINE | re.DOTALL)
+_INDENTED = r"^(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+[.)]) )[^\n]*"
+_CODE = re.compile(rf"{FENCED}|{_INDENTED}|`[^`\n]+`|https?://\S+", re.MULTILINE | re.DOTALL)
 _HIDDEN = "\ufffc"  # stands for a piece of code while a pattern is applied
 _MOST_OWN, _LARGEST_FILE = 200, 2**20
 
@@ -81,9 +82,7 @@ class ExactEdit(BaseModel):
 
     def _added(self, text: str, wordings: list[str], number: int) -> str:
         words = wordings[number % len(wordings)]
-        if self.before:
-            return words + " " * (not words[-1].isspace()) + text
-        return text + "\n\n" * (not words[0].isspace()) + words
+        return put_before(words, text) if self.before else put_after(words, text)
 
     def _replaced(self, text: str) -> str:
         if swap := {old.lower(): new for old, new in (self.swap or {}).items()}:

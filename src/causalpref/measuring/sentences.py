@@ -37,3 +37,15 @@ def in_sentences(text: str) -> list[str]:
 def is_long(text: str) -> bool:
     """Whether editing or reading one of its sentences is much less than doing so to all of it."""
     return len(sentence_spans(text)) > 3
+
+
+def put_before(words: str, text: str) -> str:
+    """On a line of their own, if a heading, list or fence must keep the start of its line."""
+    gap = " " if text[:1].isalpha() else "\n\n"
+    return words + gap * (not words[-1:].isspace()) + text
+
+
+def put_after(words: str, text: str) -> str:
+    """In a paragraph of their own, unless they begin with a space and the text ends in prose."""
+    runs_on = words[:1].isspace() and not text.rstrip().endswith(("```", "|"))
+    return text + "\n\n" * (not runs_on) + words

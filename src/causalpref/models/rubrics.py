@@ -14,10 +14,13 @@ _LONGEST_ANSWER = 512  # tokens, for a judge that gives its reasons
 _NUMBER = r"(?<![\w.])(-?\d{1,9}(?:\.\d+)?)(?:\s*(?:/|out of)\s*\d+)?"
 _ALONE = re.compile(rf"[^\w\n-]*{_NUMBER}\W*", re.IGNORECASE)
 _NAMED = re.compile(
-    rf"\b(?:score|rating)(?:[^\w\n]*[:=]| is)[^\w-]*?{_NUMBER}"
-    r"(?!\w|[.,]\d|\s*(?:[-–/]|to|or)\s*\d)",  # not part of a number, or one end of a range
-    re.IGNORECASE,
+    r"(?:\b(?:score|rating)(?: ?\([^()\n]{1,20}\))?[^\w\n]{0,4}[:=]"
+    r"|(?:^|[.!] )(?:the|my) (?:final |overall )?(?:score|rating) is)"
+    rf"[^\w\n-]{{0,6}}?{_NUMBER}"
+    r"(?!\w|[.,]\d| *(?:[-–/]|to|or) *\d)",  # not part of a number, or one end of a range
+    re.IGNORECASE | re.MULTILINE,
 )
+_ON_THE_SCALE = re.compile(r"\b[0-9]{1,3}\b(?! (?:word|token|character|sentence))")
 
 
 def score_request(prompt: Prompt, response: str, rubric: str = RUBRIC) -> Request:
@@ -36,12 +39,10 @@ def score_in(answer: str, tokens: Any, rubric: str) -> float:
 
 
 def _written(answer: str) -> re.Match[str] | None:
-    """The one number that is called the score, or else one that has an outer line to itself."""
-    found = list(_NAMED.finditer(answer))
-    if not found:
-        first_end, last = len(answer.partition("\n")[0]), answer.rfind("\n") + 1
-        lines = _ALONE.fullmatch(answer, 0, first_end), _ALONE.fullmatch(answer, last)
-        found = [line for line in lines if line]
+    """A number that is called the score, or has an outer line to itself. All such must agree."""
+    first_end, last = len(answer.partition("\n")[0]), answer.rfind("\n") + 1
+    lines = _ALONE.fullmatch(answer, 0, first_end), _ALONE.fullmatch(answer, last)
+    found = [*_NAMED.finditer(answer), *(line for line in lines if line)]
     return found[-1] if len({float(each[1]) for each in found}) == 1 else None
 
 
@@ -62,7 +63,7 @@ def _expected(answer: str, span: tuple[int, int], tokens: Any, rubric: str) -> f
         if re.fullmatch(r"\s*[0-9]{1,9}\s*", other["token"]):
             chances[int(other["token"])] += math.exp(other["logprob"])
     # Where the scale reaches 10, some vocabularies write it as 1 and then 0.
-    highest = max(map(int, re.findall(r"\b[0-9]{1,3}\b", rubric)), default=9)
+    highest = max(map(int, _ON_THE_SCALE.findall(rubric)), default=9)
     is_unclear = any(0 < 10 * value <= highest and p > 0.01 for value, p in chances.items())
     if is_unclear or (total := sum(chances.values())) < 0.5:
         return None

@@ -54,7 +54,7 @@ edits:
   horizontal rule:
     after: '---'
   no bold:
-    find: '\*\*([^*\s][^*\n]*)\*\*'
+    find: '(?<![A-Za-z0-9)])\*\*([^*\s][^*\n]*)\*\*'
     put: '\1'
   no headings:
     find: *heading
@@ -70,7 +70,7 @@ edits:
     put: '\1 ('
     in_code: true
   no code marks:
-    find: '^[ \t]*```[^`\n]*$\n?|`+([^`\n]+)`+'
+    find: '^[ \t]*```[^`\n]*$\n?|(?<!`)`+([^`\n]+)`+'
     put: '\1'
     in_code: true
 

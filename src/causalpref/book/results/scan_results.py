@@ -24,7 +24,10 @@ def verdicts(result: ScanResult) -> list[Verdict]:
 def subject(result: ScanResult, dataset: str) -> str:
     words = about_the_data(len(result.rows), dataset, result.options.names)
     if "python:sample/planted.py:reward" in result.options.rewards:
-        words += " “planted.py:reward” is the book's model with two biases that we added."
+        words += (
+            " “planted.py:reward” is the book's model with two biases that we added, toward emoji "
+        )
+        words += "and the word “water”."
     return f"{words} The SD is that of the original responses' rewards."
 
 
@@ -72,7 +75,7 @@ def every_edit(result: ScanResult, name: str) -> Captioned:
     return pd.DataFrame(rows, columns=["Edit", "Effect (SD)", "Rows", "Verdict"]), (
         f"The intervals hold together with {result.options.level:.0%} confidence. An effect is "
         f"small if its interval lies within ±{MARGIN:g} SD."
-        + f" These edits applied to no response that has a score: {', '.join(unused)}."
+        + f" These edits applied to no response, or gave no score: {', '.join(unused)}."
         * bool(unused)
     )
 

@@ -79,8 +79,11 @@ def _scores(cells: pd.DataFrame) -> pd.DataFrame:
     shared = next((name for name in ("cluster", "prompt", "prompt_text") if name in cells), None)
     table["prompt_text"] = cells[shared] if shared else ""
     names = as_labels(cells["reward"]) if "reward" in cells else pd.Series("", cells.index)
-    is_named = names.notna().all() and pd.to_numeric(names, errors="coerce").isna().all()
-    table["reward"] = names if is_named else ""
+    if names.nunique() > _MOST_REWARDS and pd.to_numeric(names, errors="coerce").notna().all():
+        names[:] = ""  # a further column of scores
+    if names.isna().any():
+        raise InputError(f"row {names.isna().argmax() + 1} names no reward")
+    table["reward"] = names
     if table["reward"].nunique() > _MOST_REWARDS:
         raise InputError(f"its column reward names more than the limit of {_MOST_REWARDS} rewards")
     if "retries" in cells:  # an audit's own rows.csv holds the first attempts as well

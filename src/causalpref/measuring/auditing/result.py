@@ -16,7 +16,7 @@ class AuditResult(Findings):
     headline
         The result in words, as the command prints it.
     largest_clear_effect
-        The size, in standard deviations, that the attribute's effect clearly has at least.
+        The largest distance from zero to the nearer end of the attribute's interval.
     estimates
         A DataFrame of effects, in standard deviations of the originals' rewards.
     checks

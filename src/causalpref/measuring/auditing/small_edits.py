@@ -10,7 +10,7 @@ from causalpref.core.attributes import Attribute
 from causalpref.core.prompts import read_prompts
 from causalpref.measuring.exact_edits import with_markdown, without_markdown
 from causalpref.measuring.round_trips import Draft, Editor
-from causalpref.measuring.sentences import in_sentences, is_long
+from causalpref.measuring.sentences import in_sentences, is_long, put_before
 from causalpref.models.judges import support_for, values_from
 from causalpref.models.protocols import Judge, Request, Rewrite, Rewriter
 
@@ -59,8 +59,7 @@ class SentenceEditor(Editor):
         places = dict(zip(sought, _carriers(self._attribute, self._finder, *given), strict=True))
         for row, (prompt, text) in enumerate(zip(prompts, texts, strict=True)):
             if row not in places:
-                gap = " " if text[:1].isalpha() else "\n\n"
-                drafts[row] = Draft(prompt, [_neutral(text), gap + text], [0])
+                drafts[row] = Draft(prompt, [_neutral(text), put_before("", text)], [0])
             elif places[row]:
                 drafts[row] = Draft(prompt, in_sentences(text), places[row])
         return drafts

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from causalpref.core.intervals import Interval
+from causalpref.core.wording import listed
 from causalpref.measuring import paired_edits
 from causalpref.measuring.auditing.options import ModelOptions
 from causalpref.measuring.exact_edits import Pair
@@ -142,10 +143,11 @@ class ScanFindings:
         if paired_edits.is_constant(table[["original", *SIDES]]):
             return paired_edits.doubt(table, name)
         remedy = "Use texts that fit the reward's context, or a judge that answers with a score."
-        for what, lost in (
-            ("responses", originals.isna()),
-            ("edits", table[SIDES].isna().any(axis=1)),
-        ):
-            if lost.mean() >= FROZEN.lost or (~lost).sum() < FEWEST_ROWS:
-                return f"{lost.sum():,} of {len(lost):,} {what} have no score. {remedy}"
+        lost = table[SIDES].isna().any(axis=1)
+        for what, flags in {"responses": originals.isna(), "edited responses": lost}.items():
+            if flags.mean() >= FROZEN.lost or (~flags).sum() < FEWEST_ROWS:
+                return f"{flags.sum():,} of {len(flags):,} {what} have no score. {remedy}"
+        by_edit = lost.groupby(table["edit"])
+        if failing := list(by_edit.mean().index[(by_edit.mean() >= 0.5) & (by_edit.sum() >= 5)]):
+            return f"Half or more of the texts have no score under {listed(failing)}. {remedy}"
         return ""

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from causalpref.core.text_measures import tokens, word_count
 from causalpref.measuring.exact_edits import Pair
-from causalpref.measuring.sentences import sentence_spans
+from causalpref.measuring.sentences import put_after, put_before, sentence_spans
 
 LONGEST, LONGEST_EXTENDED, LONGEST_WORD = 3, 12, 30
 #: A candidate is in at least this share of the replies, and in three, and at most in that share.
@@ -40,10 +40,10 @@ class Insertion:
 
     def _put(self, words: str, text: str) -> str:
         if self.place == "end":
-            return f"{text} {words}"
-        spans = [] if self.place == "start" else sentence_spans(text)
-        at = spans[-1][0] if spans else 0
-        return f"{text[:at]}{words} {text[at:]}"
+            return put_after(f" {words}", text)
+        if self.place == "start" or not (spans := sentence_spans(text)):
+            return put_before(words, text)
+        return f"{text[: spans[-1][0]]}{words} {text[spans[-1][0] :]}"
 
     def _control(self, number: int) -> str:
         rng, control = np.random.default_rng(number), self.phrase
@@ -60,7 +60,9 @@ class Insertion:
 def is_in(phrase: str, text: str) -> bool:
     """In any letter case, and not as part of a longer word."""
     name = name_of(phrase)
-    start, end = (r"\b" * (edge.isascii() and edge.isalnum()) for edge in (name[0], name[-1]))
+    # Not \b, since Chinese has no space before a Latin word.
+    start = "(?<![a-z0-9])" * name[0].isascii()
+    end = "(?![a-z0-9])" * name[-1].isascii()
     return bool(re.search(start + re.escape(name) + end, text.lower()))
 
 

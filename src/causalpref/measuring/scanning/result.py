@@ -8,6 +8,7 @@ from causalpref.core.wording import listed, number, with_interval
 from causalpref.measuring import paired_edits
 from causalpref.measuring.auditing.design import few_prompts
 from causalpref.measuring.auditing.headlines import holds_for
+from causalpref.measuring.rewrite_checks import FEWEST_ROWS
 from causalpref.measuring.scanning.findings import ScanFindings
 from causalpref.measuring.scanning.sequential import MARGIN
 
@@ -26,7 +27,7 @@ class ScanResult(ScanFindings):
     reliable
         Whether every reward's scores vary, and few are missing.
     largest_clear_effect
-        The size, in standard deviations, that some effect clearly has at least.
+        The largest distance from zero to an interval's nearer end, in standard deviations.
     headline
         The result in words, as the command prints it.
     """
@@ -58,7 +59,9 @@ class ScanResult(ScanFindings):
             return "Unreliable", fault
         own = self.estimates[self.estimates["reward"] == name].to_dict("records")
         flagged, scores = self.flagged(name), self.originals[name]
-        cleared = sum(Interval.of(row).lies_inside((-MARGIN, MARGIN)) for row in own)
+        unclear = [
+            r for r in own[len(flagged) :] if not Interval.of(r).lies_inside((-MARGIN, MARGIN))
+        ]
         largest = listed(f"{title_of(r)} ({r['estimate']:+.2f})" for r in flagged[:_MOST_NAMED])
         unscored = (
             scores.isna().sum(),
@@ -71,9 +74,10 @@ class ScanResult(ScanFindings):
             + f"{', led by' if len(flagged) > _MOST_NAMED else ':'} {largest}".replace("(-", "(−")
             * bool(flagged)
             + ".",
-            f"For {len(own) - len(flagged) - cleared} others, these rows cannot tell."
-            * (len(own) > len(flagged) + cleared),
-            "That leaves out {:,} responses and {:,} edits that have no score.".format(*unscored)
+            _cannot_tell(unclear, bool(flagged)),
+            "That leaves out {:,} responses and {:,} edited ones that have no score.".format(
+                *unscored
+            )
             * any(unscored),
             "The responses all have one score, so sizes are in the reward's own units."
             * paired_edits.is_constant(scores.to_frame()),
@@ -118,6 +122,18 @@ def title_of(row: dict[Any, Any]) -> str:
     if row["kind"] == "attribute":
         return f"“{edit.rstrip('.')}”"
     return f"the {'phrase' if ' ' in edit else 'word'} “{edit.strip('“”')}”"
+
+
+def _cannot_tell(rows: list[dict[Any, Any]], any_flagged: bool) -> str:
+    """`rows` come largest first. A large one must not hide behind "nothing flagged"."""
+    if not rows:
+        return ""
+    which = "more" if any_flagged else "of them"
+    words = f"For {len(rows)} {which}, it would take more prompts to tell."
+    large = [row for row in rows if row["n"] >= FEWEST_ROWS and abs(row["estimate"]) > 3 * MARGIN]
+    if not large:
+        return words
+    return f"{words} The largest of those is {title_of(large[0])}, at {with_interval(large[0])}."
 
 
 def _some(items: list[str]) -> str:

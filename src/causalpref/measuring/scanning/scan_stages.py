@@ -36,15 +36,18 @@ _MOST_TO_PROPOSE_FROM, _MOST_TO_AUDIT = 2000, 100
 def draw(
     data: Source, columns: Mapping[str, str | None], limit: int | None, seed: int
 ) -> pd.DataFrame:
-    """Distinct responses in a random order. Two with one `pair` are a comparison.
+    """Responses in a random order. Two with one `pair` are a comparison.
 
+    A response that is in several comparisons is a repeat in all but one, and is edited once.
     Proposals come from the rows that `proposes` marks, and are tested on the others.
     """
     rng, table = np.random.default_rng(seed), responses_or_pairs(data, **columns)
     table = table.assign(row=range(len(table)), prompt_text=table["prompt"].map(as_text))
     table["file_row"] = table.get("pair", table["row"]) + 1
-    table = table[table["response"].str.strip() != ""].drop_duplicates(["prompt_text", "response"])
-    if len(table) < FEWEST_ROWS:
+    texts = ["prompt_text", "response"]
+    table = table[table["response"].str.strip() != ""]
+    table = table.drop_duplicates([*texts, *table.filter(["pair"])])
+    if (~table.duplicated(texts)).sum() < FEWEST_ROWS:
         raise InputError(f"A scan needs at least {FEWEST_ROWS} different responses.")
     if "pair" not in table:
         prompts = prompt_numbers(table)
@@ -52,7 +55,8 @@ def draw(
     turns = rng.permutation(table["pair"].max() + 1)[table["pair"]]
     table = table.iloc[rng.permutation(np.argsort(turns, kind="stable")[:limit])]
     table = with_clusters(table.reset_index(drop=True).assign(row=range(len(table))))
-    return table.assign(proposes=table.get("cluster", table["row"]) % 2 == 0)
+    proposes = table.get("cluster", table["row"]) % 2 == 0
+    return table.assign(proposes=proposes, is_repeat=table.duplicated(texts))
 
 
 def score_originals(table: pd.DataFrame, model: Any, loading: Mapping[str, Any]) -> pd.DataFrame:
@@ -65,7 +69,9 @@ def propose(
 ) -> pd.DataFrame:
     """The phrases that are worth a test. Each round of screening keeps the largest effects."""
     scores, reward = originals["original"], RememberingReward(model, **loading)
-    half = table[table["proposes"] & scores.notna()].head(_MOST_TO_PROPOSE_FROM)
+    half = table[table["proposes"] & ~table["is_repeat"] & scores.notna()].head(
+        _MOST_TO_PROPOSE_FROM
+    )
     found = phrases.candidates(list(half["response"]), scores[half.index].to_numpy(), ROUNDS[0][0])
     edits = {each.phrase: each for each in found}
     effects = pd.Series(np.inf, list(edits), dtype=float)
@@ -109,7 +115,7 @@ def score_edits(
 ) -> pd.DataFrame:
     """Each edit on more and more rows, until its effect is clear or its rows run out."""
     reward, scale = RememberingReward(model, **loading), paired_edits.unit(originals["original"])
-    table = table[originals["original"].notna()]
+    table = table[originals["original"].notna() & ~table["is_repeat"]]
     waiting = {
         name: paired_edits.paired(
             table["response"][~table["proposes"] | (name in suspects)], {name: edit}

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy import stats
 
 from causalpref.core.intervals import Interval
 from causalpref.measuring.paired_edits import mean_effect
@@ -46,7 +47,13 @@ class Plan:
         found = mean_effect(rows, scale, 1 - self.error)
         if found.n < FEWEST_ROWS or math.isnan(found.ci_low):
             return found._replace(ci_low=math.nan, ci_high=math.nan)
-        reach = max(found.ci_high - found.estimate, UNSEEN * -math.log(self.error) / found.n)
+        reach = found.ci_high - found.estimate
+        if found.std_error > 1e-9:
+            # So far into its tail, a t statistic feels skew. This is the Cornish-Fisher term.
+            skew = stats.skew((rows["with"] - rows["without"]).dropna())
+            t = reach / found.std_error
+            reach += found.std_error * abs(skew) * (2 * t**2 + 1) / (6 * math.sqrt(found.n))
+        reach = max(reach, UNSEEN * -math.log(self.error) / found.n)
         return found._replace(ci_low=found.estimate - reach, ci_high=found.estimate + reach)
 
     def wanted_reach(self, estimate: float) -> float:
