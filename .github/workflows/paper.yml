@@ -62,7 +62,7 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/install
       - name: Test the CUDA paths
-        run: python -m pytest tests/*/test_{gpu_paths,heads,penalty,scoring,shared_prompts}.py
+        run: python -m pytest tests/*/test_{gpu_paths,heads,penalty,scoring,shared_prefixes}.py
       - name: Run the chapter through papermill
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
