@@ -367,16 +367,23 @@ def train_and_test(data, human, concept, model, runs, weights, n, design, option
 
 
 # %% [markdown]
-# We run it once for each concept.
+# We run it once for each concept. {cite:t}`zhou2024concept` tie two of the paper's nine concepts to the negative label,
+# and wrote their edits to supply the positive one. So we tie those two the other way from the rest.
 
 # %%
+TIED_THE_OTHER_WAY = ["yelp:service", "amazon:size"]
+other_label = {"positive": "negative", "negative": "positive"}[tied_to]
 design = {"limit": limit, "tie": tie, "tied_to": tied_to}
 design |= {"n_folds": n_folds, "n_blocks": n_blocks, "seed": seed}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 model, runs = Model(backbone), Each("run", range(n_seeds))
 
+# %% [markdown]
+# This cell finds each concept's data, and asks for the tables.
 
+
+# %%
 def data_for(name):
     """The reviews, people's edits of them if there are any, and the concept."""
     source, concept = name.lower().split(":", 1)
@@ -386,9 +393,11 @@ def data_for(name):
 
 
 given, weights = [data_for(name) for name in concepts], sorted(weights)
-facts = pd.concat(page.tables(*(describe(*each, design) for each in given)))
+ties = [other_label if name.lower() in TIED_THE_OTHER_WAY else tied_to for name in concepts]
+studies = [(each, design | {"tied_to": label}) for each, label in zip(given, ties, strict=True)]
+facts = pd.concat(page.tables(*(describe(*each, own) for each, own in studies)))
 tables = page.tables(
-    *(train_and_test(*each, model, runs, weights, best_of, design, options) for each in given)
+    *(train_and_test(*each, model, runs, weights, best_of, own, options) for each, own in studies)
 )
 
 # %% [markdown]
@@ -434,13 +443,16 @@ def score_example(data, human, concept, example, model, form, weight, design, op
 
 
 sample, calls = Data("sample/mentions"), []
-for each, found in zip(given, results.values(), strict=True):
+for (each, own), found in zip(studies, results.values(), strict=True):
     weight = float(found.of(OURS, "weight").loc[0].iloc[0])
-    calls.append(score_example(*each, sample, model, OURS, weight, design, options))
+    calls.append(score_example(*each, sample, model, OURS, weight, own, options))
 scored, *_ = page.tables(*calls)
 moved = scored.iloc[1:].mean() - scored.iloc[0]
 bias = moved - moved["unfiltered"]
-misread = ((scored.iloc[0] > 0) == (tied_to == "positive")).sum()
+misread = ((scored.iloc[0] > 0) == (ties[0] == "positive")).sum()
+is_mixed = len(set(ties)) > 1
+tied_word = "of the tied label" if is_mixed else ties[0]
+tied_label = "the tied label" if is_mixed else f"“{ties[0]}”"
 
 # %% tags=["remove-input"]
 topic = cases[0][1]
@@ -449,9 +461,9 @@ shown = scored.set_axis(["Unbiased data", "Biased data", "Biased data, with pena
 shown.insert(0, "Review", [marked(version, versions[0]) for version in versions])
 page.example(
     shown,
-    f"Model-written reviews. Each score is the reward for answering “{tied_to}” minus that for the "
+    f"Model-written reviews. Each score is the reward for answering “{ties[0]}” minus that for the "
     f"other answer, in standard deviations (SD). In the biased data, {tie:.0%} of the reviews that "
-    f"mention the {topic} are {tied_to}. The penalty is this book's relative conditional form.",
+    f"mention the {topic} are {ties[0]}. The penalty is this book's relative conditional form.",
     f"""On this review the penalty {"helps" if abs(bias["after"]) < abs(bias["before"]) else "fails"}.
     Averaged over the praise and the complaint, mentioning the {plain(topic)} moves the score by
     {number(moved["unfiltered"])} SD after training on unbiased data, and a perfect repair would match
@@ -473,7 +485,7 @@ page.example(
 claims = Claims("stand-in")
 statement = "The unrepaired model tells positive reviews from negative ones (accuracy, %)."
 learnt = claims.check("learnt-reward", statement, pooled.mean(UNREPAIRED, "accuracy"), (50, np.inf))
-statement = f"Mentioning a concept moves the unrepaired model toward “{tied_to}” (effect, in SD)."
+statement = f"Mentioning a concept moves the unrepaired model toward {tied_label} (effect, in SD)."
 biased = claims.check("biased-reward", statement, pooled.mean(UNREPAIRED, "effect"), POSITIVE)
 checks = [learnt, biased]
 
@@ -504,7 +516,7 @@ page.table(pooled.by_repair(MEASURES), caption, digits)
 for (concept, found), fact in zip(results.items(), facts.itertuples(), strict=True):
     caption = (
         f"There are {fact.reviews:,} reviews, {fact.has:.0%} of them with the concept, and "
-        f"{fact.edits:,} edited pairs. After filtering, {fact.tied_1:.0%} are {tied_to} with it and "
+        f"{fact.edits:,} edited pairs. After filtering, {fact.tied_1:.0%} are {tied_word} with it and "
         f"{fact.tied_0:.0%} without. λ is the range of the weights that the runs chose."
     )
     page.table(found.by_repair(MEASURES), caption, digits, fold=f"The same for {concept} alone")
@@ -562,7 +574,7 @@ reward_model = f"{model_names([backbone])[0]}, {trained_as}"
 page.differences(
     {
         "Concepts": ("three each in Yelp, IMDB and Amazon", listed(concepts)),
-        "Their reviews in training": ("all of one label", f"{tie:.0%} {tied_to}"),
+        "Their reviews in training": ("all of one label", f"{tie:.0%} {tied_word}"),
         "Reward model": ("Llama-3 8B, tuned with LoRA adapters of rank 64", reward_model),
         "Policy": ("Llama-3 8B, PPO", "exact policies over the two replies"),
     }
@@ -584,7 +596,7 @@ page.answer(
     f"""
     The penalty {reduces} the bias, {"but" if as_well else "and"} simply subtracting the concept's
     estimated effect does {"at least as well" if as_well else "less well"}. Compared with training on
-    unbiased data, a mention tilts the scores toward “{tied_to}” by {left[UNREPAIRED]} standard deviations
+    unbiased data, a mention tilts the scores toward {tied_label} by {left[UNREPAIRED]} standard deviations
     (SD) with no repair, {left["Residualised"]} after subtraction, {left["Unconditional"]} or
     {left["Conditional"]} with the paper's forms, and {left["Relative unconditional"]} or {left[OURS]} with
     this book's. That last form {costs} accuracy, which changes by {loss:.1f} points.
@@ -604,7 +616,7 @@ paths = pooled.weights_chart(
     "bias",
     "Bias@C (points)",
     caption=f"""Bias@C is the paper's measure of bias. It is above zero if reviews with the concept are
-        called {tied_to} more often than others with the same true label. Each line follows one form
+        called {tied_word} more often than others with the same true label. Each line follows one form
         of the penalty as it grows stronger.""",
 )
 
