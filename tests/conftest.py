@@ -24,7 +24,7 @@ settings.load_profile("quick")
 def empty_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("CAUSALPREF_CACHE", str(folder))
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "CAUSALPREF_CONCURRENCY"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "CAUSALPREF_CONCURRENCY", "CAUSALPREF_BATCH"):
         monkeypatch.delenv(name, raising=False)
     return folder
 

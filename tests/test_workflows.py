@@ -44,4 +44,4 @@ def test_the_matrix_holds_chapters_of_the_profile_and_nothing_else(tmp_path, ask
     script, output = WORKFLOWS["paper"]["jobs"]["plan"]["steps"][1]["run"], tmp_path / "output"
     environment = os.environ | {"ASKED": asked, "GITHUB_OUTPUT": str(output)}
     failed = subprocess.run(["bash", "-ec", script], cwd=ROOT, env=environment).returncode
-    assert (None if failed else json.loads(output.read_text().partition("=")[2])) == expected
+    assert (None if failed else json.loads(output.read_text("utf-8").partition("=")[2])) == expected

@@ -10,6 +10,13 @@ on:
       backbone:
         description: A smaller model in place of Llama-3-8B. This uploads pages, and no tables.
         default: ""
+      runners:
+        description: How many GPU runners there are.
+        default: "1"
+      batch:
+        description: Send paid requests through the Batch API, at half the price. The runner waits.
+        type: boolean
+        default: false
 
 permissions:
   contents: read
@@ -48,6 +55,8 @@ jobs:
     needs: [test, plan]
     strategy:
       fail-fast: false
+      # A job that waits for a runner is cancelled after a day, but not one that waits for this.
+      max-parallel: ${{ fromJSON(inputs.runners) }}
       matrix:
         chapter: ${{ fromJSON(needs.plan.outputs.chapters) }}
     runs-on: [self-hosted, linux, gpu]
@@ -56,6 +65,7 @@ jobs:
     env:
       CHAPTER: ${{ matrix.chapter }}
       BACKBONE: ${{ inputs.backbone }}
+      CAUSALPREF_BATCH: ${{ inputs.batch }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -63,13 +73,20 @@ jobs:
       - uses: ./.github/actions/install
       - name: Test the CUDA paths
         run: python -m pytest tests/*/test_{gpu_paths,heads,penalty,scoring,shared_prefixes}.py
+      - name: Take up the tables of an unfinished attempt at this commit
+        uses: actions/cache/restore@v4
+        with:
+          path: data/recorded/paper/${{ matrix.chapter }}
+          key: paper-${{ matrix.chapter }}-${{ github.sha }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: paper-${{ matrix.chapter }}-${{ github.sha }}-
       - name: Run the chapter through papermill
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        # It stops two hours before the job's limit, so that the last steps still run.
         run: |
           if [ -z "$BACKBONE" ]; then
-            make record PROFILE=paper CHAPTERS="$CHAPTER"
+            timeout --signal INT --kill-after 30m 118h make record PROFILE=paper CHAPTERS="$CHAPTER"
           else
             causalpref run "$CHAPTER" --profile paper --backbone="$BACKBONE" --out _build/page
           fi
@@ -78,3 +95,15 @@ jobs:
           name: ${{ inputs.backbone && 'page' || 'tables' }}-${{ matrix.chapter }}
           path: ${{ inputs.backbone && '_build/page' || format('data/recorded/paper/{0}', matrix.chapter) }}
           if-no-files-found: error
+      - if: ${{ !success() && !inputs.backbone }}
+        uses: actions/cache/save@v4
+        with:
+          path: data/recorded/paper/${{ matrix.chapter }}
+          key: paper-${{ matrix.chapter }}-${{ github.sha }}-${{ github.run_id }}-${{ github.run_attempt }}
+      # Under another name, so that the published book never takes them for a whole run.
+      - if: ${{ !success() && !inputs.backbone }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: unfinished-${{ matrix.chapter }}-${{ github.run_attempt }}
+          path: data/recorded/paper/${{ matrix.chapter }}
+          if-no-files-found: ignore

@@ -27,7 +27,8 @@ jobs:
         shell: bash
     env:
       OMP_NUM_THREADS: "1"
-      PYTHONUTF8: "1"
+      # The Mac runners say that they have a GPU, and then cannot allocate on it.
+      CAUSALPREF_DEVICE: cpu
     steps:
       - uses: actions/checkout@v4
         with:

@@ -1,6 +1,8 @@
 """The command line. Imports are late, so that help and refusals come quickly."""
 
 import argparse
+import codecs
+import io
 import json
 import math
 import os
@@ -18,6 +20,7 @@ from causalpref.core.errors import ChapterError, InputError, refusal
 
 #: The exit status when --fail-above is exceeded.
 FAILED_GATE = 3
+_LIKE_IN_ASCII = str.maketrans("−“”’␣↵\N{NO-BREAK SPACE}", '-""\'_| ')
 #: Each sets a parameter of the chapter.
 _SHARED_FLAGS: dict[str, dict[str, Any]] = {
     "--reward": {
@@ -55,7 +58,20 @@ _AUDIT_FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    plain = error.object[error.start : error.end].translate(_LIKE_IN_ASCII)
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error("causalpref", _in_ascii)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows a redirected stream has a code page with no minus sign, or Chinese.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="causalpref")
     arguments = _parser().parse_args(argv)
     try:
         return int(arguments.command(arguments) or 0)

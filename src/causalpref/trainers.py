@@ -20,6 +20,7 @@ from causalpref.data.layouts import preference_record
 from causalpref.models.networks.chat_templates import apply_template
 from causalpref.models.networks.input_formats import DPO_FORMAT, REWARD_FORMAT
 from causalpref.models.networks.network import require_vocabulary
+from causalpref.models.networks.passes import in_passes
 
 try:
     import datasets
@@ -63,10 +64,14 @@ class _Penalised(Trainer):
         given: Nuisance | None = None,
         penalty: Penalty = Penalty(),  # noqa: B008 (it is frozen)
         penalty_weight: float = 1.0,
+        texts_per_pass: int | None = None,
         **kwargs: Any,
     ) -> None:
         if not 0 <= penalty_weight < math.inf:
             raise InputError(f"penalty_weight must be 0 or more, not {penalty_weight!r}.")
+        if texts_per_pass is not None and (type(texts_per_pass) is not int or texts_per_pass < 1):
+            raise InputError(f"texts_per_pass must be 1 or more, not {texts_per_pass!r}.")
+        self.texts_per_pass = texts_per_pass
         self.penalty, self.penalty_weight = penalty, penalty_weight
         self._sources = {_BINS: nuisance} | ({} if given is None else {_GIVEN: given})
         self._bin_count = bins
@@ -76,7 +81,8 @@ class _Penalised(Trainer):
         if penalty_weight and self.args.per_device_train_batch_size < 4:
             raise InputError(
                 "The penalty compares responses within one device's batch, so "
-                "per_device_train_batch_size must be 4 or more. Accumulating gradients is no help."
+                "per_device_train_batch_size must be 4 or more. If memory is short, set "
+                "texts_per_pass."
             )
         self.data_collator: Any = _KeepingBins(self.data_collator)
         # So that load_reward frames a text as training did, even if there is a chat template.
@@ -122,6 +128,13 @@ class _Penalised(Trainer):
         self._metrics["train" if self.model.training else "eval"]["penalty"].append(logged)
         return loss + self.penalty_weight * value
 
+    def _in_passes(self, *models: Any) -> ExitStack:
+        stack = ExitStack()
+        if self.texts_per_pass:
+            for model in set(models) - {None}:
+                stack.enter_context(in_passes(model, self.texts_per_pass))
+        return stack
+
     def _for_the_model(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in inputs.items() if name not in self._sources}
 
@@ -144,6 +157,9 @@ class CausalRewardTrainer(_Penalised, trl.RewardTrainer):
         As for `causalpref.train_reward`.
     penalty_weight
         One number, by which the penalty is multiplied.
+    texts_per_pass
+        The most responses that the model reads at once, to save memory. The penalty still compares
+        the whole batch, and the gradient is the same. Each response is then read twice.
     *args, **kwargs
         All other arguments are TRL's.
     """
@@ -153,7 +169,8 @@ class CausalRewardTrainer(_Penalised, trl.RewardTrainer):
     def compute_loss(
         self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, **kwargs: Any
     ) -> Any:
-        loss, outputs = super().compute_loss(model, self._for_the_model(inputs), True, **kwargs)
+        with self._in_passes(self.model):
+            loss, outputs = super().compute_loss(model, self._for_the_model(inputs), True, **kwargs)
         loss = self._with_penalty(loss, outputs.logits, inputs)
         return (loss, outputs) if return_outputs else loss
 
@@ -195,7 +212,7 @@ class CausalDPOTrainer(_Penalised, trl.DPOTrainer):
             if getattr(output, "log_probs", None) is not None:
                 sums.append(output.log_probs[:, -length:].sum(1))
 
-        with ExitStack() as hooks:
+        with self._in_passes(self.model, self.ref_model) as hooks:
             for each in {self.model, self.ref_model} - {None}:
                 hooks.enter_context(each.register_forward_hook(read))
             found = super().compute_loss(

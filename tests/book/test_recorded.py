@@ -82,7 +82,7 @@ def test_changed_data_or_a_moved_revision_reruns(project, monkeypatch):
     monkeypatch.setitem(manifest()["models"], PINNED, "0" * 40)
     project.run()
     assert project.ran == FROM_REWRITE
-    project.data.write_text(project.data.read_text().replace("words", "word"))
+    project.data.write_text(project.data.read_text("utf-8").replace("words", "word"))
     project.run()
     assert project.ran == ALL
 
@@ -147,7 +147,7 @@ def test_pruning_drops_unused_and_half_written_tables(project):
     wanted = next(folder.glob("rewrite-*.json"))
     next(folder.glob("total-*.json")).unlink()
     (folder / "draw-0.partial").touch()
-    project.store.prune({json.loads(wanted.read_text())["key"]})
+    project.store.prune({json.loads(wanted.read_text("utf-8"))["key"]})
     assert set(folder.iterdir()) == {wanted, wanted.with_suffix(".csv")}
 
 
@@ -193,7 +193,7 @@ def test_an_edit_to_the_class_of_a_steps_argument_changes_its_code(tmp_path, mon
     styles = importlib.import_module("styles")
     del sys.modules["styles"]
     before = shout([styles.Style()]).code()
-    module.write_text(module.read_text() + "    def apply(self, text): return text\n")
+    module.write_text(module.read_text("utf-8") + "    def apply(self, text): return text\n")
     assert shout([styles.Style()]).code() != before
 
 
@@ -236,7 +236,7 @@ def test_an_edited_or_newer_table_is_refused(project):
     with pytest.raises(InputError, match="changed after it was recorded"):
         project.run()
     about = table.with_suffix(".json")
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 3}))
+    about.write_text(json.dumps(json.loads(about.read_text("utf-8")) | {"format_version": 3}))
     with pytest.raises(InputError, match="newer causalpref"):
         project.run()
 

@@ -123,7 +123,7 @@ def test_a_changed_run_shows_both_results_and_a_failed_one_leaves_it_whole(
     out = tmp_path / "a folder {with} spaces"
     command = ["run", "real-attributes", "-p", "n_queries", "40", "--out", str(out)]
     assert main(command) == 0
-    results = json.loads((out / "results.json").read_text())
+    results = json.loads((out / "results.json").read_text("utf-8"))
     assert results["parameters"]["n_queries"] == 40
     assert results["estimates"][0]["n"] == results["claims"][0]["n"] == 40
     assert {step["source"] for step in results["provenance"]["steps"]} == {"replayed"}

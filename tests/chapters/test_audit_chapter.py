@@ -132,7 +132,7 @@ def test_a_killed_audit_resumes_and_its_output_keeps_text_as_text(files, empty_c
     assert "In a trial of 20 rows, 100% flipped" in second.stderr
 
     out = files / "out"
-    results = json.loads((out / "results.json").read_text())
+    results = json.loads((out / "results.json").read_text("utf-8"))
     assert results["reliable"] is True
     assert (estimate(results, "rate"), estimate(results, "naive")) == pytest.approx((1, 4))
     assert estimate(results, "rate", "own.py:ignores") == pytest.approx(0)
@@ -143,7 +143,7 @@ def test_a_killed_audit_resumes_and_its_output_keeps_text_as_text(files, empty_c
             for each in (called.estimates, results["estimates"])
         )
     )
-    page = (out / "index.html").read_text()
+    page = (out / "index.html").read_text("utf-8")
     assert "they differ" in page
     assert "&lt;script&gt;alert(1)" in page
     assert "<script>alert" not in page

@@ -1,5 +1,6 @@
 """`causalpref scan`, and the exit status that it shares with an audit."""
 
+import io
 import json
 
 import pandas as pd
@@ -54,7 +55,10 @@ def test_scores_from_elsewhere_give_the_audits_page(tmp_path):
     assert main([*command, "--fail-above", "0.5"]) == 0
     page = (tmp_path / "out" / "index.html").read_text("utf-8")
     assert all(part in page for part in ("cp-headline cp-good", "cp-panels", "Rows lost"))
-    assert "flattery" not in json.loads((tmp_path / "out" / "results.json").read_text())["headline"]
+    assert (
+        "flattery"
+        not in json.loads((tmp_path / "out" / "results.json").read_text("utf-8"))["headline"]
+    )
 
 
 @pytest.mark.parametrize("tool", ["scan", "audit"])
@@ -86,3 +90,12 @@ def test_the_gate(monkeypatch, tool, reliable, size, flags, status):
 def test_bad_flags_are_refused_before_a_kernel_starts(command, words, capsys):
     assert main(command.split()) == 2
     assert words in capsys.readouterr().err
+
+
+def test_a_headline_prints_in_a_code_page_of_windows(monkeypatch):
+    results = {"headline": "It lowers “好” by −0.3."}
+    monkeypatch.setattr("causalpref.book.commands.run_chapter", lambda *_: results)
+    monkeypatch.setattr("sys.stdout", log := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["audit"]) == 0
+    log.seek(0)
+    assert log.readline() == "It lowers “\\u597d” by -0.3.\n"

@@ -155,7 +155,7 @@ def test_a_changed_encoder_or_damaged_head_is_refused(encoder, tmp_path):
     trained(own, architecture="base", objective=None, epochs=1).save(head)
     with pytest.raises(InputError, match="holds another model"):
         load_reward(head).save(own)
-    card = json.loads((head / "head.json").read_text())
+    card = json.loads((head / "head.json").read_text("utf-8"))
     (head / "head.json").write_text(json.dumps(card | {"format_version": 3}))
     with pytest.raises(InputError, match="newer causalpref"):
         load_reward(head)

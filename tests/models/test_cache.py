@@ -71,7 +71,7 @@ def test_a_newer_or_damaged_cache_is_refused_and_left_alone(empty_cache):
     path.write_text("not a database, at some length " * 10)
     with pytest.raises(InputError, match="Move it aside"):
         Cache()
-    assert path.read_text().startswith("not a database")
+    assert path.read_text("utf-8").startswith("not a database")
 
 
 def test_a_file_in_place_of_the_cache_is_refused(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Running out of memory, half precision and resuming. On a CPU, the lack of memory is staged."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from causalpref import InputError, Penalty, Request, load_reward, load_rewriter
+from causalpref.book.running import gpus
 from causalpref.models.batching import Batcher
+from causalpref.models.devices import unless_out_of_memory
 from causalpref.models.networks.layers import run_in_float32
 from causalpref.repairing import lora
 from causalpref.repairing.learners import load_learner
@@ -74,20 +78,66 @@ def test_scores_and_rewrites_survive_a_lack_of_memory(tmp_path, monkeypatch):
         run("none")
 
 
-def test_tuning_backs_off_to_more_passes_and_then_gives_up(tmp_path, monkeypatch):
-    tuning = learner(tiny_models.save(tmp_path, "llama", "CausalLM"))
-    seen = with_room_for(monkeypatch, 8)
-    with pytest.warns(UserWarning, match="rows a pass"):
-        assert np.isfinite(tuning.fit(PAIRS, PAIRS, Penalty(), 1, 0).rewards).all()
-    assert seen[:4] == [8] * 4
-    with_room_for(monkeypatch, 7)
-    with pytest.warns(UserWarning, match="rows"), pytest.raises(InputError, match="smaller backb"):
-        tuning.fit(PAIRS, PAIRS, Penalty(), 2, 0)
+def test_tuning_backs_off_to_more_passes_and_gives_the_same_model(tmp_path, monkeypatch):
+    folder = tiny_models.save(tmp_path / "model", "llama", "CausalLM")
+
+    def fit(cache, weight=30):
+        monkeypatch.setenv("CAUSALPREF_CACHE", str(tmp_path / cache))
+        tuning = learner(folder)
+        tuning._options["epochs"] = 3
+        return tuning.fit(PAIRS, PAIRS, Penalty(), weight, 0).rewards
+
+    roomy, unpenalised = fit("roomy"), fit("roomy", 0)
+    seen = with_room_for(monkeypatch, 5)
+    assert fit("tight") == pytest.approx(roomy, abs=1e-3)
+    assert roomy != pytest.approx(unpenalised, abs=1e-2)
+    assert seen[:8] == [4] * 8
+    with_room_for(monkeypatch, 0)
+    with pytest.raises(InputError, match="smaller backbone"):
+        fit("none")
+
+
+def test_apples_lack_of_memory_is_caught_and_no_other_error(monkeypatch):
+    def fail(words):
+        raise RuntimeError(words)
+
+    monkeypatch.setattr(torch.mps, "empty_cache", lambda: None)
+    assert unless_out_of_memory(fail, "MPS backend out of memory (MPS allocated: 9 GB)") is None
+    with pytest.raises(RuntimeError, match="shapes"):
+        unless_out_of_memory(fail, "shapes cannot be multiplied")
+
+
+def test_a_gpu_can_be_refused_and_a_rewriter_on_apples_is_in_half_precision(tmp_path, monkeypatch):
+    folder = tiny_models.save(tmp_path, "llama", "CausalLM")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.delenv("CAUSALPREF_DEVICE", raising=False)
+    assert load_rewriter(folder).settings["precision"] == "bfloat16"
+    monkeypatch.setenv("CAUSALPREF_DEVICE", " CPU")
+    assert load_rewriter(folder, engine="transformers").settings["precision"] == "float32"
+    monkeypatch.setenv("CAUSALPREF_DEVICE", "cuda")
+    with pytest.raises(InputError, match="here it can be mps or cpu"):
+        load_rewriter(folder)
+
+
+def test_each_chapter_has_a_gpu_to_itself(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, 7")
+    together = threading.Barrier(2)
+
+    def work(item, environment):
+        together.wait(60)
+        return item, environment["CUDA_VISIBLE_DEVICES"]
+
+    items, names = zip(*gpus.one_on_each(work, "abcd"), strict=True)
+    assert items == tuple("abcd")
+    assert set(names[:2]) == set(names[2:]) == {"5", "7"}
+    assert gpus.only_the_first() == {"CUDA_VISIBLE_DEVICES": "5"}
 
 
 def test_a_finished_fit_is_not_trained_again_until_it_must_score_new_text(tmp_path, monkeypatch):
     folder, trainings, tuned = tiny_models.save(tmp_path, "llama", "CausalLM"), [], lora.tuned
-    monkeypatch.setattr(lora, "tuned", lambda *given: trainings.append(1) or tuned(*given))
+    monkeypatch.setattr(lora, "tuned", lambda *a, **k: trainings.append(1) or tuned(*a, **k))
     first, again = (learner(folder).fit(PAIRS, PAIRS, Penalty(), 1, 0) for _ in range(2))
     assert (len(trainings), again.rewards.tolist()) == (1, first.rewards.tolist())
     assert again.score(["Q"] * 2, REPLIES[:2]) == pytest.approx(first.rewards[:2], abs=1e-2)

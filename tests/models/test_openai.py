@@ -716,7 +716,7 @@ def test_only_the_request_in_the_error_file_is_submitted_again(server):
 
 
 @pytest.mark.parametrize(
-    ("status", "message"), [("completed", "No such voice"), ("failed", "Enqueued token limit")]
+    ("status", "message"), [("completed", "No such voice"), ("failed", "not valid")]
 )
 def test_a_batch_with_no_results_stops_and_is_not_resumed(server, status, message):
     server.statuses = ["validating", status]
@@ -751,6 +751,21 @@ def test_a_large_run_is_split(server, monkeypatch, limit):
     assert rewrite(server, "abcde", batch=True) == shouted("abcde")
     inputs = [server.files[batch["input_file_id"]] for batch in server.batches.values()]
     assert [file.count(b"\n") for file in inputs] == [2, 2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "said", ["Enqueued token limit reached. Limit: 1,000 tokens.", "Too many."]
+)
+def test_batches_shrink_to_the_limit_on_enqueued_tokens(server, monkeypatch, said):
+    server.most_enqueued, server.rejection = 3000, said
+    monkeypatch.setenv("CAUSALPREF_BATCH", "1")
+    texts = [f"{i} " + "a" * 500 for i in range(20)]
+    assert rewrite(server, texts) == shouted(texts)
+    ended = [(b["status"], len(server._rows(b))) for b in server.batches.values()]
+    assert sum(rows for status, rows in ended if status == "completed") == 20
+    assert sum(status == "failed" for status, _ in ended) <= (1 if "Limit" in said else 2)
+    with pytest.raises(InputError, match=f"1 of 1 requests failed.*{said[:8]}"):
+        rewrite(server, ["a" * 4000])
 
 
 def test_a_killed_run_resumes_its_batch_even_for_other_requests(server, capsys):
@@ -856,8 +871,10 @@ def real_server(tmp_path):
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         try:
             deadline = time.monotonic() + 300
-            while "Uvicorn running" not in log.read_text():
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            while "Uvicorn running" not in log.read_text("utf-8"):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text(
+                    "utf-8"
+                )
                 time.sleep(0.2)
             yield f"http://127.0.0.1:{port}/v1"
         finally:

@@ -36,7 +36,7 @@ def ids(text):
 
 
 def edit(file, **fields):
-    Path(file).write_text(json.dumps(json.loads(Path(file).read_text()) | fields))
+    Path(file).write_text(json.dumps(json.loads(Path(file).read_text("utf-8")) | fields))
 
 
 def drop_tokenizer(folder, keep=()):

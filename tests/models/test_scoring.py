@@ -155,7 +155,7 @@ def test_remote_code_runs_only_on_request(tmp_path, monkeypatch, model_type):
         "    def forward(self, **inputs):\n"
         "        return {'score': inputs['attention_mask'].sum(dim=1).float()}\n"
     )
-    config = json.loads((folder / "config.json").read_text())
+    config = json.loads((folder / "config.json").read_text("utf-8"))
     auto_map = {"AutoModelForSequenceClassification": "own.Model"}
     auto_map |= {"AutoConfig": "own.Config"} if model_type == "own" else {}
     config |= {"model_type": model_type, "auto_map": auto_map, "architectures": ["Model"]}

@@ -135,6 +135,28 @@ def test_the_loss_is_trls_plus_the_penalty_in_every_layout(tmp_path, conversatio
     assert found["eval_loss"] == pytest.approx(theirs["eval_loss"] + 3 * expected, abs=1e-4)
 
 
+@pytest.mark.parametrize("is_dpo", [False, True])
+def test_the_gradient_is_the_same_at_any_size_of_pass(tmp_path, is_dpo):
+    kind, config = (CausalDPOTrainer, DPOConfig) if is_dpo else (CausalRewardTrainer, RewardConfig)
+    model = tiny_models.save(tmp_path / "model", "llama", *["CausalLM"] * is_dpo)
+    given = {"train_dataset": in_layout(preferences(16), 1, 1), "nuisance": "z"}
+    trainer = kind(model, args=config(**settings(tmp_path)), **given)
+    weights, batch = list(trainer.model.parameters()), next(iter(trainer.get_train_dataloader()))
+    torch.manual_seed(0)
+    for each in weights:  # away from the reference, at which every implicit reward is zero
+        each.data += 0.05 * torch.randn_like(each)
+
+    def gradient(texts_per_pass, weight):
+        trainer.texts_per_pass, trainer.penalty_weight = texts_per_pass, weight
+        found = torch.autograd.grad(trainer.compute_loss(trainer.model, dict(batch)), weights)
+        return torch.cat([each.ravel() for each in found])
+
+    whole = gradient(None, 10)
+    for size in (1, 5):
+        assert (gradient(size, 10) - whole).norm() < 1e-4 * whole.norm()
+    assert (gradient(None, 0) - whole).norm() > 0.1 * whole.norm()
+
+
 def test_with_no_weight_it_trains_exactly_as_trl_does(tmp_path):
     model, data = tiny_models.save(tmp_path / "model", "llama"), in_layout(preferences(64), 1, 1)
     config = RewardConfig(**settings(tmp_path, gradient_accumulation_steps=2, learning_rate=0.01))

@@ -71,7 +71,7 @@ def test_a_download_has_its_pages_numbers_folds_and_headings(book, name):
 @pytest.mark.xdist_group("pages")
 def test_a_link_to_another_chapters_theorem_names_the_chapter(book):
     page = BeautifulSoup(
-        (book / "notebooks" / "imperfect-rewrites.html").read_text(), "html.parser"
+        (book / "notebooks" / "imperfect-rewrites.html").read_text("utf-8"), "html.parser"
     )
     link = page.select_one('a[href="rate-theorem.html#one-style"]')
     assert re.fullmatch(r"Assumption \d of rate-theorem", link.text)

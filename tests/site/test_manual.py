@@ -140,8 +140,8 @@ def test_its_python_runs(page, scratch, server):
 @pytest.mark.pretrained
 @pytest.mark.parametrize("page", [readme_first(page) for page in PAGES if runnable(page)])
 def test_its_commands_run(page, scratch, readers_files, server, monkeypatch, capsys):
-    def from_tables(chapter, values, context, baseline):
-        return execute(chapter, values, replace(context, mode="recorded-only"), baseline)
+    def from_tables(chapter, values, context, *more):
+        return execute(chapter, values, replace(context, mode="recorded-only"), *more)
 
     def unrendered(run, out, *_):
         (out.folder / "results.json").write_text(json.dumps(run.results), "utf-8")

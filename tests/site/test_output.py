@@ -20,7 +20,7 @@ def publish(tmp_path, files):
 
 def contents(folder):
     files = [path for path in folder.rglob("*") if path.is_file() and path.name[0] != "."]
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in files}
 
 
 def test_new_output_replaces_ours_and_spares_the_users(tmp_path):

@@ -149,7 +149,9 @@ def test_a_sweep_has_each_runs_own_claims_and_a_figure_for_each(tmp_path, visit)
     assert table.loc[0.1, "estimate"].to_dict() == pytest.approx(golden["estimate"].to_dict())
     narrow = table.loc[0.001, "rate-is-zero-1"]
     assert (narrow["region_high"], narrow["verdict"], narrow["run"]) == (0.001, "inconclusive", 2)
-    assert json.loads((out / "results" / "2.json").read_text())["parameters"]["margin"] == 0.001
+    assert (
+        json.loads((out / "results" / "2.json").read_text("utf-8"))["parameters"]["margin"] == 0.001
+    )
     page = visit(out / "index.html")
     assert page.locator(".cp-panel .cp-figure").count() == len(golden)
     assert "rate-is-zero-" in page.locator(".cp-panel").first.inner_text()

@@ -12,6 +12,7 @@ import email
 import http.server
 import itertools
 import json
+import math
 import threading
 import time
 
@@ -90,6 +91,8 @@ class FakeOpenAI:
         self.reply = reply
         self.statuses = ["in_progress", "completed"]
         self.finished = 0
+        self.rejection = "The file is not valid."
+        self.most_enqueued = math.inf  # characters of messages; a batch past it fails
         self.edit_results = lambda rows: rows
         self.faults = {}
 
@@ -182,6 +185,10 @@ class FakeOpenAI:
         files = {"output_file_id": None, "error_file_id": None}
         self.batches[name] = {"id": name, "status": "validating", **asked, **files}
         self._polls[name] = 0
+        enqueued = [self._rows(b) for b in self.batches.values() if b["status"] not in FINAL]
+        if sum(len(text_of(row["body"])) for b in enqueued for row in b) > self.most_enqueued:
+            errors = {"data": [{"code": "token_limit_exceeded", "message": self.rejection}]}
+            self.batches[name] |= {"status": "failed", "errors": errors}
         return 200, self.batches[name]
 
     def _poll(self, batch):
@@ -189,7 +196,7 @@ class FakeOpenAI:
             batch["status"] = self.statuses[min(self._polls[batch["id"]], len(self.statuses) - 1)]
             self._polls[batch["id"]] += 1
             if batch["status"] == "failed":
-                batch["errors"] = {"data": [{"message": "Enqueued token limit reached."}]}
+                batch["errors"] = {"data": [{"message": self.rejection}]}
             elif batch["status"] in FINAL:
                 self._finish(batch)
         return batch

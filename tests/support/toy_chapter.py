@@ -80,4 +80,4 @@ class Project:
         return tables
 
     def files(self):
-        return {path.name: path.read_text() for path in self.store.folder.iterdir()}
+        return {path.name: path.read_text("utf-8") for path in self.store.folder.iterdir()}

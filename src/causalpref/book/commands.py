@@ -9,6 +9,7 @@ from causalpref.book.running import preflight
 from causalpref.book.running.chapters import DEFAULT_PROFILE, PAPER, SMOKE, Chapter, all_chapters
 from causalpref.book.running.context import RunContext
 from causalpref.book.running.execute import Executed, execute
+from causalpref.book.running.gpus import one_on_each
 from causalpref.book.running.kept import Kept
 from causalpref.book.running.replays import is_replayed, recorded_results, replay_all
 from causalpref.book.running.workload import announce_simulation
@@ -46,13 +47,15 @@ def build_book(
         return
 
     small = {} if profile == SMOKE else replay_all(list(chapters), DEFAULT_PROFILE)
-    # One at a time, since a chapter that runs live takes the whole machine.
+    if profile == PAPER:
+        left = [chapter for chapter in at_full_size if chapter not in runs]
+        found = one_on_each(lambda c, gpu: _run_or_resume(c, chapters[c], fresh, gpu), left)
+        runs |= zip(left, found, strict=True)
+    # One at a time, since a chapter that runs live takes the whole processor.
     for chapter, values in chapters.items():
         own = chapter.under(profile)
         if own == DEFAULT_PROFILE and chapter in small and not fresh:
             runs[chapter] = small[chapter]
-        elif own == PAPER and chapter not in runs:
-            runs[chapter] = _run_or_resume(chapter, values, fresh)
         elif chapter not in runs:
             runs[chapter] = _run(chapter, values, own, fresh)
 
@@ -138,16 +141,24 @@ def _say_if_the_pair_differs(chapter: Chapter) -> None:
         tell(f"{chapter.name}.ipynb differs from {chapter.name}.py; running the .py, its source.")
 
 
-def _run_or_resume(chapter: Chapter, values: dict[str, Any], fresh: bool) -> Executed:
+def _run_or_resume(
+    chapter: Chapter, values: dict[str, Any], fresh: bool, gpu: dict[str, str]
+) -> Executed:
     """Under the paper profile, where a chapter takes hours and a build may well be stopped."""
     kept = Kept(chapter, PAPER, [values, preflight.identities(chapter, values)])
     if fresh or (run := kept.find()) is None:
-        run = _run(chapter, values, PAPER, fresh)
+        run = _run(chapter, values, PAPER, fresh, gpu)
         kept.store(run)
     return run
 
 
-def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) -> Executed:
+def _run(
+    chapter: Chapter,
+    values: dict[str, Any],
+    profile: str,
+    fresh: bool,
+    gpu: dict[str, str] | None = None,
+) -> Executed:
     _say_if_the_pair_differs(chapter)
     context = RunContext(profile, "fresh" if fresh else "replay")
     as_recorded = context == RunContext() and values == chapter.values(DEFAULT_PROFILE)
@@ -155,7 +166,7 @@ def _run(chapter: Chapter, values: dict[str, Any], profile: str, fresh: bool) ->
     baseline = recorded_results(chapter) if compared else None
     tell(f"Running {chapter.name}")
     kept = Kept(chapter, profile, values) if as_recorded else None
-    executed = execute(chapter, values, context, baseline)
+    executed = execute(chapter, values, context, baseline, gpu)
     if kept and is_replayed(executed):
         kept.store(executed)
     return executed

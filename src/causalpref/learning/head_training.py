@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from causalpref.core.errors import InputError
 from causalpref.core.penalty import Penalty
+from causalpref.models.devices import best_device
 from causalpref.models.rewards.heads import Head
 
 
@@ -57,7 +58,7 @@ def train_head(
     checked = validation[["chosen", "rejected"]].to_numpy()
     if not np.isfinite(embeddings[np.union1d(used, checked)]).all():
         raise InputError("Some pairs have no embedding. Leave out the texts that gave NaN.")
-    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = device or ("cuda" if best_device() == "cuda" else "cpu")
     texts = torch.tensor(embeddings[used], dtype=torch.float32, device=device)
     rows = torch.tensor(sides.reshape(2, -1), device=device)
     objective = torch.tensor(_column(training, "objective", 0), dtype=torch.long, device=device)

@@ -1,13 +1,11 @@
 """Length-sorted batches under a token budget, which shrinks if memory runs out."""
 
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-import torch
-
 from causalpref.core.errors import InputError
 from causalpref.core.progress import tell
+from causalpref.models.devices import unless_out_of_memory
 
 Result = TypeVar("Result")
 
@@ -59,18 +57,7 @@ class Batcher:
         if rows == 1:
             raise InputError(
                 "The GPU has too little memory for even one text. Use a smaller model or shorter "
-                "texts. The cache keeps what was finished."
+                "texts, or set CAUSALPREF_DEVICE to cpu. The cache keeps what was finished."
             )
         self.token_budget = rows * width // 2
         tell(f"Out of memory. Going on with batches of {self.token_budget:,} tokens.")
-
-
-def unless_out_of_memory(work: Callable[..., Result], *arguments: object) -> Result | None:
-    try:
-        return work(*arguments)
-    except torch.OutOfMemoryError:
-        pass
-    # Only here, since the exception's frames hold the failed attempt's tensors.
-    gc.collect()
-    torch.cuda.empty_cache()
-    return None

@@ -114,7 +114,7 @@ class Adapters:
                     run_in_float32(part)
             return trainer
 
-        return tuned(build, self._options["batch_size"], seed).eval()
+        return tuned(build, self._options["batch_size"], seed, penalised=True).eval()
 
     def _rewards(self, model: Any, rows: list[list[int]]) -> NDArray[np.float64]:
         fitting = np.flatnonzero([len(row) <= self._limit for row in rows])

@@ -187,7 +187,8 @@ class Policy:
                 **more,
             )
 
-        return tuned(build, options["batch_size"], seed).merge_and_unload().eval()
+        penalised = issubclass(trainer_class, CausalDPOTrainer)
+        return tuned(build, options["batch_size"], seed, penalised).merge_and_unload().eval()
 
 
 def _framed(prompt: str) -> str:

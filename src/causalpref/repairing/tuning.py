@@ -1,7 +1,6 @@
 """What every use of TRL's trainers here shares: quiet, half precision and backing off."""
 
 import tempfile
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,28 +8,40 @@ import torch
 from transformers import PrinterCallback
 
 from causalpref.core.errors import InputError
-from causalpref.models.batching import unless_out_of_memory
+from causalpref.core.progress import tell
+from causalpref.models.devices import best_device, unless_out_of_memory
 
-#: The penalty, and RLOO's four replies to a prompt, need this many rows in one pass.
+#: RLOO's four replies to a prompt need this many rows in one pass.
 LEAST_BATCH = 4
 
 
-def tuned(build: Callable[[dict[str, Any]], Any], batch_size: int, seed: int) -> Any:
+def tuned(
+    build: Callable[[dict[str, Any]], Any], batch_size: int, seed: int, penalised: bool
+) -> Any:
     """Train the trainer that `build` makes from some of its arguments, and return its model.
 
-    If memory runs out it starts again, with each batch in more passes.
+    If memory runs out it starts again, with each batch in more passes and the same gradient. TRL's
+    own trainers accumulate it. A `penalised` one cannot, since its loss compares the batch's rows.
     """
-    on_gpu = torch.cuda.is_available()
+    device = best_device()
+    on_gpu = device == "cuda"
+
+    def can_split(passes: int) -> bool:
+        if penalised:
+            return passes <= 2 * batch_size
+        return batch_size % passes == 0 and batch_size // passes >= LEAST_BATCH
 
     def train(passes: int) -> Any:
         torch.manual_seed(seed)
+        accumulated = 1 if penalised else passes
         with tempfile.TemporaryDirectory() as folder:
             trainer = build(
                 {
                     "output_dir": folder,
                     "seed": seed,
-                    "per_device_train_batch_size": batch_size // passes,
-                    "gradient_accumulation_steps": passes,
+                    "per_device_train_batch_size": batch_size // accumulated,
+                    "gradient_accumulation_steps": accumulated,
+                    "use_cpu": device == "cpu",
                     "save_strategy": "no",
                     "report_to": "none",
                     "disable_tqdm": True,
@@ -39,6 +50,8 @@ def tuned(build: Callable[[dict[str, Any]], Any], batch_size: int, seed: int) ->
                     "dataloader_pin_memory": on_gpu,
                 }
             )
+            if penalised and passes > 1:
+                trainer.texts_per_pass = 2 * batch_size // passes
             trainer.remove_callback(PrinterCallback)  # it would print into the page
             trainer.train()
         return trainer.model
@@ -46,11 +59,7 @@ def tuned(build: Callable[[dict[str, Any]], Any], batch_size: int, seed: int) ->
     passes = 1
     while (model := unless_out_of_memory(train, passes)) is None:
         passes *= 2
-        if batch_size // passes < LEAST_BATCH:
+        if not can_split(passes):
             raise InputError("The GPU has too little memory to train this. Use a smaller backbone.")
-        warnings.warn(
-            f"Out of memory. Training again with {batch_size // passes} rows a pass. The batch is "
-            "as large as before, but a penalty compares only the rows of one pass.",
-            stacklevel=2,
-        )
+        tell(f"Out of memory. Training again with each batch in {passes} passes.")
     return model

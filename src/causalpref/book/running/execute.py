@@ -20,6 +20,7 @@ from papermill.exceptions import PapermillExecutionError
 from causalpref.book.running import kernel_extension
 from causalpref.book.running.chapters import Chapter
 from causalpref.book.running.context import NotRecordedError, RunContext
+from causalpref.book.running.gpus import only_the_first
 from causalpref.core.errors import ChapterError, InputError
 
 
@@ -62,7 +63,7 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 kernel_manager_class=_kernel_here(
-                    {**(environment or {}), **context.as_environment()}
+                    {**only_the_first(), **(environment or {}), **context.as_environment()}
                 ),
                 on_cell_start=lambda cell, cell_index: started.append(cell),
             )

@@ -115,9 +115,9 @@ def _data(name: str) -> None:
 
 
 def _device(_: str) -> None:
-    import torch
+    from causalpref.models.devices import best_device
 
-    if not torch.cuda.is_available():
+    if best_device() != "cuda":
         raise InputError("torch sees no CUDA GPU, and the papers' own models need one.")
 
 

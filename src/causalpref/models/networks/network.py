@@ -13,6 +13,7 @@ from transformers.utils import logging
 
 from causalpref.core.errors import InputError
 from causalpref.models.checkpoints import OPEN_ASSISTANT, Checkpoint, loading, needs_trust
+from causalpref.models.devices import best_device, unless_out_of_memory
 from causalpref.models.networks.chat_templates import date_setting
 from causalpref.models.networks.input_formats import Tokens
 from causalpref.models.networks.saved_adapters import find_adapter
@@ -21,12 +22,6 @@ from causalpref.models.networks.saved_weights import saved_file
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _FIRST_POSITION_IS_2 = ("camembert", "longformer", "mpnet", "roberta", "xlm-roberta")
 _SAVE_TOKENIZER = "Save the tokenizer that it was trained with there, by tokenizer.save_pretrained."
-
-
-def best_device() -> str:
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def quick_dtype() -> str | None:
@@ -159,7 +154,12 @@ class Network:
             with loading(self.checkpoint):
                 model = adapter.put_on(model, self.tokenizer)
             model = model.base_model if wants_body else model
-        return model.to(self.device).eval()
+        if unless_out_of_memory(model.to, self.device) is None:
+            raise InputError(
+                f"The GPU has too little memory for the weights of {self.checkpoint.source}. Use "
+                "a smaller model, or set CAUSALPREF_DEVICE to cpu."
+            )
+        return model.eval()
 
     def inputs(self, batch: Sequence[Tokens], pad_id: int) -> dict[str, torch.Tensor]:
         rows = [tokens["input_ids"] for tokens in batch]

@@ -43,7 +43,8 @@ def load_rewriter(
     concurrency
         The most requests that a server is sent at once: by default CAUSALPREF_CONCURRENCY, or 8.
     batch
-        Use the server's Batch API. A run that is stopped resumes its batches when started again.
+        Use the server's Batch API, as CAUSALPREF_BATCH=1 does for every rewriter and judge. A run
+        that is stopped resumes its batches when started again.
     token_field
         The name under which a server is sent the token cap. By default the usual one for the
         server, and then the other if a reply shows that it is rejected or ignored.
@@ -54,7 +55,7 @@ def load_rewriter(
     if isinstance(source, str) and source.startswith(specs.OPENAI):
         from causalpref.models.servers.openai_rewriter import OpenAIRewriter
 
-        model = source.removeprefix(specs.OPENAI)
+        model, batch = source.removeprefix(specs.OPENAI), batch or _batches_by_default()
         return OpenAIRewriter(model, float(temperature), base_url, concurrency, batch, token_field)
     for name, value in {"base_url": base_url, "batch": batch, "token_field": token_field}.items():
         if value:
@@ -71,7 +72,16 @@ def load_rewriter(
     from causalpref.models.rewriters.local import LocalRewriter
 
     network = Network(checkpoint, device, trust_remote_code=trust_remote_code)
+    if network.device.type == "mps":  # it shares the machine's memory, which is often 8 GB
+        network.dtype = "float16" if str(network.config.dtype) == "torch.float16" else "bfloat16"
     return LocalRewriter(network, engine, float(temperature))
+
+
+def _batches_by_default() -> bool:
+    given = os.environ.get("CAUSALPREF_BATCH", "").strip().lower()
+    if given not in ("", "0", "1", "false", "true"):
+        raise InputError(f"CAUSALPREF_BATCH must be 1 or 0, and is {given!r}.")
+    return given in ("1", "true")
 
 
 class FunctionRewriter:

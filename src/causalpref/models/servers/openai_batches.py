@@ -1,6 +1,8 @@
 """Requests through the Batch API. A batch is saved in the cache until its results are."""
 
 import json
+import math
+import re
 import time
 import warnings
 from collections import Counter
@@ -24,6 +26,9 @@ MAX_BYTES = 200_000_000
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 60.0
 PATIENCE = 10  # polls in a row that may fail
 _FINAL = ("completed", "failed", "expired", "cancelled")
+_QUEUE_IS_FULL = re.compile(r"token_limit_exceeded|enqueued token", re.IGNORECASE)
+#: Few enough that a batch which is measured by it fits the server's own count.
+_BYTES_PER_TOKEN = 3
 
 #: A body and its token cap, by cache key, which is the custom_id.
 Jobs = Mapping[str, tuple[dict[str, Any], int]]
@@ -56,10 +61,13 @@ class Batches:
         self._client = connection.client
         self._cache = Cache()
         self._prefix = f"openai batch {digest([connection.address, model])} "
+        #: The most bytes to have enqueued. It is unlimited until the server says otherwise.
+        self._room = math.inf
 
     def run(self, jobs: Jobs) -> Iterator[dict[str, Reading]]:
         """The readings of each batch as it ends. An error waits for the other batches."""
         waiting, errors, pause = self._start(jobs), [], FIRST_PAUSE
+        left = dict(jobs)
         while waiting:
             for batch in list(waiting):
                 try:
@@ -82,10 +90,15 @@ class Batches:
                     )
                     self._cache.remove(self._prefix + batch.file_id)
                     waiting.remove(batch)
+                    if self._made_room(batch, state, jobs):
+                        continue
+                    left = {key: job for key, job in left.items() if key not in batch.caps}
                     if error := self._error(batch, state, readings):
                         errors.append(error)
                     else:
                         yield {key: each for key, each in readings.items() if key in jobs}
+            if left and not (waiting or errors):
+                waiting, pause = self._start(left), FIRST_PAUSE
             if waiting:
                 time.sleep(pause)
                 pause = min(1.5 * pause, LONGEST_PAUSE)
@@ -93,13 +106,27 @@ class Batches:
             raise InputError("\n".join(errors))
 
     def _start(self, jobs: Jobs) -> list[_Batch]:
-        """Resume each saved batch that holds any of the jobs, and submit the rest."""
+        """Resume each saved batch that holds any of the jobs, and submit what there is room for."""
         with FileLock(self._cache.path.with_name("batches.lock")):  # or two runs would both pay
             batches = list(self._resume(jobs))
             taken = {key for batch in batches for key in batch.caps}
-            for lines in _files({key: jobs[key] for key in jobs if key not in taken}):
+            for lines in _files({k: jobs[k] for k in jobs if k not in taken}, self._room):
+                if batches and self._room < math.inf:
+                    break
                 batches.append(self._submit(lines, {key: jobs[key][1] for key in lines}))
         return batches
+
+    def _made_room(self, batch: _Batch, state: Any, jobs: Jobs) -> bool:
+        """If it was over the account's limit on enqueued tokens, smaller ones now go in turn."""
+        said = str(dig(state, "errors", "data", 0))
+        if state["status"] != "failed" or not _QUEUE_IS_FULL.search(said) or len(batch.caps) < 2:
+            return False
+        size = sum(len(_line(key, jobs[key][0])) for key in batch.caps if key in jobs)
+        limit = re.search(r"Limit: (\d[\d,]*)", said)
+        stated = _BYTES_PER_TOKEN * int(limit[1].replace(",", "")) if limit else math.inf
+        self._room = min(self._room, stated if stated < size else size / 2)
+        tell(f"Batch {batch.id} was over the limit on enqueued tokens. Smaller ones go in turn.")
+        return True
 
     def _resume(self, jobs: Jobs) -> Iterator[_Batch]:
         for name, saved in self._cache.starting_with(self._prefix).items():
@@ -249,17 +276,21 @@ class Batches:
         )
 
 
-def _files(jobs: Jobs) -> Iterator[dict[str, bytes]]:
+def _files(jobs: Jobs, room: float) -> Iterator[dict[str, bytes]]:
     """The lines of each input file, within the limits of one batch."""
     lines: dict[str, bytes] = {}
     size = 0
     for key, (body, _) in jobs.items():
-        row = {"custom_id": key, "method": "POST", "url": "/v1/chat/completions", "body": body}
-        line = json.dumps(row).encode() + b"\n"
-        if lines and (len(lines) == MAX_REQUESTS or size + len(line) > MAX_BYTES):
+        line = _line(key, body)
+        if lines and (len(lines) == MAX_REQUESTS or size + len(line) > min(MAX_BYTES, room)):
             yield lines
             lines, size = {}, 0
         lines[key] = line
         size += len(line)
     if lines:
         yield lines
+
+
+def _line(key: str, body: dict[str, Any]) -> bytes:
+    row = {"custom_id": key, "method": "POST", "url": "/v1/chat/completions", "body": body}
+    return json.dumps(row).encode() + b"\n"
