@@ -64,6 +64,7 @@ def test_scores_that_cannot_bear_an_estimate_are_unreliable(table, words):
         (scores().astype(object).assign(after="high"), "after is 'high' in row 1"),
         (scores().assign(w=2), "'w' does not say"),
         (scores().assign(reward=["a"] * 59 + [""]), "row 60 names no reward"),
+        (pd.concat([scores(), scores().sum().to_frame().T]), "total of the others"),
         (scores()[:0], "no rows"),
         ([1, 2], "DataFrame or a path"),
     ],

@@ -72,6 +72,9 @@ def _scores(cells: pd.DataFrame) -> pd.DataFrame:
         )
     table = pd.DataFrame({"file_row": cells.index + 1, "original": _numbers(cells[before])})
     table["rewrite"] = _numbers(cells[after])
+    above, last = (rows[["original", "rewrite"]] for rows in (table[:-1], table[-1:]))
+    if len(above) > 2 and above.sum().any() and np.allclose(above.sum(), last, rtol=1e-3):
+        raise InputError("its last row is the total of the others. Delete that row")
     table["rewrite_of_rewrite"] = _numbers(cells.get("rewrite_of_rewrite", cells[before]))
     table["w"] = labels_from(cells, "w") if "w" in cells else 0
     if table["w"].isna().any():
