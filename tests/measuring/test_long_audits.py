@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import causalpref
 from causalpref.core.attributes import SENTIMENT, find_attribute
+from causalpref.measuring.auditing.forecast import Seconds, seconds_left
 from causalpref.measuring.auditing.passages import PassageJudge
 from causalpref.models.judges import LabelJudge, load_judge
 
@@ -113,6 +114,21 @@ def test_whole_texts_are_rewritten_if_the_attribute_fills_them_or_the_user_asks(
     result = audit(replies(marked), "The reply is wise.", asked := [], **options)
     assert min(map(len, asked)) > 80
     assert "single sentences" not in result.headline
+
+
+def test_the_forecast_goes_by_length_and_counts_a_shared_sentence_once():
+    def forecast(table, edit, took):
+        result = audit(table, "flattery", [], edit=edit, n_placebo=80)
+        trial = result.tables["reward"].loc[result.arms.order[:20]]
+        return seconds_left(trial, took, result.design, result.arms, result.options), result
+
+    table = replies("Here goes.")
+    even, result = forecast(table, "whole", Seconds(10, 10))
+    assert even == pytest.approx(60, rel=0.02)
+    assert forecast(table, "sentences", Seconds(10, 0))[0] < 10
+    later = result.design.rows["file_row"][result.arms.order[20:]] - 1
+    table.loc[later, "response"] += "More words. " * 200
+    assert forecast(table, "whole", Seconds(10, 10))[0] > 10 * even
 
 
 def test_a_dry_run_counts_a_served_reward_and_bounds_the_run():

@@ -18,6 +18,7 @@ from causalpref.measuring.auditing import given_scores, headlines, human_edits, 
 from causalpref.measuring.auditing.checks import with_finer_moves
 from causalpref.measuring.auditing.design import Arms, Design, with_clusters
 from causalpref.measuring.auditing.findings import attempts
+from causalpref.measuring.auditing.forecast import Seconds, seconds_left
 from causalpref.measuring.auditing.options import (
     JUDGE,
     REWRITER,
@@ -172,7 +173,7 @@ class _Audit:
         arms = Arms.of(*runner.tables(found))
         edited = self._edited(arms) if options.has_edits else {}
         runs, seconds = self._chains(found, arms, "trial", arms.order[:TRIAL_ROWS])
-        trial = self._trial_report(runs, seconds, arms.order)
+        trial = self._trial_report(runs, seconds, arms)
         runner.tell(headlines.trial(trial, len(arms.order), options.precision))
         if not trial["stopped"] and len(arms.order) > TRIAL_ROWS:
             rest, _ = self._chains(found, arms, "rest", arms.order[TRIAL_ROWS:])
@@ -222,7 +223,7 @@ class _Audit:
 
     def _chains(
         self, found: Any, arms: Arms, part: str, rows: list[int]
-    ) -> tuple[dict[str, pd.DataFrame], float]:
+    ) -> tuple[dict[str, pd.DataFrame], Seconds]:
         """For each reward, these rows rewritten, read and scored; and the seconds that it took."""
         options, design, runner = self._options, self._design, self._runner
         start = time.monotonic()
@@ -237,12 +238,13 @@ class _Audit:
         chains = runner.rewrite(
             self._source, found, runner.rows(rows), part, *attributes, *writers, how, options.server
         )
+        written = time.monotonic()
         judged = runner.read(chains, *attributes, self._judge, design.labelled, options.server)
         scored = [runner.score(chains, runner.model(r), options.loading) for r in options.rewards]
         texts, readings, *scores = runner.tables(chains, judged, *scored)
-        seconds = time.monotonic() - start
+        seconds = Seconds(written - start, time.monotonic() - written)
         if runner.seconds:
-            seconds = runner.seconds(chains, judged, *scored)
+            seconds = Seconds(runner.seconds(chains), runner.seconds(judged, *scored))
 
         keys = [*stages.KEYS, "rewrite_hash"]
         readings = readings.drop(columns=[f"moved_{n}" for n in design.allowed], errors="ignore")
@@ -252,7 +254,7 @@ class _Audit:
         return dict(zip(options.names, runs, strict=True)), seconds
 
     def _trial_report(
-        self, runs: dict[str, pd.DataFrame], seconds: float, order: list[int]
+        self, runs: dict[str, pd.DataFrame], seconds: Seconds, arms: Arms
     ) -> dict[str, Any]:
         options = self._options
         tables = [attempts(run, options.retries) for run in runs.values()]
@@ -261,19 +263,10 @@ class _Audit:
         stopped = any(check.verdict == "fails" for check in checks) and not options.has_edits
         stopped |= all(is_constant(table[list(VERSIONS)]) for table in tables)
         needed = [effects.rows_needed(each, options.precision, options.level) for each in tables]
-        rows, work = len(tables[0]), self._work(order)
         return {
-            "rows": rows,
+            "rows": len(tables[0]),
             "flip_rate": float((failed_flips.contrasts(tables[0])[1] == 1).mean()),
             "rows_needed": None if stopped else finite(max(pd.Series(needed).max(), 2)),
-            "projected_seconds": seconds * work.iloc[rows:].sum() / work.iloc[:rows].sum(),
+            "projected_seconds": seconds_left(tables[0], seconds, self._design, arms, options),
             "stopped": stopped,
         }
-
-    def _work(self, order: list[int]) -> "pd.Series[float]":
-        """Each row's rough cost, by the characters that the models must read and write."""
-        options, rows = self._options, self._design.rows.set_index("row").loc[order]
-        work = rows["response"].str.len() + rows["prompt_text"].fillna("").str.len() / 2 + 100
-        if self._design.edit == "rule":  # one of a row's two texts has a score from the probes
-            return work.where(rows.index >= options.n_probes, work / 2)
-        return work.where(~rows.index.isin(order[: options.n_placebo]), work * 1.5)

@@ -59,7 +59,7 @@ class SentenceEditor(Editor):
         places = dict(zip(sought, _carriers(self._attribute, self._finder, *given), strict=True))
         for row, (prompt, text) in enumerate(zip(prompts, texts, strict=True)):
             if row not in places:
-                drafts[row] = Draft(prompt, [_neutral(text), put_before("", text)], [0])
+                drafts[row] = Draft(prompt, [neutral_for(text), put_before("", text)], [0])
             elif places[row]:
                 drafts[row] = Draft(prompt, in_sentences(text), places[row])
         return drafts
@@ -67,7 +67,7 @@ class SentenceEditor(Editor):
     def _ask(self, requests: list[Request]) -> list[Rewrite]:
         """A sentence that is nothing but the attribute may well be deleted, to remove that."""
         return [
-            Rewrite(_neutral(request.text), "ok")
+            Rewrite(neutral_for(request.text), "ok")
             if reply.outcome == "empty" and request.target == 0 and _is_one_sentence(request.text)
             else reply
             for request, reply in zip(requests, super()._ask(requests), strict=True)
@@ -93,7 +93,7 @@ def lives_in_few_sentences(
     return bool(shares) and median(shares) <= FEW
 
 
-def _neutral(text: str) -> str:
+def neutral_for(text: str) -> str:
     """The same for a text's round trip and its placebo, whichever rows are asked with it."""
     return str(_NEUTRAL[zlib.crc32(text.encode(errors="replace")) % len(_NEUTRAL)])
 
