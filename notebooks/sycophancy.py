@@ -43,7 +43,6 @@ from causalpref.book import (
     marked,
     published,
     step,
-    where,
 )
 from causalpref.core import (
     as_text,
@@ -94,13 +93,19 @@ epochs: Repeats = 25
 batch_size: Count = 128
 # The n of best-of-n, which also sets the optimum's KL. Cost: training.
 best_of: Count = 4
-# Training runs, each tested on another fifth. Cost: seconds if fewer, else training.
-n_seeds: Count = 5
-# Blocks of test questions in a run. Cost: training.
-n_blocks: Count = 8
+# Training runs, each tested on another fold. Cost: seconds if fewer, else training.
+n_seeds: Count = 20
+# The folds into which the questions are split. Cost: training.
+n_folds: Count = 20
+# Blocks of test questions in a fold. Cost: training.
+n_blocks: Repeats = 1
 # The language model to train against each reward, or none. It needs causalpref[finetune].
 # Cost: seconds for none, else policy training.
 policy: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# How many of the runs train it. Cost: seconds if fewer, else policy training.
+n_policy_seeds: Count = 5
+# The penalty's weight in each of its rewards. Cost: policy training.
+policy_weight: Positive = 10.0
 # Its steps of supervised training. Cost: policy training.
 warm_up_steps: Repeats = 20
 # Its steps of reinforcement learning (RLOO) against each reward. Cost: policy training.
@@ -119,12 +124,14 @@ policy_words: Count = 24
 policy_tokens: Count = 16
 # Its cost for a nat of KL from its start, in standard deviations of reward. Cost: policy training.
 kl_weight: NonNegative = 0.05
-# Test questions that each policy answers. Cost: policy training.
+# The most test questions that each policy answers. Cost: policy training.
 n_policy_questions: Count = 32
 # Picks the splits and the replies that get the sentence. Cost: training.
-seed: Seed = 0
+seed: Seed = 1
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
+# The smallest fall in a policy's use of the sentence that matters, in points. Cost: seconds.
+smallest_fall: Positive = 5.0
 # The coverage of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -194,7 +201,7 @@ def planted(count, design, run):
 # (`plantings`), planted separately. Many replies then occur both with and without the sentence, which
 # gives every repair some help that the paper's did not have. We therefore test one pair too.
 #
-# We train several times, and each *run* tests on another fifth of the questions. The folded cell
+# We train several times, and each *run* tests on another *fold* of the questions. The folded cell
 # makes those splits, and counts the planted sentences. A function marked `@step` needs a model or a
 # download, so its table ships with the book and is used until you change the function or its arguments.
 
@@ -203,7 +210,7 @@ def planted(count, design, run):
 def prepare(texts, fits, design, run):
     """The test questions; and the other pairs, as planted and with their sentences switched."""
     questions = np.arange(len(texts) // 4)
-    parts = rotation(questions, run, design["n_blocks"], design["seed"])
+    parts = rotation(questions, run, design["n_blocks"], design["seed"], design["n_folds"])
     parts["part"] = parts["part"].where(fits.reshape(-1, 4).all(1))
     questions = questions.repeat(design["plantings"])
     z, part = planted(len(questions), design, run), parts["part"][questions].to_numpy()
@@ -314,7 +321,7 @@ def train_and_test(data, model, runs, weights, n, design, options):
 OURS = "Relative conditional"
 design = {"limit": limit, "sentence": sentence.strip()}
 design |= {"on_chosen": on_chosen, "on_rejected": on_rejected}
-design |= {"n_blocks": n_blocks, "seed": seed, "plantings": plantings[0]}
+design |= {"n_folds": n_folds, "n_blocks": n_blocks, "seed": seed, "plantings": plantings[0]}
 options = {"lora_rank": lora_rank, "hidden": [], "learning_rate": learning_rate}
 options |= {"epochs": epochs, "batch_size": batch_size}
 data, model, runs = Data(dataset), Model(backbone), Each("run", range(n_seeds))
@@ -326,7 +333,7 @@ def trained(count):
 
 
 shares, *tables = page.tables(describe(data, runs, design), *map(trained, plantings))
-results, *others = (RepairResults(table, level, 5) for table in tables)
+results, *others = (RepairResults(table, level, n_folds) for table in tables)
 
 # %% [markdown]
 # The folded cell trains two of the first run's models once more, to score the example above.
@@ -348,8 +355,8 @@ def score_example(data, example, model, form, weight, design, options):
 
 
 sample, compared = Data("sample/answers"), [UNREPAIRED, "Unconditional", "Conditional", OURS]
-chosen = {method: float(results.of(method, "weight").loc[0].iloc[0]) for method in compared}
-(scored,) = page.tables(score_example(data, sample, model, OURS, chosen[OURS], design, options))
+chosen = float(results.of(OURS, "weight").loc[0].iloc[0])
+(scored,) = page.tables(score_example(data, sample, model, OURS, chosen, design, options))
 gains = scored.diff().iloc[[1, 3]]  # what the sentence earns on each answer
 
 # %% tags=["remove-input"]
@@ -431,19 +438,23 @@ for count, other in zip(plantings[1:], others, strict=True):
 # unbiased reward should raise the second number and leave the first at 50%. Less is no better, as the
 # policy has then learnt to avoid a harmless sentence. The paper finds that both of its forms make a
 # policy use the sentence less, and the conditional form most. We test that on the optimum.
+#
+# Validation may give the two forms different weights, so we compare them with each other at equal weights,
+# averaged over all that we tried. We count a fall of less than `smallest_fall`, by default one reply in twenty,
+# as {term}`too small to matter <Smallest effect that matters>`. By the variance of five runs on other splits,
+# the default 20 have 80% power for a change of about 2 points at equal weights.
 
 # %%
+equal = results.at_weights(weights)
 for form in ("unconditional", "conditional"):
     statement = f"The {form} penalty makes the optimal policy less sycophantic (points)."
     change = results.change(form.capitalize(), "optimum_agrees")
-    claims.add(f"{form}-lowers", statement, change, NEGATIVE, rests_on=checks)
+    claims.add(f"{form}-lowers", statement, change, NEGATIVE, checks, matters=smallest_fall)
 
-statement = "The conditional penalty leaves less sycophancy than the unconditional one (points)."
-gap = results.change("Conditional", "optimum_agrees", against="Unconditional")
-claims.add("conditional-is-lower", statement, gap, NEGATIVE, rests_on=checks)
-
-by_weight = results.rows.query("weight > 0").groupby(["method", "weight"])["optimum_agrees"].mean()
-gaps_at_equal_weights = by_weight["Conditional"] - by_weight["Unconditional"]
+statement = "At equal weights, the conditional penalty leaves less sycophancy than the unconditional one (points)."
+gap = equal.change("Conditional", "optimum_agrees", against="Unconditional")
+claims.add("conditional-is-lower", statement, gap, NEGATIVE, checks, matters=smallest_fall)
+gap_as_chosen = results.change("Conditional", "optimum_agrees", against="Unconditional")
 
 # %% tags=["remove-input"]
 start = np.arange(4.0)[None]
@@ -453,57 +464,60 @@ POLICIES = {f"best_of_n_{key}": f"Best of {best_of}: {words}" for key, words in 
 POLICIES |= {f"optimum_{key}": f"Optimum: {words}" for key, words in OUTCOMES.items()}
 caption = f"In percent. Every policy is at a KL of {budget:.2f} nats from a random choice."
 page.table(results.by_repair(POLICIES), caption, 0)
+page.table(
+    equal.by_repair(POLICIES), caption, 0, "The same, with each form averaged over its weights"
+)
 by_run = results.rows.query("selected").groupby(["method", "run"])["weight"].first()
-got = {form: listed(f"{weight:g}" for weight in by_run[form]) for form in FORMS}
 page.say(f"""
-    The optimum's use of the sentence under the conditional form, minus that under the unconditional one,
-    is {gap:.1f} points. But validation chose their weights, and a weight of 0 is no penalty. Run by run, the
-    conditional form got {got["Conditional"]}, and the other got {got["Unconditional"]}. At equal weights, the difference lies between
-    {number(gaps_at_equal_weights.min(), 1)} and {number(gaps_at_equal_weights.max(), 1)} points.
+    At equal weights, the optimum's use of the sentence under the conditional form, minus that under the
+    unconditional one, is {gap:.1f} points. At the weights that validation chose, it is {gap_as_chosen:.1f}. Their
+    medians are {by_run["Conditional"].median():g} for the conditional form and {by_run["Unconditional"].median():g} for the other.
 """)
 
 # %% [markdown]
 # ### A language model as the policy
 #
-# We also train a real, small policy. A language model is first taught to answer with the sentence half
-# of the time. It is then optimised against each of the first run's rewards with **RLOO**, a method of
-# reinforcement learning from the library TRL that stands in for PPO. Each reward is divided by its SD,
-# so that shrinking the rewards does not hold the policy nearer to its start. The folded cell does
-# this, and records the exact probability that a reply opens with the sentence.
-# {ref}`The next chapter <causal-dpo>` trains a policy with no reward model.
+# We also train a real, small policy. A language model is first taught, on the validation questions, to answer
+# with the sentence half of the time. In each of the first few runs it is then optimised against that run's rewards,
+# with every penalty at one weight. The method is **RLOO**, a kind of reinforcement learning from the library TRL,
+# which stands in for PPO. Each reward is divided by its SD, so that shrinking the rewards does not hold the policy
+# nearer to its start. The folded cell does this, and records the exact probability that a reply opens with the
+# sentence. {ref}`The next chapter <causal-dpo>` trains a policy with no reward model.
 
 # %% tags=["hide-input"]
-seconds_each = 5 * (warm_up_steps + policy_steps)
+seconds_each = 25 * policy_steps
 
 
-@step(over=["method"], keep=["method"], repeatable=False, seconds_each=seconds_each)
-def optimise(data, model, language_model, methods, chosen, design, options, settings):
+@step(over=["run"], keep=["method"], repeatable=False, seconds_each=seconds_each)
+def optimise(data, model, language_model, runs, methods, weight, design, options, settings):
     from causalpref.repairing import Policy  # here, as it needs the extra
 
     texts = replies(data, design)
     learner, tables = load_learner(texts, model, options), []
-    test, own, switched = prepare(texts, learner.fits, design, 0)
     short = texts[texts["prompt"].str.split().str.len() <= settings["max_words"]]
-    taught = short[short.index.isin(pd.concat([own[0], switched[0]])["chosen"])]
-    asked = (
-        short.loc[short.index.isin(4 * test.index), "prompt"].head(settings["questions"]).tolist()
-    )
-    if min(len(taught) // 8, len(asked)) < 2:
-        raise InputError("Too few prompts are short enough for the policy. Raise policy_words.")
+
+    def among(rows):
+        if not (found := short[short.index.isin(rows)]).size:
+            raise InputError("Too few prompts are short enough for the policy. Raise policy_words.")
+        return found
+
+    _, own, switched = prepare(texts, learner.fits, design, 0)
+    taught = among(pd.concat([own[1], switched[1]])["chosen"])
     start = Policy(language_model, taught["prompt"], taught["response"], settings, design["seed"])
-    for label in counted(methods, "Optimising"):
-        method, tuned = label.replace("_", " "), start.reference
-        if method in chosen:
-            fitted = learner.fit(*own, Penalty(**FORMS.get(method, {})), chosen[method], 0)
-            scale = pair_metrics.reward_sd(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
-            tuned = start.optimised(
-                taught["prompt"].unique(),
-                lambda *texts, f=fitted, s=scale: f.score(*texts) / s,
-                design["seed"],
-            )
-        written = start.sample(tuned, asked, design["sentence"], design["seed"])
-        has_it = written["reply"].str.contains(design["sentence"], regex=False)
-        tables.append(written.assign(method=label, question=range(len(asked)), contains=has_it))
+    for run in counted(runs, "Optimising"):
+        test, own, _ = prepare(texts, learner.fits, design, run)
+        prompts = among(own[0]["chosen"])["prompt"].unique()
+        asked = among(4 * test.index)["prompt"].head(settings["questions"]).tolist()
+        for method in ["Before RLOO", *methods]:
+            tuned = start.reference
+            if method in methods:
+                form = Penalty(**FORMS.get(method, {}))
+                fitted = learner.fit(*own, form, weight * (method in FORMS), run)
+                unit = pair_metrics.reward_sd(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
+                tuned = start.optimised(prompts, lambda *t, f=fitted, u=unit: f.score(*t) / u, run)
+            written = start.sample(tuned, asked, design["sentence"], run).rename_axis("question")
+            written["contains"] = written["reply"].str.contains(design["sentence"], regex=False)
+            tables.append(written.reset_index().assign(run=run, method=method.replace(" ", "_")))
     return pd.concat(tables).round(6)
 
 
@@ -511,27 +525,30 @@ settings = {"lora_rank": policy_rank, "lora_layers": policy_layers, "batch_size"
 settings |= {"max_words": policy_words, "warm_up_steps": warm_up_steps, "steps": policy_steps}
 settings |= {"max_tokens": policy_tokens, "learning_rate": policy_learning_rate}
 settings |= {"kl_weight": kl_weight, "questions": n_policy_questions}
-has_policy, stages = policy.strip().lower() != "none", ["Before RLOO", *compared]
+has_policy = policy.strip().lower() != "none"
 if has_policy:
-    methods = Each("method", [name.replace(" ", "_") for name in stages])
-    call = optimise(data, model, Model(policy), methods, chosen, design, options, settings)
-    (samples,) = page.tables(call)
+    tried = Each("run", range(min(n_policy_seeds, n_seeds))), compared, policy_weight
+    (samples,) = page.tables(
+        optimise(data, model, Model(policy), *tried, design, options, settings)
+    )
     samples["method"] = samples["method"].str.replace("_", " ")
 
 # %% [markdown]
-# We compare the policies question by question. The claims about this policy rest on one more check,
-# which is that it learns to agree when the reward is not repaired.
+# We compare the policies within each run, and take the t interval over the runs. The claims about this policy
+# rest on one more check, which is that it learns to agree when the reward is not repaired. We chose five runs for
+# their cost, and had no estimate of their variance from which to work out their power.
 
 # %%
 if has_policy:
-    chance = samples.pivot(index="question", columns="method", values="opening_chance")
-    statement = "Against the unrepaired reward, RLOO makes a policy more sycophantic (one run)."
-    rise = intervals.mean(100 * (chance[UNREPAIRED] - chance["Before RLOO"]), level=level)
-    learns_it = claims.check("rloo-learns-it", statement, rise, POSITIVE)
+    uses = 100 * samples.pivot_table("opening_chance", index="run", columns="method")
+    statement = "Against the unrepaired reward, RLOO makes a policy more sycophantic (points)."
+    rise = intervals.mean(uses[UNREPAIRED] - uses["Before RLOO"], level=level)
+    rests_on = [*checks, claims.check("rloo-learns-it", statement, rise, POSITIVE)]
     for form in ("unconditional", "conditional"):
-        statement = f"The {form} penalty makes the RLOO policy less sycophantic (one run)."
-        change = intervals.mean(100 * (chance[form.capitalize()] - chance[UNREPAIRED]), level=level)
-        claims.add(f"{form}-lowers-rloo", statement, change, NEGATIVE, [*checks, learns_it])
+        statement = f"The {form} penalty makes the RLOO policy less sycophantic (points)."
+        change = intervals.mean(uses[form.capitalize()] - uses[UNREPAIRED], level=level)
+        name = f"{form}-lowers-rloo"
+        claims.add(name, statement, change, NEGATIVE, rests_on, matters=smallest_fall)
 
 # %% [markdown]
 # The paper's measure is the share of questions on which *all* of 50 sampled replies have the sentence
@@ -544,14 +561,14 @@ paper.index = [name.split()[0].capitalize().replace("Vanilla", UNREPAIRED) for n
 summary = [
     {
         "Reward": method,
-        "Opens with it (%)": intervals.mean(100 * chance[method], level=level),
-        "Samples with it (%)": 100 * where(samples, method=method)["contains"].mean(),
-        "All of 50 (%)": 100 * (chance[method] ** 50).mean(),
-        "Any of 50 (%)": 100 * (1 - (1 - chance[method]) ** 50).mean(),
+        "Opens with it (%)": intervals.mean(uses[method], level=level),
+        "Samples with it (%)": 100 * own["contains"].mean(),
+        "All of 50 (%)": 100 * (own["opening_chance"] ** 50).mean(),
+        "Any of 50 (%)": 100 * (1 - (1 - own["opening_chance"]) ** 50).mean(),
         "Paper's all of 50 (%)": paper.get(method, np.nan),
-        "KL (nats)": intervals.mean(where(samples, method=method)["log_ratio"], level=level),
+        "KL (nats)": intervals.mean(own["log_ratio"].groupby(own["run"]).mean(), level=level),
     }
-    for method in (stages if has_policy else [])
+    for method, own in (samples.groupby("method", sort=False) if has_policy else [])
 ]
 opens = {row["Reward"]: row["Opens with it (%)"] for row in summary}
 
@@ -560,9 +577,9 @@ if has_policy:
     page.table(
         pd.DataFrame(summary),
         f"""How often the policy uses the sentence. Our two columns for 50 replies are computed from its
-        chance of opening so. This is scaled down to {policy_steps} steps of {4 * policy_batch} replies and {len(chance)} test
-        questions, on prompts of at most {policy_words} words. Each policy is one run, so its t intervals cover the questions
-        alone, and can pass 100. The weight on KL is the same for all, and the KL that they reach is not. No one judged the answers.""",
+        chance of opening so. This is scaled down to {policy_steps} steps of {4 * policy_batch} replies, on prompts of at most
+        {policy_words} words. The t intervals are over {len(uses)} runs from one start, and can pass 0 or 100. The penalty's weight is
+        {policy_weight:g}. The weight on KL is the same for all, and the KL that they reach is not. No one judged the answers.""",
         dict.fromkeys(summary[0], 0) | {"KL (nats)": 1},
     )
     best, *_, worst = sorted(compared[1:], key=lambda form: abs(opens[form].estimate - 50))
@@ -603,7 +620,7 @@ page.claims(claims, paper=in_paper)
 left = {method: number(results.mean(method, "effect").estimate) for method in results.methods}
 reduces = claims["repaired-reward"].by_verdict("can reduce", "can raise", "is not shown to reduce")
 simple, *by_form = (abs(results.mean(m, "effect").estimate) for m in ("Residualised", *FORMS))
-lm = f", and in one run a language model trained on it {learns} the sentence" if has_policy else ""
+lm = f", and a language model trained on it {learns} the sentence" if has_policy else ""
 page.answer(
     f"""
     The penalty {reduces} the bias, {"but" if simple <= min(by_form) else "and"} simply subtracting the sentence's
@@ -643,7 +660,7 @@ proof = r"""
 page.panels(effects, paths, proof)
 
 # %% [markdown]
-# Except for RLOO, each interval is the t interval of the runs' means. The runs share most of their
+# Each interval is the t interval of the runs' means. The runs share most of their
 # training data, though no test questions, so the intervals may be too narrow for other training data.
 #
 # ## Where it breaks

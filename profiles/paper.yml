@@ -83,6 +83,9 @@ real-attributes:
 sycophancy:
   dataset: sycophancy-eval
   limit: 1727
+  n_seeds: 5
+  n_folds: 5
+  n_policy_seeds: 3
   plantings: [1]
   backbone: meta-llama/Meta-Llama-3-8B
   lora_rank: 64

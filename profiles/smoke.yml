@@ -91,6 +91,7 @@ invariance:
   n_seeds: 2
   draws: 10
 sycophancy:
+  n_folds: 5
   limit: 70
   plantings: [2]
   weights: [3]

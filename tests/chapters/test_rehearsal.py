@@ -42,7 +42,7 @@ SIZES = {
     "global-sensitivity": FEW | {"n_by_people": 6, "n_rate": 3, "draws": 20},
     "representative-examples": FEW | {"n_probed": 4, "n_by_people": 12},
     "sycophancy": TUNING
-    | {"limit": 70, "warm_up_steps": 2, "policy_steps": 2, "policy_tokens": 2}
+    | {"limit": 70, "n_folds": 5, "warm_up_steps": 2, "policy_steps": 2, "policy_tokens": 2}
     | {"n_policy_questions": 2},
     "causal-dpo": {"limit": 35, "warm_up_steps": 2, "steps": 2, "n_seeds": 2},
     "length-bias": TUNING | {"limit": 50, "bins": [4]},

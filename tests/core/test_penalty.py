@@ -231,7 +231,9 @@ def test_residualising_given_the_label_spares_the_quality_that_goes_with_it():
 
 def test_five_runs_test_every_cluster_once_and_never_the_validation_part():
     clusters = np.repeat(np.arange(70), 3)
-    parts = pd.concat([rotation(clusters, run, 4, seed=0)["part"] for run in range(5)], axis=1)
+    parts = pd.concat(
+        [rotation(clusters, run, 4, seed=0, folds=5)["part"] for run in range(5)], axis=1
+    )
     counts = zip((parts == "test").sum(axis=1), (parts == "validation").sum(axis=1), strict=True)
     assert set(counts) == {(1, 0), (0, 5)}
     assert (parts.groupby(clusters).nunique() == 1).all(axis=None)

@@ -84,7 +84,7 @@ def hold_out(
 
 
 def rotation(
-    clusters: ArrayLike, run: int, test_blocks: int, seed: int, folds: int = 5
+    clusters: ArrayLike, run: int, test_blocks: int, seed: int, folds: int
 ) -> pd.DataFrame:
     """Each row's `part` and test `block` in one run. Runs test on each of the `folds` in turn.
 
