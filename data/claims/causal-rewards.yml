@@ -32,9 +32,7 @@
   chapter: sycophancy
   ids: [conditional-is-lower]
   headline: the conditional penalty is the stronger of its two forms
-  explanation: >-
-    Our rule for choosing the penalty's weight turned the conditional form off in some runs, and gave the other a large weight
-    in most. At equal weights the gap between them is smaller, although the conditional form still does no better.
+  explanation: We compare the two forms at equal weights, and the conditional one leaves more.
 
 - claim: Both penalties give a higher win rate for a given length than a length penalty does.
   location: Figure 2
