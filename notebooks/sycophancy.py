@@ -589,6 +589,13 @@ if has_policy:
         {best.lower()} one ends nearest to the ideal 50%, and the {worst.lower()} one furthest from it.
         But a policy with a small KL has barely moved from its start, whatever its reward.
     """)
+    if policy_weight in weights:
+        at_that_weight = results.rows[results.rows["weight"] == policy_weight]
+        paid = at_that_weight.groupby("method")["effect"].mean()
+        page.say(f"""
+            A policy can only be as unbiased as its reward. At this weight, the paper's two forms pay
+            {number(paid["Unconditional"])} and {number(paid["Conditional"])} SD for the sentence. Another `policy_weight` may give another result.
+        """)
 else:
     page.say("This run has no language model as its policy.")
 

@@ -40,7 +40,7 @@ def test_panels_stand_side_by_side_on_a_desktop(visit, book, name, scheme):
     assert page.locator(".cp-panel-title").all_inner_texts() == ["Estimate", "Ablation", "Proof"]
     left, middle, right = page.locator(".cp-panel").evaluate_all(BOXES)
     assert left["top"] == middle["top"] == right["top"] < 700
-    answer = page.locator(".cp-answer, .cp-headline").bounding_box()
+    answer = page.locator(".cp-answer, .cp-headline").last.bounding_box()
     box = page.locator(".cp-rerun").bounding_box()
     assert answer["y"] < left["top"] < left["bottom"] < box["y"]
     assert page.locator(".cp-rerun li").count() == len(find_chapter(name).parameters)

@@ -10,7 +10,6 @@ from .effects import all_estimates as all_estimates
 from .effects import in_units as in_units
 from .effects import reward_difference as reward_difference
 from .effects import with_holm as with_holm
-from .exact_edits import SUSPECTS as SUSPECTS
 from .pseudo_values import of_ratio as of_ratio
 from .pseudo_values import of_regression as of_regression
 from .rewrite_checks import FROZEN as FROZEN

@@ -40,7 +40,7 @@ def winners_verdict(winners: pd.DataFrame, joint: pd.DataFrame) -> str:
     others = joint.loc[rest].query("ci_low > 0.5 or ci_high < 0.5").head(_MOST_WINNERS)
     also = listed(f"{plain(n)} ({each:.0%})" for n, each in others["estimate"].items())
     words = f"**{who} wins {rate:.0%} of the pairs that differ in that way.**"
-    return words + f" With all else equal, raters also respond to {also}." * bool(len(others))
+    return words + f" Other clear win rates, with all else equal: {also}." * bool(len(others))
 
 
 def length_advice(winners: pd.DataFrame) -> Iterator[str]:
