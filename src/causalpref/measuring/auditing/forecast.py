@@ -27,7 +27,9 @@ def seconds_left(
         reading = reading.where(~rows.index.isin(arms.order[: options.n_placebo]), reading * 1.5)
     rewriting = reading
     if trial["in_sentences"].any():  # a neutral sentence is rewritten once, for all its rows
-        has_own = rows.index.map(lambda row: bool(design.target.statements[arms.w[row]]))
+        has_own = pd.Series(
+            {row: bool(design.target.statements[arms.w[row]]) for row in rows.index}
+        )
         sentences = rows["response"].where(has_own, rows["response"].map(neutral_for))
         rewriting = (~sentences.duplicated()).astype(float)
     return sum(
