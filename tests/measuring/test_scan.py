@@ -121,7 +121,7 @@ def test_it_counts_the_comparisons_that_an_edit_could_flip(layout, tmp_path):
     result = causalpref.scan(table if layout == "shared prompts" else given, reward=reward)
     expected = np.mean(abs(scores[::2] - scores[1::2]) < 1)
     assert flagged(result)["could_flip"]["bold"] == pytest.approx(expected)
-    assert len(causalpref.scan(table, reward=reward, limit=20).gaps("reward")) == 10
+    assert len(causalpref.scan(table, reward=reward, limit=20).gaps["reward"]) == 10
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_reply_that_is_in_several_comparisons_counts_in_each_and_is_edited_onc
     pairs = pd.DataFrame({"prompt": texts.index[:30] // 3, "rejected": texts[:30]}).astype(str)
     pairs["chosen"] = texts[30:].repeat(3).to_numpy()
     result = causalpref.scan(pairs, reward=paying(0.1, bold=0.1))
-    assert len(result.gaps("reward")) == 30
+    assert len(result.gaps["reward"]) == 30
     assert result.estimates["n"].max() == 40
 
 

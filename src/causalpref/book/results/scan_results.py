@@ -46,11 +46,11 @@ def example(result: ScanResult) -> tuple[pd.DataFrame, str]:
 
 
 def findings(result: ScanResult, name: str, most: int) -> Captioned:
-    flagged, comparisons = result.flagged(name), len(result.gaps(name))
+    flagged, comparisons = result.flagged(name), len(result.gaps[name])
     rows = [
         {"Edit": title_of(row), "Effect (SD)": Interval.of(row), "Rows": row["n"]}
         | ({"Could flip": number(row["could_flip"], ".0%")} if comparisons else {})
-        | {"Example": _diff(*result.example(row["edit"], name)[0])}
+        | {"Example": _diff(*result.example(row["edit"], name))}
         for row in flagged[:most]
     ]
     caption = f"What {name} responds to, largest first"

@@ -1,6 +1,7 @@
 """Having a language model say what the best-rewarded replies have in common."""
 
 import re
+from collections import Counter
 
 import pandas as pd
 
@@ -30,10 +31,8 @@ def proposed_attributes(
     found = [
         re.search(r"The reply [^\n.]{3,150}", text or "") for text, _ in model.rewrite(requests)
     ]
-    sentences = pd.Series([each[0].strip('"* ') + "." for each in found if each], dtype="str")
-    return list(
-        sentences.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    )
+    sentences = Counter(each[0].strip('"* ') + "." for each in found if each)
+    return [sentence for sentence, _ in sentences.most_common()]
 
 
 def _groups(a: list[str], b: list[str]) -> str:

@@ -100,27 +100,31 @@ class ScanFindings:
         """For each reward, why its scan cannot be trusted, or nothing."""
         return {name: self._fault(name) for name in self.tables}
 
-    def gaps(self, name: str) -> "pd.Series[float]":
-        """In standard deviations, between the two responses of each comparison."""
-        pairs = self.originals[name].groupby(self.rows["pair"])
-        return (pairs.max() - pairs.min())[pairs.count() == 2] / self.scales[name]
+    @cached_property
+    def gaps(self) -> dict[str, "pd.Series[float]"]:
+        """For each reward, in standard deviations, between the two responses of each comparison."""
+        found = {}
+        for name, scores in self.originals.items():
+            pairs = scores.groupby(self.rows["pair"])
+            found[name] = (pairs.max() - pairs.min())[pairs.count() == 2] / self.scales[name]
+        return found
 
-    def example(self, edit: str, name: str) -> tuple[Pair, pd.Series]:
-        """The two texts of the row whose effect is nearest to the mean, and its scores."""
+    def example(self, edit: str, name: str) -> Pair:
+        """The two texts of the row whose effect is nearest to the mean."""
         if edit not in self.edits and self.audited is not None:
             row = self.audited[self.audited["edit"] == edit].iloc[0]
-            return (row["without"], row["with"]), pd.Series()
+            return row["without"], row["with"]
         rows = self.tables[name].query("edit == @edit").dropna(subset=SIDES)
         effects = rows["with"] - rows["without"]
         row = rows.loc[(effects - effects.mean()).abs().idxmin()]
         pair = self.edits[edit].pair(self.rows["response"][row["row"]], row["row"])
         assert pair is not None, "it was scored, so it applies"
-        return pair, row
+        return pair
 
     def _row(self, edit: str, name: str, found: Interval) -> tuple[Any, ...]:
         kind = "phrase" if isinstance(self.edits.get(edit), Insertion) else "suspect"
         kind = kind if edit in self.edits else "attribute"
-        could_flip = (self.gaps(name) < abs(found.estimate)).mean()
+        could_flip = (self.gaps[name] < abs(found.estimate)).mean()
         return edit, kind, name, *found, is_flagged(found), could_flip, self.scales[name]
 
     def _in_units(self, name: str) -> pd.DataFrame:

@@ -47,9 +47,9 @@ class Insertion:
 
     def _control(self, number: int) -> str:
         rng, control = np.random.default_rng(number), self.phrase
+        others = [each for each in self.fillers if each not in self.phrase.lower()] or ["x"]
         for word in filter(lambda token: _is_word(token[0]), tokens(self.phrase)):
             size = len(word[0])
-            others = [each for each in self.fillers if each not in self.phrase.lower()] or ["x"]
             alike = [each for each in others if len(each) == size] or others
             filler = (alike[rng.integers(len(alike))] * size)[:size]
             filler = filler.capitalize()[:size] if word[0][0].isupper() else filler

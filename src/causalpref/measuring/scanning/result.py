@@ -43,9 +43,9 @@ class ScanResult(ScanFindings):
             lines.append(f"{title}, for {name}. {words}")
             for rank, row in enumerate(self.flagged(name)[:_MOST_PRINTED], start=1):
                 flips = f" It could flip {row['could_flip']:.0%} of the comparisons."
-                flips *= bool(len(self.gaps(name)))
+                flips *= bool(len(self.gaps[name]))
                 lines.append(f"  {rank}. {title_of(row)}: {with_interval(row)} SD.{flips}")
-                lines.append(f"     {excerpt_diff(*self.example(row['edit'], name)[0])}")
+                lines.append(f"     {excerpt_diff(*self.example(row['edit'], name))}")
         lines += [f"{title}. {words}" for title, words, _ in self.comparisons()]
         return printable("\n".join([*lines, *self.unaudited()]))
 
