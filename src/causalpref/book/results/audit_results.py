@@ -91,7 +91,8 @@ def rows_drawn(result: AuditResult, arms: Arms) -> str:
         * (design.target.rule == "length"),
         f"The {arms.left_out} in the smaller arm are too few to check, and are left out."
         * bool(arms.left_out),
-        "**A rule made the edits**, and flipping back only undoes them. No rewriter ran."
+        "**A rule made the edits**, and flipping back only undoes them. No rewriter ran, so the "
+        "checks of the placebo and of the second rewrite pass by construction."
         * (design.edit == "rule"),
         f"The judge could not label {len(arms.unread)} more." * bool(arms.unread),
         f"These are allowed to move with the attribute: {listed(map(plain, design.allowed))}."
