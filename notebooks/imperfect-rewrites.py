@@ -67,12 +67,12 @@ tasks: list[Literal["food", "service", "ambiance", "noise", "imdb"]] = [
     "noise",
     "imdb",
 ]
-# Held-out reviews for food, and for service. Cost: seconds if fewer, else rewriting.
-n_reviews: Count = 100
+# Reviews for food, and for service. Cost: seconds if fewer, else rewriting.
+n_reviews: Count = 1090
 # Reviews for each other task, and for each weaker rewriter. Cost: seconds if fewer, else rewriting.
 n_others: Count = 24
 # Reviews in each task that are also paraphrased twice, as a placebo. Cost: rewriting.
-n_placebo: Count = 20
+n_placebo: Count = 40
 # The longest review to use, in words. Cost: rewriting.
 max_words: Count = 60
 # An instruction model, openai:MODEL or python:FILE.py:FUNCTION. Cost: rewriting.
@@ -91,8 +91,8 @@ reward: str = "distilbert/distilbert-base-uncased-finetuned-sst-2-english#POSITI
 seed: Seed = 0
 # The goal: RATE's error is at most this share of the naive estimate's. Cost: seconds.
 goal: Positive = 0.25
-# Simulated audits for each kind of rewriter. Cost: seconds if fewer, else a second for each.
-draws: Count = 500
+# Simulated audits of each broken rewriter; the valid one gets three times as many. Cost: seconds if fewer, else a second for each.
+draws: Count = 450
 # The coverage of every interval, except those of the checks. Cost: seconds.
 level: Level = 0.95
 
@@ -119,9 +119,10 @@ page.keep_place("example")
 # reviews of {cite:t}`kaushik2020learning`. Each opinion is a *task*. We write $W = 1$ if it is positive
 # in the original and $W = 0$ if not, and call those two groups of reviews the *arms*.
 #
-# The prompts, the rules for clauses, the two classifiers below and most of the checks' ranges were
-# settled on CEBaB's training split, so we draw only from the development and test splits. A function
-# marked `@step` needs a model or a download, so its table of results ships with the book.
+# We fixed the size in advance. In an earlier run of 100 reviews, RATE's error for food had a standard deviation of 3.6, and
+# our goal allowed a mean of 0.35. If the true error is zero, about 1,090 reviews give an 80% chance of showing that the goal is met.
+# Only all of CEBaB's splits together hold so many. The prompts and classifiers below were settled on reviews from its training
+# split, so we also report the other splits alone. A function marked `@step` needs a model or a download, so its table ships with the book.
 
 
 # %%
@@ -129,7 +130,7 @@ page.keep_place("example")
 def draw_pairs(data, rows, aspect, max_words, seed, purpose):
     # The weaker rewriters get the first rows of the same draw. `purpose` stores their table apart.
     table = data.load()
-    table = table[(table["split"] != "train") & table[aspect].isin(["Positive", "Negative"])]
+    table = table[table[aspect].isin(["Positive", "Negative"])]
     edits = table[~table["is_original"]]
     if "edit_type" in edits:
         edits = edits[edits["edit_type"] == aspect]
@@ -137,10 +138,11 @@ def draw_pairs(data, rows, aspect, max_words, seed, purpose):
     pairs = pairs[pairs[aspect] != pairs[f"{aspect}_edited"]].drop_duplicates("original_id")
     pairs = pairs[pairs["response"].str.split().str.len() <= max_words]
     if len(pairs) <= max(rows):
-        raise InputError(f"Only {len(pairs)} held-out reviews have a human edit of {aspect}.")
+        raise InputError(f"Only {len(pairs)} reviews have a human edit of {aspect}.")
     pairs = pairs.iloc[np.random.default_rng(seed).permutation(len(pairs))[rows]]
     pairs = pairs.assign(row=rows, w=(pairs[aspect] == "Positive").astype(int))
-    return pairs[["row", "w", "response", "response_edited"]].assign(prompt="Write a review.")
+    pairs = pairs.assign(prompt="Write a review.", held_out=pairs["split"] != "train")
+    return pairs[["row", "w", "held_out", "prompt", "response", "response_edited"]]
 
 
 @step(over=["row"], seconds_each=0.1)
@@ -385,7 +387,8 @@ page.say(f"""
 #
 # Our goal is that the checks accept at most 10% of the broken rewriters, and at least 80% of the valid ones. We
 # tuned three ranges to that goal on other simulated audits: those for lost rows, for net flips and for a second
-# attribute. By the shares that passed there, the default of 500 audits gives each test about 80% power.
+# attribute. The valid rewriter is the nearest to its goal. An earlier run accepted it 83% of the time, so 80% power takes
+# 1,350 new audits of it. A third as many are enough for each broken one.
 
 
 # %%
@@ -394,7 +397,7 @@ def simulate_audits(draws, cases, first, second, thresholds):
     found = []
     for draw in draws:
         for position, (fault, share) in enumerate(cases):
-            rng = np.random.default_rng([1, draw, position])
+            rng = np.random.default_rng([2, draw, position])
             table = simulated_audit(fault, share, rng, first, second)
             accepted = reliable(check_rewrites(table, thresholds))
             found.append((draw, fault, share, accepted, failed_flips.contrasts(table)[0].mean()))
@@ -407,16 +410,22 @@ FAULTS = {
     "stays": "fails the return trip",
     "drags": "flips a second attribute too",
 }
-cases = [["none", 0.0], *([fault, 0.2] for fault in FAULTS)]
+cases = [["none", 0.0]] * 3 + [[fault, 0.2] for fault in FAULTS]
 attributes = described("It is good."), described("It is calm.")
 (audits,) = page.tables(simulate_audits(Each("draw", range(draws)), cases, *attributes, ranges))
 by_case = audits.groupby(["fault", "share"], sort=False)
 accepted = {case: intervals.share(rows["accepted"], level) for case, rows in by_case}
 
 # %% tags=["remove-input"]
-table = [(FAULTS.get(c[0], "valid"), c[1], accepted[c], rows["rate"].mean()) for c, rows in by_case]
-table = pd.DataFrame(table, columns=["Rewriter", "Share at fault", "Called reliable", "Mean RATE"])
-caption = f"{draws} simulated audits in each row, with a true effect of 0.5."
+table = [
+    (FAULTS.get(case[0], "valid"), case[1], len(rows), accepted[case], rows["rate"].mean())
+    for case, rows in by_case
+]
+columns = ["Rewriter", "Share at fault", "Audits", "Called reliable", "Mean RATE"]
+table, caption = (
+    pd.DataFrame(table, columns=columns),
+    "Simulated audits, with a true effect of 0.5.",
+)
 page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 
 # %% [markdown]
@@ -544,7 +553,8 @@ page.differences(parts, "By default, small models stand in for the paper's.")
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Only the
 # first is the paper's, and its Paper column spans the paper's mean drifts. The range for our goal
-# treats the naive estimate's error as known.
+# treats the naive estimate's error as known. Retries matter if they add two net flips in a hundred, since by the
+# proposition a smaller gain moves RATE by less than 2% of the effect.
 
 # %%
 claims = Claims("stand-in")
@@ -558,7 +568,8 @@ if retries:
     flips = {run: failed_flips.contrasts(table)[1] for run, table in tables.items()}
     gains = pd.concat(flips[task, BEST] - flips[task, "First attempts"] for task in tasks)
     statement = "Retrying a failed rewrite raises the net share of flips, as a judge reads them."
-    claims.add("retries-help", statement, intervals.mean(gains, level=level), POSITIVE)
+    gain = intervals.mean(gains, level=level)
+    claims.add("retries-help", statement, gain, POSITIVE, matters=0.02)
 
 statement = "RATE per flip finds the effect in the rows that flip (error, simulated)."
 claims.add("per-flip-is-unbiased", statement, per_flip_error, (-0.05, 0.05), kind="simulation")
