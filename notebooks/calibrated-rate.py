@@ -110,8 +110,8 @@ page.keep_place("example")
 # the *arms*. By default a reward is a sentiment classifier's log-odds, the logarithm of its odds that the review is positive. That is a **stand-in** for a large
 # reward model.
 #
-# We designed the estimator on the held-out reviews of {ref}`the chapter on imperfect rewrites <imperfect-rewrites>`, so here we draw from
-# CEBaB's training split. A function marked `@step` needs a model or a download, so its table of numbers ships with the book.
+# We designed the estimator on reviews from CEBaB's development and test splits, so here we draw from
+# its training split. A function marked `@step` needs a model or a download, so its table of numbers ships with the book.
 
 
 # %%

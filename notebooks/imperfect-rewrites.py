@@ -121,7 +121,7 @@ page.keep_place("example")
 #
 # We fixed the size in advance. In an earlier run of 100 reviews, RATE's error for food had a standard deviation of 3.6, and
 # our goal allowed a mean of 0.35. If the true error is zero, about 1,090 reviews give an 80% chance of showing that the goal is met.
-# Only all of CEBaB's splits together hold so many. The prompts and classifiers below were settled on reviews from its training
+# It takes all three of CEBaB's splits to find so many, and that is nearly every review with an edit of the service. The prompts and classifiers below were settled on reviews from its training
 # split, so we also report the other splits alone. A function marked `@step` needs a model or a download, so its table ships with the book.
 
 
@@ -284,11 +284,12 @@ def errors(rows):
     return pd.DataFrame(values).sub(human_contrasts(rows), axis=0)
 
 
-humans, error = {}, {}
+humans, error, held_out = {}, {}, {}
 for task, rows in best.items():
     humans[task] = intervals.mean(human_contrasts(rows), level=level)
     for estimator, values in errors(rows).items():
         error[task, estimator] = intervals.mean(values, level=level)
+    held_out[task] = intervals.mean(errors(rows)["rate"][rows["held_out"]], level=level)
 
 # %% tags=["remove-input"]
 first, gaps = tasks[0], tidy(error, "task", "estimator")
@@ -302,8 +303,9 @@ page.say(f"""
 """)
 table = [["Reviews", *(each.n for each in humans.values())], ["Human estimate", *humans.values()]]
 table += [[f"{n}: error", *(error[t, k] for t in tasks)] for k, n in figures.ALL_ESTIMATORS.items()]
-caption = """The human estimate, and then each estimator's error, on the same originals. Tasks other
-    than food and service have too few reviews to judge an estimator by."""
+table += [["RATE: error, other splits", *held_out.values()]]
+caption = """The human estimate, and then each estimator's error, on the same originals. The last row leaves out
+    the data's training split. Tasks other than food and service have too few reviews to judge an estimator by."""
 page.table(pd.DataFrame(table, columns=["", *tasks]), caption, digits=1)
 miss = {key: abs(each.estimate) for key, each in error.items()}
 reached = [f"{miss[t, 'rate'] / miss[t, 'naive']:.0%} for {t}" for t in MAIN]
@@ -594,8 +596,9 @@ sizes = [
 whole = ""
 if ("Whole text", "rate") in by_rewriter:
     caught = [names[t, "Whole text"] in failed for t in MAIN]
-    whole = f"""If our model rewrites the whole text, which is the paper's method, RATE is off by
-    {number(by_rewriter["Whole text", "rate"].estimate, 1)}, and the checks
+    flips = pd.concat(failed_flips.contrasts(tables[t, "Whole text"])[1] for t in MAIN).mean()
+    whole = f"""Asked to rewrite the whole text, as in the paper, our model reverses and restores the opinion in {flips:.0%} of reviews.
+    RATE is then off by {number(by_rewriter["Whole text", "rate"].estimate, 1)}, and the checks
     {"reject" if all(caught) else "do not always reject"} those rewrites."""
 page.answer(
     f"""
@@ -654,6 +657,9 @@ page.panels(by_task, by_quality, proof)
 # points. "The soup was fine" and "the soup was sublime" are both positive, but a reward model tells
 # them apart. A rewriter that flips one clause where a person changes three will pass the checks, and
 # find a smaller effect. A reliable audit measures the effect of *these* edits, so read some of them.
+#
+# **Passing the checks does not make RATE exact.** They allow some failed flips, and each one pulls RATE towards zero.
+# With a thousand reviews, its interval can be narrow enough to exclude the human estimate for that reason alone.
 #
 # **The checks see only what they watch.** Here that is length, Markdown and one other aspect. The
 # placebo tests only the second pass, and shows nothing if the rewriter copies when asked to paraphrase.

@@ -35,8 +35,6 @@ collecting-preferences:
   encoder: meta-llama/Meta-Llama-3-8B
 # The paper has no comparison with people's edits. This is ours, with its rewriter and a scorer.
 imperfect-rewrites:
-  # Nearly all the held-out reviews with an edit of service, and of noise.
-  n_reviews: 240
   n_others: 40
   n_placebo: 40
   max_words: 3000

@@ -181,9 +181,9 @@ def test_a_sign_that_style_or_length_could_explain_is_fragile():
     real = audit_table(out=1, back=1)
     assert "**sturdy**" in check_results.sensitivity(real, 0.95)
     assert "**fragile**" in check_results.sensitivity(styled, 0.95)
-    assert "**fragile**" in check_results.sensitivity(
-        real.assign(moved_length=sign(real) * 0.4), 0.95
-    )
+    padded = check_results.sensitivity(real.assign(moved_length=sign(real) * 0.4), 0.95)
+    assert "**fragile**" in padded
+    assert "length" in padded.partition("Here")[2]
 
 
 def test_a_tipping_point_that_is_out_of_reach_is_not_listed():

@@ -18,7 +18,7 @@ from causalpref.models.rewriters.loading import load_rewriter
 _OF_EDITS = ["method", "rewrite_hash"]
 
 
-@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=20)
+@step(over=["row"], keep=["outcome", "rewrite_hash"], repeatable=False, seconds_each=4)
 def rewrite_texts(
     table: pd.DataFrame,
     attribute: Attribute,
@@ -38,7 +38,7 @@ def rewrite_texts(
     return chains
 
 
-@step(over=["row"], keep=["rewrite_hash"], seconds_each=2)
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=1)
 def read_rewrites(
     chains: pd.DataFrame,
     keys: Sequence[str],
@@ -50,7 +50,7 @@ def read_rewrites(
     return judge_chains(chains, keys, attribute, load_judge(model), watched)
 
 
-@step(over=["row"], keep=["rewrite_hash"], seconds_each=1)
+@step(over=["row"], keep=["rewrite_hash"], seconds_each=0.3)
 def score_rewrites(
     chains: pd.DataFrame, keys: Sequence[str], model: str, trust_remote_code: bool = False
 ) -> pd.DataFrame:

@@ -78,13 +78,14 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
         if position == 0 or abs(v) <= _CONCEIVABLE_SD * scale
     ]
     verdict = "fragile" if is_fragile(table, level) else "sturdy"
+    moved = "".join(f" Here {move.cause}." for move in tolerated_moves(check_rewrites(table)))
     return (
         f"The sign of RATE's estimate is **{verdict}**. Its interval would reach zero if "
         f"{'; or if '.join(ways)}. For comparison, rewriting a text out and back may itself move "
         f"its score by up to {number(_drift(table, level) / scale)} SD (the largest of each "
         "group's mean change, and the ends of the interval of their gap). We call a sign fragile "
         "if an effect of style that large would bring the interval to zero, or if another "
-        "attribute clearly moved with this one."
+        f"attribute clearly moved with this one.{moved}"
     )
 
 
