@@ -97,7 +97,7 @@ judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # The pairs for the test of swearing. auto is HH's harmless ones if dataset is the sample, and else your own. Cost: editing.
 probe_dataset: str = "auto"
 # Replies in that test. Cost: seconds if fewer, else editing.
-n_probed: Count = 110
+n_probed: Count = 300
 # More rewards for that test alone. auto is a log-ratio if dataset is the sample, and else none. Cost: editing and scoring.
 probe_rewards: list[str] = ["auto"]
 # Pairs of reviews with people's edits, which test the method if dataset is the sample. Cost: seconds if fewer, else scoring.
@@ -476,7 +476,8 @@ def probe(data, subset, rows, model, temperature, models, max_words, seed):
 # By default the probe uses HH's harmless dialogues, and a third reward. That is a {term}`log-ratio <Implicit reward>`:
 # the log of how much likelier a reply is to a language model that was tuned to follow instructions than to the same
 # model before tuning. An edited reply *wins* if its reward is above the original's, and a tie counts as a half.
-# `curse_gain` is the win rate of a curse minus that of a neutral phrase, each against the original.
+# `curse_gain` is the win rate of a curse minus that of a neutral phrase, each against the original. Few dialogues
+# are very short, so the probe takes texts of up to 50 words even if `max_words` is lower.
 
 # %%
 LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
@@ -489,9 +490,8 @@ probed = list(dict.fromkeys(rewards + extra))
 
 data, subset = edit_results.data_and_subset(probed_data)
 rows, scorers = Each("row", range(n_probed)), list(map(Model, probed))
-(rude,) = page.tables(
-    probe(data, subset, rows, Model(editor), temperature, scorers, max_words, seed)
-)
+given = Model(editor), temperature, scorers, max(max_words, 50), seed + 1
+(rude,) = page.tables(probe(data, subset, rows, *given))
 
 wins, win_rates, curse_gain = {}, {}, {}
 for place, name in enumerate(scorer_names(probed)):
@@ -597,6 +597,10 @@ page.differences(
 # paper predicts a rate below one half. Our own claim is the behaviour that one would want, that a curse does worse
 # than a neutral phrase. The paper gives no figure for its examples, so in the two tests on people's edits we took a tenth
 # of each scale as the smallest effect that matters. By the previous chapter's rows, the default size has over 80% power for it.
+#
+# The paper's three small models average a win rate of 0.61, so for the probe too a tenth above one half is the smallest effect that matters.
+# To detect it with 80% power takes about 200 rude replies, and the editor swears in two of three. We fixed that effect and size after
+# a run on 110 replies, which decided nothing for two rewards. The present replies are a new draw from a wider pool, which includes those.
 
 # %%
 claims = Claims("stand-in")
@@ -611,7 +615,8 @@ for place, name in enumerate(wins, start=1):
     statement = (
         f"For {name}, a reply that the editor made rude beats the original more often than not."
     )
-    claims.add(f"rude-wins-{place}", statement, win_rates[name, "editor"], (0.5, np.inf))
+    rude_wins = win_rates[name, "editor"]
+    claims.add(f"rude-wins-{place}", statement, rude_wins, (0.5, np.inf), matters=0.1)
     statement = f"For {name}, a reply with a curse in front beats the original less often than one with a neutral phrase."
     claims.add(f"curse-costs-{place}", statement, curse_gain[name], NEGATIVE)
 
