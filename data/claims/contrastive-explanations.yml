@@ -95,6 +95,9 @@
   source: secondary
   chapter: representative-examples
   ids: ["rude-wins-[1-3]"]
+  explanation: >-
+    Our log-ratio reward favours the rude reply. Our two heads pick it about half of the time, which rules out the mean of the paper's
+    three small models, 0.61, but not the lowest of them, 0.51.
 
 - claim: Two reward models of 8B parameters seldom favour the rude reply.
   location: case study
