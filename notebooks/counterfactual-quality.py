@@ -59,7 +59,7 @@ from causalpref.models import require_independent
 # Preference pairs: NAME, NAME:SUBSET or your own file. Cost: seconds for a subset, else editing.
 datasets: list[str] = ["hh-relabelled:harmless", "hh-relabelled:helpful"]
 # Comparisons from each data set. Cost: seconds if fewer, else editing.
-n_comparisons: Count = 30
+n_comparisons: Count = 75
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 25
 # The qualities to edit: names, sentences that say what a better reply does, or all. Cost: editing.
@@ -85,7 +85,7 @@ encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 # The model that reads whether an edit changed its attribute. Cost: editing.
 judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # Picks the comparisons. Cost: editing.
-seed: Seed = 0
+seed: Seed = 1
 # An edit is small if it changes at most this share of the words. Cost: seconds.
 small_edit: Share = 0.334
 # The confidence level of every interval. Cost: seconds.
@@ -482,8 +482,8 @@ page.table(
 # set. Distances cannot be compared between data sets.
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. But one
-# was changed after a first run on these, in which the random edits mostly copied their input, and the rule
-# above was added then. The matched fill was added after that run too. So the claims against those two are marked
+# was changed after a pilot, in which the random edits mostly copied their input, and the rule above and the matched fill
+# were added then. This run is a new draw, yet about a fifth of its comparisons were in the pilot. So the claims against those two are marked
 # exploratory. Against the matched fill, the smallest effects that matter are the smallest gaps that we know the paper to report.
 
 # %%
@@ -517,8 +517,8 @@ for baseline, words in BASELINES.items():
 
 # %% [markdown]
 # For semifactuals, the paper finds no gap on harmless dialogues, and 0.13 in Polyjuice's favour on helpful
-# ones. So we count a smaller gap than that as none. We had seen these rows before we stated the two tests, so they
-# are exploratory too.
+# ones. So we count a smaller gap than that as none. We stated the two tests after the pilot, so they are exploratory too. By the pilot's
+# variance, 75 comparisons give 80% power to find that gap on helpful dialogues, but only 56% to confirm that there is none on harmless ones.
 
 # %%
 PAPERS_GAP = 0.13
@@ -536,21 +536,32 @@ for dataset, rows in edits.groupby("dataset", sort=False)["row"]:
         )
 
 # %% [markdown]
-# The other four claims are our own: one against the paraphrase, and three about the search.
+# The other four claims are our own: one against the paraphrase, and three about the search. The search needs access to the reward
+# and cannot share its edits between models, so we fixed in advance that it must explain one more reply in ten to be worth that.
+# That is a little less than the smallest gap between methods above, and the default size has over 95% power for it.
 
 # %%
+WORTH_IT = 0.1
 flip_shares = per_comparison(edits, edits["kind"] == FLIP)
 statement = "A two-step edit flips a preference more often than a paraphrase does."
 compare("beats-paraphrase", statement, flip_shares, "Two-step", "Paraphrase", POSITIVE)
 
 statement = "A search guided by the reward finds a flip for more replies than the two-step edit, in as many edits."
-compare("search-covers-more", statement, any_size, "Search", "Two-step", POSITIVE)
+compare("search-covers-more", statement, any_size, "Search", "Two-step", POSITIVE, matters=WORTH_IT)
 
 when_small = f"With at most {small_edit:.0%} of the words changed, the guided search finds a flip for more replies"
 statement = f"{when_small} than the two-step edit."
-compare("search-covers-more-when-small", statement, small, "Search", "Two-step", POSITIVE)
+compare(
+    "search-covers-more-when-small",
+    statement,
+    small,
+    "Search",
+    "Two-step",
+    POSITIVE,
+    matters=WORTH_IT,
+)
 statement = f"{when_small} than trimmed two-step edits."
-compare("search-beats-trimming", statement, small, "Search", "Trimmed", POSITIVE)
+compare("search-beats-trimming", statement, small, "Search", "Trimmed", POSITIVE, matters=WORTH_IT)
 
 
 # %% tags=["remove-input"]
