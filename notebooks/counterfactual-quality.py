@@ -591,6 +591,9 @@ page.say(f"""
     is {number(here["Two-step"])} here, and {number(there["Two-step"])} on the paper's harmless dialogues.
     That of mask and fill is {number(here["Mask and fill"])}, where the paper's Polyjuice has {number(there["Mask and fill"])}.
     A baseline that makes smaller edits also has less chance of a flip.
+
+    Our search finds a flip for {claims["search-covers-more"].by_verdict("more", "fewer", "not clearly more")} replies than the two-step edit. Among
+    small edits it {claims["search-beats-trimming"].by_verdict("beats", "does worse than", "does not clearly beat", "gains too little to matter over")} trimming, which needs no further call to the editor.
 """)
 
 # %% [markdown]

@@ -20,7 +20,7 @@
   figure: 0.90 against 0.89 (harmless); 0.74 against 0.87 (helpful)
   chapter: counterfactual-quality
   ids: ["semifactuals-*"]
-  needs: a few hundred comparisons of each kind, where we have thirty
+  needs: about a thousand harmless comparisons, where we have 75
 
 - claim: The two-step edit stays closer in meaning to the original reply than the baselines do.
   location: Table 2
