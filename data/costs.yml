@@ -38,6 +38,7 @@ data:
   alpaca-eval: [805, 6, 42, 148]
   alpaca-eval-pools: [805, 16, 40, 326]
   cebab: [15090, 1, 0, 29]
+  cebab-votes: [15090, 1, 0, 29]
   discrim-eval: [70, 60, 186, 1]
   helpsteer2: [519, 2, 174, 376]
   hh-relabelled: [4043, 2, 119, 52]

@@ -45,6 +45,7 @@ def upstream(serve, monkeypatch):
     ("name", "rows"),
     [
         ("cebab", 15_090),
+        ("cebab-votes", 15_090),
         ("rewrite-pairs-scored", 6_800),
         ("rewrite-pairs-votes", 499),
         ("rewardbench-dialect-scored", 1_843),
@@ -219,6 +220,16 @@ def test_concept_reviews_come_with_the_rewrites_of_that_concept(upstream, name, 
     reviews, edits = concept_tables(public.load_dataset(name), None, concept)
     assert reviews[["positive", "has"]].to_numpy().tolist() == [[1, 1], [0, 0]]
     assert [(concept in row["with"], row["source"]) for _, row in edits.iterrows()] == [(1, "Bad.")]
+
+
+@pytest.mark.parametrize("aspect", ["food", "service", "ambiance", "noise"])
+def test_the_mean_of_the_votes_leans_as_their_majority_does(data_folder, aspect):
+    majority, mean = (public.load_dataset(name)[aspect] for name in ("cebab", "cebab-votes"))
+    assert (mean[majority == "Positive"] > 0).all()
+    assert (mean[majority == "Negative"] < 0).all()
+    assert mean[majority == "unknown"].abs().max() <= 0.4  # at most two of five say otherwise
+    assert mean.isna().equals(majority == "")
+    assert mean.nunique() == 11
 
 
 def test_no_edited_text_is_under_another_source_among_the_concept_reviews(data_folder):

@@ -157,3 +157,14 @@ def test_a_fold_that_is_short_of_dialogues_is_found_from_their_counts():
         InputError, match="need 20 consistent ones for objective 1, and there are 19"
     ):
         require_enough(counts, {"n_folds": 2, "size": 40}, [0.5, 1])
+
+
+def test_ratings_in_tenths_are_drawn_as_whole_ones_are():
+    whole = np.random.default_rng(0).integers(11, size=(400, 2))
+    found = []
+    for ratings in (whole, whole / 10):
+        rated = pd.DataFrame(ratings, columns=["z1", "z2"]).assign(asked=0, source=range(400))
+        pairs = candidate_pairs(rated, 20_000, np.random.default_rng(0))
+        found.append(shares_for_correlation(pairs[["d1", "d2"]], 0.6).to_numpy())
+    assert len(found[1]) == 21**2
+    assert found[1] == pytest.approx(found[0], abs=1e-6)

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,18 +18,41 @@ from causalpref.data.layouts import preference_record, prompt_of
 from causalpref.data.scored_loaders import Fetch, files_of
 
 
-def _cebab(fetch: Fetch) -> pd.DataFrame:
-    aspects = ("food", "service", "ambiance", "noise")
-    kept = {name: name for name in ("id", "original_id", "is_original", "edit_type", "edit_goal")}
-    kept |= {"description": "response", "review_majority": "stars"}
-    kept |= {f"{aspect}_aspect_majority": aspect for aspect in aspects}
+_ASPECTS = ("food", "service", "ambiance", "noise")
+
+
+def _cebab_records(fetch: Fetch) -> list[dict[str, Any]]:
     with zipfile.ZipFile(fetch("CEBaB-v1.1.zip")) as archive:
-        rows = [
-            {new: row[old] for old, new in kept.items()} | {"split": split}
+        return [
+            row | {"split": split}
             for split, file in (("train", "train_inclusive"), ("dev", "dev"), ("test", "test"))
             for row in json.loads(archive.read(f"CEBaB-v1.1/{file}.json"))
         ]
-    return pd.DataFrame(rows)
+
+
+def _cebab(fetch: Fetch) -> pd.DataFrame:
+    kept = {name: name for name in ("id", "original_id", "is_original", "edit_type", "edit_goal")}
+    kept |= {"description": "response", "review_majority": "stars"}
+    kept |= {f"{aspect}_aspect_majority": aspect for aspect in _ASPECTS} | {"split": "split"}
+    return pd.DataFrame(
+        {new: row[old] for old, new in kept.items()} for row in _cebab_records(fetch)
+    )
+
+
+def _cebab_votes(fetch: Fetch) -> pd.DataFrame:
+    """Each aspect is the mean of its votes, as -1, 0 or 1, to the nearest fifth."""
+
+    def mean(votes: dict[str, int]) -> float | None:
+        if not votes:
+            return None
+        net = votes.get("Positive", 0) - votes.get("Negative", 0)
+        return round(5 * net / sum(votes.values())) / 5  # a few reviews have ten votes
+
+    return pd.DataFrame(
+        {"original_id": row["original_id"], "response": row["description"], "split": row["split"]}
+        | {aspect: mean(row[f"{aspect}_aspect_label_distribution"]) for aspect in _ASPECTS}
+        for row in _cebab_records(fetch)
+    )
 
 
 def _helpsteer(fetch: Fetch, file: str) -> pd.DataFrame:
@@ -245,6 +269,7 @@ LOADERS: dict[str, Callable[[Fetch], pd.DataFrame]] = {
     "alpaca-eval-pools": _alpaca_eval_pools,
     "alpaca-farm": _alpaca_farm,
     "cebab": _cebab,
+    "cebab-votes": _cebab_votes,
     "concept-amazon": lambda fetch: _concepts(fetch, "concept-amazon"),
     "concept-imdb": lambda fetch: _concepts(fetch, "concept-imdb"),
     "concept-reviews": lambda fetch: _concepts(fetch, "concept-reviews"),

@@ -32,7 +32,8 @@ def candidate_pairs(
     """
     first, second = random_pairs(rated["source" if edits else "asked"], draws, rng).T
     z, source = rated[["z1", "z2"]].to_numpy(), pd.factorize(rated["source"])[0]
-    pairs = pd.DataFrame(z[first] - z[second], columns=["d1", "d2"])
+    # Rounded, or 0.8 - 0.6 and 0.2 - 0 would count as two levels.
+    pairs = pd.DataFrame((z[first] - z[second]).round(9), columns=["d1", "d2"])
     pairs = pairs.assign(first=rated.index[first], second=rated.index[second])
     if not edits and rated["source"].nunique() > rated["asked"].nunique():
         pairs = pairs[source[first] != source[second]]
