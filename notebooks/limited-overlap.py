@@ -400,6 +400,38 @@ page.say(f"""
 """)
 
 # %% [markdown]
+# ### With finer ratings
+#
+# Is the rise on ordinary pairs just an accident of three-level ratings? Five crowdworkers voted on each of CEBaB's
+# ratings. The mean of their votes has eleven levels, so some hard pairs survive a high correlation. We repeat the experiment
+# on those means, with the first encoder and new splits. We fixed its two tests before we ran it. By the variance of the runs
+# above, it has over 80% power to show that a truly flat accuracy is within the default `margin`.
+
+# %%
+finer = {}
+if dataset == "cebab":
+    votes, anew = Data("cebab-votes"), design | {"seed": seed + 1}
+    call = train_and_test(votes, Model(encoders[0]), each_run, each_rho, sizes[0], anew, options)
+    finer_mixes, table = page.tables(describe_pairs(votes, each_rho, anew), call)
+    for test in TESTS:
+        by_rho = table.pivot(index=["run", "block"], columns="rho", values=test)
+        finer |= {(test, f"ρ = {rho:g}"): average(by_rho[rho]) for rho in rhos}
+        finer[test, "Change"] = average(by_rho[highest] - by_rho[lowest])
+
+# %% tags=["remove-input"]
+if finer:
+    caption = "Accuracy in percent with the mean of the votes, and its change from the first column to the last."
+    page.estimates(tidy(finer, "pairs", "at").replace({"pairs": TESTS}), "pairs", "at", caption, 1)
+    page.say(f"""
+        At a correlation of {highest:g}, {finer_mixes["opposite"].iloc[-1]:.1%} of the ordinary pairs are now hard. Accuracy on hard
+        pairs {by_sign(finer["ood", "Change"], "rises", "falls", "does not clearly move")} as the correlation grows, and that on
+        ordinary pairs {by_sign(finer["id", "Change"], "rises", "falls", "does not clearly move")}. The finer levels also record how far the
+        voters disagreed, which a model may find harder to read from a text than their majority.
+    """)
+else:
+    page.say("This part runs only on CEBaB.")
+
+# %% [markdown]
 # ## Against the paper
 #
 # This is the first experiment of {cite:t}`kobalczyk2025preference`. In their Table 1, accuracy on
@@ -444,6 +476,12 @@ statement = f"With tied pairs left out, ID accuracy hardly changes {rising}."
 claims.add("id-is-flat-without-ties", statement, changes[*main, "id_untied"], flat, rests_on)
 statement = f"The gap between ID and OOD accuracy widens {rising}."
 claims.add("gap-widens", statement, average(change("id") - change("ood")), POSITIVE)
+if finer:
+    statement = f"With finer ratings, OOD accuracy falls {rising}."
+    claims.add("ood-falls-finer", statement, finer["ood", "Change"], NEGATIVE)
+    statement = f"With finer ratings, ID accuracy hardly changes {rising}."
+    rests_on = [claims["ood-falls-finer"]]
+    claims.add("id-is-flat-finer", statement, finer["id", "Change"], flat, rests_on)
 
 for name, size in list(results)[1:]:
     statement = f"With {name} and {size:,} training pairs, OOD accuracy falls with the correlation."

@@ -34,7 +34,7 @@
   location: Table 1
   source: paper
   chapter: limited-overlap
-  ids: [id-is-flat]
+  ids: [id-is-flat, id-is-flat-finer]
   headline: ordinary test accuracy is unmoved by correlated qualities
   explanation: >-
     Our ratings have three levels. At the highest correlation that leaves no test pair in which the two

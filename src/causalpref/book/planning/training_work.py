@@ -18,6 +18,8 @@ def limited_overlap(p: Any) -> Iterator[Work]:
         sizes = p.sizes if encoder == p.encoders[0] else p.sizes[:1]
         steps = p.epochs * sum(sizes) / len(sizes) / _BATCH
         yield heads(encoder, texts.replies, texts.tokens, count * len(sizes), steps)
+    if p.dataset == "cebab":  # the finer ratings are of texts that are embedded already
+        yield heads(p.encoders[0], 0, texts.tokens, count, p.epochs * p.sizes[0] / _BATCH)
 
 
 def confounded_objectives(p: Any) -> Iterator[Work]:
