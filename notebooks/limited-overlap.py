@@ -402,7 +402,7 @@ page.say(f"""
 # %% [markdown]
 # ### With finer ratings
 #
-# Is the rise on ordinary pairs just an accident of three-level ratings? Five crowdworkers voted on each of CEBaB's
+# Is the change on ordinary pairs just an accident of three-level ratings? Five crowdworkers voted on each of CEBaB's
 # ratings. The mean of their votes has eleven levels, so some hard pairs survive a high correlation. We repeat the experiment
 # on those means, with the first encoder and new splits. We fixed its two tests before we ran it. By the variance of the runs
 # above, it has over 80% power to show that a truly flat accuracy is within the default `margin`.
@@ -420,10 +420,11 @@ if dataset == "cebab":
 
 # %% tags=["remove-input"]
 if finer:
-    caption = "Accuracy in percent with the mean of the votes, and its change from the first column to the last."
+    caption = "Accuracy in percent with the mean of the votes, and its change from the lowest correlation to the highest."
     page.estimates(tidy(finer, "pairs", "at").replace({"pairs": TESTS}), "pairs", "at", caption, 1)
     page.say(f"""
-        At a correlation of {highest:g}, {finer_mixes["opposite"].iloc[-1]:.1%} of the ordinary pairs are now hard. Accuracy on hard
+        At a correlation of {highest:g}, {finer_mixes["opposite"].iloc[-1]:.1%} of the ordinary pairs are now hard, against
+        {opposite_share(highest):.0%} for Gaussian differences. Accuracy on hard
         pairs {by_sign(finer["ood", "Change"], "rises", "falls", "does not clearly move")} as the correlation grows, and that on
         ordinary pairs {by_sign(finer["id", "Change"], "rises", "falls", "does not clearly move")}. The finer levels also record how far the
         voters disagreed, which a model may find harder to read from a text than their majority.

@@ -37,8 +37,8 @@
   ids: [id-is-flat, id-is-flat-finer]
   headline: ordinary test accuracy is unmoved by correlated qualities
   explanation: >-
-    Our ratings have three levels. At the highest correlation that leaves no test pair in which the two
-    qualities disagree, so the test gets easier. The theory's continuous qualities keep some such pairs.
+    At a high correlation few test pairs are ones in which the two qualities disagree, so our test gets easier.
+    That is so with ratings on three levels and on eleven, though both leave fewer such pairs than the theory's continuous qualities.
 - claim: The gap between those two accuracies widens with the correlation.
   location: Table 1
   source: paper
