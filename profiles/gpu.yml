@@ -12,7 +12,6 @@ typos:
     - Skywork/Skywork-Reward-V2-Llama-3.2-1B
     - Skywork/Skywork-Reward-V2-Qwen3-0.6B
 imperfect-rewrites:
-  n_reviews: 500
   n_others: 40
   n_placebo: 40
   max_words: 200
