@@ -193,6 +193,7 @@ def fit(variant, embeddings, training, validation, share, options, run):
 # %%
 def experiment(loaded, model, runs, shares, variants, design, options):
     encoder = load_encoder(model, max_length=design["max_length"], dtype=quick_dtype())
+    encoder = encoder.reading([encoder.layer_at(design.get("depth", 1))])
     embeddings = encoder.embed(loaded.prompts, loaded.responses)
     fits = np.isfinite(embeddings[:, 0])  # a text that is too long has no embedding
     items = loaded.table[fits[loaded.table["chosen"]] & fits[loaded.table["rejected"]]]
