@@ -68,6 +68,8 @@ encoders: list[str] = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 ]
+# Where the main run reads the first of them, as a share of its layers. Cost: embedding and training.
+depth: Share = 0.67
 # Let the encoder read the whole conversation, and not only its last turn. Cost: embedding and training.
 whole_dialogue: bool = False
 # Dialogues of more tokens than this are left out. Cost: embedding and training.
@@ -90,7 +92,7 @@ shares: list[Share] = [0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
 baseline_shares: list[Level] = [0.5, 0.9]
 # The adversary's weights to try beside the paper's 1. Cost: seconds for a subset, else training.
 adversary_weights: list[Positive] = [0.1, 0.3, 3.0, 10.0]
-# Training runs for each setting. Cost: seconds if fewer, else training.
+# Training runs for each setting; the main run on dialogues has twice as many. Cost: seconds if fewer, else training.
 n_seeds: Count = 5
 # Folds of the dialogues, each tested on by models trained on the others. Cost: training.
 n_folds: Count = 5
@@ -187,7 +189,8 @@ def fit(variant, embeddings, training, validation, share, options, run):
 # seed, share and fold, we draw items with that share, train every model on them, and test it on
 # separate *blocks* of held-out prompts. A model keeps the epoch with the best accuracy on validation
 # items, which have the same $\kappa$. The learning rate and the width are those of
-# {ref}`the previous chapter <limited-overlap>`, and nothing was tuned here.
+# {ref}`the previous chapter <limited-overlap>`, and nothing was tuned here. On the dialogues we read the encoder two thirds
+# of the way through its layers, which {ref}`did better than the last layer <length-bias>` on other preferences.
 
 
 # %%
@@ -218,7 +221,7 @@ def experiment(loaded, model, runs, shares, variants, design, options):
 # The folded cell loads the items, and runs the experiment for each arm and encoder, and for a
 # {ref}`follow-up <conflicts>`. The tables of a {term}`step <Step>` ship with the book, and are used
 # until you change its code. Training everything again takes long, so lower `n_seeds` first. The tables
-# go into `results`, for each arm's first encoder, and into `by_encoder`, for every encoder.
+# go into `results`, for each arm's main run, and into `by_encoder`, which adds every encoder's last layer.
 
 
 # %% tags=["hide-input"]
@@ -256,25 +259,28 @@ common = {"n_blocks": n_blocks, "max_sources": max_sources, "seed": seed}
 dialogue_design = common | {"arm": "dialogues", "size": n_dialogues, "n_folds": n_folds}
 dialogue_design |= {"whole_dialogue": whole_dialogue, "max_length": max_length}
 review_design = common | {"arm": "reviews", "size": n_reviews, "max_length": None}
-plans = {"dialogues": (Data(dataset), encoders, dialogue_design)}
-plans["reviews"] = (Data("cebab"), [review_encoder], review_design)
 options = {"width": width, "learning_rate": learning_rate, "epochs": epochs}
-runs, strengths = Each("run", range(n_seeds)), sorted(adversary_weights)
-for_models = runs, Each("share", shares), Each("variant", MODELS)
-others = [*BASELINES, *(f"adversarial:{strength:g}" for strength in strengths)]
+runs, more_runs = Each("run", range(n_seeds)), Each("run", range(2 * n_seeds))
+main_design = dialogue_design | {"depth": depth, "seed": seed + 1}
+plans = {"dialogues": (Data(dataset), encoders[0], more_runs, main_design)}
+plans["reviews"] = (Data("cebab"), review_encoder, runs, review_design)
+for_models = Each("share", shares), Each("variant", MODELS)
+others = [*BASELINES, *(f"adversarial:{strength:g}" for strength in sorted(adversary_weights))]
 for_baselines = runs, Each("share", baseline_shares), Each("variant", others)
 
 counts, results, by_encoder = {}, {}, {}
 for arm in arms:
-    data, specs, design = plans[arm]
-    calls = [train_baselines(data, Model(specs[0]), *for_baselines, design, options)]
-    calls += [train_models(data, Model(spec), *for_models, design, options) for spec in specs]
+    data, spec, own_runs, design = plans[arm]
     (counts[arm],) = page.tables(count_items(data, design))
     if arm == "dialogues":
         objective_items.require_enough(counts[arm], design, shares + baseline_shares)
-    extra, *tables = page.tables(*calls)
-    results[arm] = tables[0] = pd.concat([tables[0], extra])
-    by_encoder |= dict(zip(product([arm], model_names(specs)), tables, strict=True))
+    calls = [train_models(data, Model(spec), own_runs, *for_models, design, options)]
+    calls += [train_baselines(data, Model(spec), *for_baselines, design, options)]
+    results[arm] = by_encoder[arm, model_names([spec])[0]] = pd.concat(page.tables(*calls))
+if "dialogues" in arms:
+    for name, spec in list(zip(model_names(encoders), encoders, strict=True))[depth == 1 :]:
+        call = train_models(Data(dataset), Model(spec), runs, *for_models, dialogue_design, options)
+        (by_encoder["dialogues", f"{name}, last layer"],) = page.tables(call)
 if "reviews" in arms:
     given = Data("cebab"), Model(review_encoder), runs
     own = review_design | {"size": n_conflicts}, options | {"learning_rate": conflict_learning_rate}
@@ -344,7 +350,7 @@ for strength in sorted({1, *adversary_weights}):
 found = {}
 for arm, share, variant in product(arms, baseline_shares, compared):
     difference = accuracy(results[arm], variant) - accuracy(results[arm], "multihead")
-    found[arm, share, compared[variant]] = average(difference[share])
+    found[arm, share, compared[variant]] = average(difference[share].dropna())
 gains = tidy(found, "arm", "share", "model")
 confounded = max(baseline_shares)
 
@@ -444,7 +450,7 @@ beyond_half = {}
 if "reviews" in arms:
     ends, anew = Each("share", [0.5, 1.0]), {"seed": seed + 1}
     on_reviews = train_models(*given, ends, Each("variant", MODELS), review_design | anew, options)
-    twice = *given[:2], Each("run", range(2 * n_seeds))  # runs differ more on the conflicts
+    twice = *given[:2], more_runs  # runs differ more on the conflicts
     on_conflicts = train_on_conflicts(*twice, ends, list(MODELS), own[0] | anew, own[1])
     tables = page.tables(on_reviews, on_conflicts)
     for (arm, table), model in product(zip(["reviews", "conflicts"], tables, strict=True), MODELS):
@@ -506,6 +512,11 @@ parts = {
     "Objectives": ("helpful, harmless", "as in the data", "food, service"),
     "Encoder": ("Llama-3-8B", listed(model_names(encoders)), model_names([review_encoder])[0]),
     "It reads": ("prompt and reply", reads, "prompt and review"),
+    "Its layer": (
+        "the last",
+        "the last" if depth == 1 else f"at {depth:.0%} of its depth",
+        "the last",
+    ),
     "Items to train and validate": ("36,000", f"{n_dialogues:,} in each fold", f"{n_reviews:,}"),
     "Width": ("512", str(width), str(width)),
 }
@@ -528,10 +539,15 @@ page.table(table, caption, fold="Training accuracy, beside the paper's Table 3")
 # judged with its first encoder, which was named before any model was trained, and gets verdicts only if
 # its models have learnt something. An inconclusive result says little if the experiment was too small,
 # so we also give its *power*: the chance that our interval would exclude zero, were the paper right.
+#
+# On the dialogues, which are the paper's own kind of data, an effect of less than half the paper's is too small to matter. We fixed
+# that, the layer and the number of runs after the runs on the last layer, and then drew new folds and seeds. By the variance of those
+# runs, the tests of the adversary, of overfitting and of the two slopes each have about 80% power or more for such an effect.
 
 # %%
 like_paper = dataset == "hh-relabelled-train" and encoders[0].endswith("Llama-3-8B")
 claims, ours = Claims(), {}
+theirs = {name: values.iloc[0] for name, values in effects(paper).items()}
 for (arm, encoder), table in by_encoder.items():
     ours |= {(arm, encoder, name): average(values) for name, values in effects(table).items()}
 for arm, table in results.items():
@@ -543,7 +559,8 @@ for arm, table in results.items():
             learnt = claims.check(*claim, average(values), (50, np.inf), **details)
         elif name != "gap-widens" or arm == "conflicts":
             region = NEGATIVE if name == "inconsistent-falls" else POSITIVE
-            claims.add(*claim, average(values), region, rests_on=[learnt], **details)
+            least = abs(np.nan_to_num(theirs[name])) / 2 if arm == "dialogues" else 0
+            claims.add(*claim, average(values), region, [learnt], matters=least, **details)
 for arm in dict.fromkeys(arm for arm, _ in beyond_half):
     best = pd.DataFrame([beyond_half[arm, name] for name in MODELS.values()]).max()
     name = "no-overlap-fails"
@@ -554,7 +571,6 @@ whole_fall = average(tenths * effects(results[main])["inconsistent-falls"])
 
 # %% tags=["remove-input"]
 page.say(objective_results.slopes_note(ours, first))
-theirs = {name: values.iloc[0] for name, values in effects(paper).items()}
 in_paper = {f"*-{name}": number(value) for name, value in theirs.items()}
 page.claims(claims, paper=in_paper | {"*-no-overlap-fails": objective_results.without_overlap()})
 caption = f"""In points of accuracy. “Learnt” is Multihead's accuracy on all test items at κ =

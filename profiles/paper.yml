@@ -24,6 +24,7 @@ limited-overlap:
 confounded-objectives:
   dataset: hh-relabelled-train
   encoders: [meta-llama/Meta-Llama-3-8B]
+  depth: 1
   review_encoder: meta-llama/Meta-Llama-3-8B
   whole_dialogue: true
   max_length: 8192

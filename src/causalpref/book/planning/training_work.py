@@ -24,10 +24,12 @@ def limited_overlap(p: Any) -> Iterator[Work]:
 
 def confounded_objectives(p: Any) -> Iterator[Work]:
     others = 3 + len(p.adversary_weights)
-    count = p.n_seeds * (3 * len(p.shares) + others * len(p.baseline_shares))
-    for encoder in p.encoders if "dialogues" in p.arms else []:
+    models = p.n_seeds * 3 * len(p.shares)
+    count = models + p.n_seeds * others * len(p.baseline_shares)
+    last_layers = [(encoder, models) for encoder in p.encoders[p.depth == 1 :]]
+    for encoder, own in [(p.encoders[0], count + models), *last_layers] * ("dialogues" in p.arms):
         texts, steps = texts_of(p.dataset, p.max_sources), p.epochs * p.n_dialogues / _BATCH
-        yield heads(encoder, texts.replies, texts.tokens, count * p.n_folds, 5 / 6 * steps)
+        yield heads(encoder, texts.replies, texts.tokens, own * p.n_folds, 5 / 6 * steps)
     if "reviews" in p.arms:
         texts, steps = texts_of("cebab"), p.epochs * (p.n_reviews + p.n_conflicts) / 2 / _BATCH
         yield heads(p.review_encoder, 2 * texts.replies, texts.tokens, 2 * count, steps)
