@@ -663,18 +663,18 @@ page.example(
 # %% tags=["remove-input"]
 fall = claims[f"{main}-inconsistent-falls"].by_verdict("falls", "rises", "does not clearly move")
 heads, adversary = claims[f"{main}-multihead-helps"], claims[f"{main}-adversary-helps"]
-verbs, even, also = ("helps", "does harm", "makes no clear difference"), "", ""
+verbs = "helps", "does harm", "makes no clear difference", "gains too little to matter"
+even, also = "", ""
 if 0.5 in baseline_shares:
     gain = number(-found[main, 0.5, "Base"].estimate, 1)
-    words = f", but gains {gain} even with no confounding", f", against {gain} with no confounding"
-    even = words[0] if found[main, 0.5, "Base"].ci_high < 0 else words[1]
+    even = f", and {gain} with no confounding"
 if len(arms) > 1:
     also = f", and on restaurant reviews it {claims['reviews-adversary-helps'].by_verdict(*verbs)}"
 page.answer(
     f"""
     On {main}, accuracy on inconsistent items {fall} as confounding grows ({whole_fall:.1f} percentage
     points in all, averaged over three models). Giving each objective its own
-    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points on average){even}. Adding an *adversary*,
+    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points on average{even}). Adding an *adversary*,
     which trains the model to hide the kind of prompt, {adversary.by_verdict(*verbs)}{also}.
     """,
     source="We repeat the experiment in Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, where the "

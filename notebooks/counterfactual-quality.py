@@ -593,7 +593,7 @@ page.say(f"""
     A baseline that makes smaller edits also has less chance of a flip.
 
     Our search finds a flip for {claims["search-covers-more"].by_verdict("more", "fewer", "not clearly more")} replies than the two-step edit. Among
-    small edits it {claims["search-beats-trimming"].by_verdict("beats", "does worse than", "does not clearly beat", "gains too little to matter over")} trimming, which needs no further call to the editor.
+    small edits it {claims["search-beats-trimming"].by_verdict("beats", "does worse than", "does not clearly beat", "is at best slightly better than")} trimming, which needs no further call to the editor.
 """)
 
 # %% [markdown]

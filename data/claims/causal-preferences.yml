@@ -64,6 +64,7 @@
   source: paper
   chapter: confounded-objectives
   ids: ["*-multihead-helps"]
+  needs: several times as many test items, such as the paper's 36,000 dialogues. More training runs would hardly narrow the interval
 - claim: Under strong confounding, an adversary that hides the prompt's type adds a further gain.
   location: Figure 6 and Table 2
   source: paper
@@ -71,8 +72,8 @@
   ids: ["*-adversary-helps"]
   headline: an adversary helps against confounding
   explanation: >-
-    Both tests that disagree are on reviews with constructed labels, and one of them was designed afterwards.
-    On the paper's own dialogues, our heads learn from far fewer items and are too close to chance to tell.
+    On the paper's own dialogues we rule out a gain of half its size, but our heads learn from far fewer items and are about 60% accurate.
+    The other two tests are on reviews with constructed labels, and one of them was designed afterwards.
 - claim: When the prompt's type always matches the objective in training, no model does well on items where it does not.
   location: Table 2
   source: paper

@@ -42,7 +42,7 @@ VERDICTS = {
         }
     },
     "Not reproduced": {
-        "confounded-objectives": {"dialogues-adversary-helps": OPEN, "reviews-adversary-helps": NO},
+        "confounded-objectives": {"dialogues-adversary-helps": NO, "reviews-adversary-helps": NO},
         "length-bias": {
             "unconditional-beats-length-penalty": NO,
             "conditional-beats-length-penalty": NO,
