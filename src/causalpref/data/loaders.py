@@ -17,7 +17,6 @@ from causalpref.data import scored_loaders
 from causalpref.data.layouts import preference_record, prompt_of
 from causalpref.data.scored_loaders import Fetch, files_of
 
-
 _ASPECTS = ("food", "service", "ambiance", "noise")
 
 
