@@ -4,6 +4,7 @@
 #     needs:
 #     - book:cebab-food
 #     - book:cebab-service
+#     - cebab-votes if cebab
 #     - sentence-transformers/all-MiniLM-L6-v2 if cebab
 #     paper: Causal preferences (Kobalczyk and van der Schaar, 2025)
 #     result: Table 1, limited latent overlap
