@@ -92,7 +92,7 @@ shares: list[Share] = [0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
 baseline_shares: list[Level] = [0.5, 0.9]
 # The adversary's weights to try beside the paper's 1. Cost: seconds for a subset, else training.
 adversary_weights: list[Positive] = [0.1, 0.3, 3.0, 10.0]
-# Training runs for each setting; the main run on dialogues has twice as many. Cost: seconds if fewer, else training.
+# Training runs for each setting; the main runs have twice as many on dialogues, and four times on reviews. Cost: seconds if fewer, else training.
 n_seeds: Count = 5
 # Folds of the dialogues, each tested on by models trained on the others. Cost: training.
 n_folds: Count = 5
@@ -263,7 +263,8 @@ options = {"width": width, "learning_rate": learning_rate, "epochs": epochs}
 runs, more_runs = Each("run", range(n_seeds)), Each("run", range(2 * n_seeds))
 main_design = dialogue_design | {"depth": depth, "seed": seed + 1}
 plans = {"dialogues": (Data(dataset), encoders[0], more_runs, main_design)}
-plans["reviews"] = (Data("cebab"), review_encoder, runs, review_design)
+most_runs = Each("run", range(4 * n_seeds))
+plans["reviews"] = (Data("cebab"), review_encoder, most_runs, review_design | {"seed": seed + 2})
 for_models = Each("share", shares), Each("variant", MODELS)
 others = [*BASELINES, *(f"adversarial:{strength:g}" for strength in sorted(adversary_weights))]
 for_baselines = runs, Each("share", baseline_shares), Each("variant", others)
@@ -442,7 +443,7 @@ check.round(3)
 # Part (b) is a worst case, and does not say what happens. In the paper, at $\kappa = 1$ no model does well on
 # inconsistent items: each keeps less than half of the lead over chance that it had at $\kappa = 0.5$. We test
 # that for each model, with new splits and seeds. The dialogues are left out, since their lead is too small to
-# halve measurably. By the variance of the runs above, we have 80% power if a model keeps under a fifth or over
+# halve measurably. By the variance of five earlier runs, we have 80% power if a model keeps under a fifth or over
 # four fifths of its lead.
 
 # %%
@@ -540,9 +541,9 @@ page.table(table, caption, fold="Training accuracy, beside the paper's Table 3")
 # its models have learnt something. An inconclusive result says little if the experiment was too small,
 # so we also give its *power*: the chance that our interval would exclude zero, were the paper right.
 #
-# On the dialogues, which are the paper's own kind of data, an effect of less than half the paper's is too small to matter. We fixed
-# that, the layer and the number of runs after the runs on the last layer, and then drew new folds and seeds. By the variance of those
-# runs, the tests of the adversary, of overfitting and of the two slopes each have about 80% power or more for such an effect.
+# In the two arms, an effect of less than half the paper's is too small to matter. We fixed that, the layer and the numbers of runs
+# after five runs of each arm on the last layer, and then drew new splits and seeds. By the variance of those runs, the tests of overfitting and
+# of the two slopes have about 80% power or more for such an effect, as does that of the adversary on dialogues.
 
 # %%
 like_paper = dataset == "hh-relabelled-train" and encoders[0].endswith("Llama-3-8B")
@@ -559,7 +560,7 @@ for arm, table in results.items():
             learnt = claims.check(*claim, average(values), (50, np.inf), **details)
         elif name != "gap-widens" or arm == "conflicts":
             region = NEGATIVE if name == "inconsistent-falls" else POSITIVE
-            least = abs(np.nan_to_num(theirs[name])) / 2 if arm == "dialogues" else 0
+            least = abs(np.nan_to_num(theirs[name])) / 2 if arm in arms else 0
             claims.add(*claim, average(values), region, [learnt], matters=least, **details)
 for arm in dict.fromkeys(arm for arm, _ in beyond_half):
     best = pd.DataFrame([beyond_half[arm, name] for name in MODELS.values()]).max()

@@ -31,8 +31,9 @@ def confounded_objectives(p: Any) -> Iterator[Work]:
         texts, steps = texts_of(p.dataset, p.max_sources), p.epochs * p.n_dialogues / _BATCH
         yield heads(encoder, texts.replies, texts.tokens, own * p.n_folds, 5 / 6 * steps)
     if "reviews" in p.arms:
-        texts, steps = texts_of("cebab"), p.epochs * (p.n_reviews + p.n_conflicts) / 2 / _BATCH
-        yield heads(p.review_encoder, 2 * texts.replies, texts.tokens, 2 * count, steps)
+        texts = texts_of("cebab")
+        for size, own in [(p.n_reviews, count + 3 * models), (p.n_conflicts, count)]:
+            yield heads(p.review_encoder, texts.replies, texts.tokens, own, p.epochs * size / _BATCH)
 
 
 def collecting_preferences(p: Any) -> Iterator[Work]:
