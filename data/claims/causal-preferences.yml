@@ -64,7 +64,7 @@
   source: paper
   chapter: confounded-objectives
   ids: ["*-multihead-helps"]
-  needs: several times as many test items, such as the paper's 36,000 dialogues. More training runs would hardly narrow the interval
+  needs: several times as many test items, as the paper's data would give. More training runs would hardly narrow the interval
 - claim: Under strong confounding, an adversary that hides the prompt's type adds a further gain.
   location: Figure 6 and Table 2
   source: paper
