@@ -664,7 +664,7 @@ page.example(
 # %% tags=["remove-input"]
 fall = claims[f"{main}-inconsistent-falls"].by_verdict("falls", "rises", "does not clearly move")
 heads, adversary = claims[f"{main}-multihead-helps"], claims[f"{main}-adversary-helps"]
-verbs = "helps", "does harm", "makes no clear difference", "gains too little to matter"
+verbs = "helps", "does harm", "makes no clear difference", "brings no gain that would matter"
 even, also = "", ""
 if 0.5 in baseline_shares:
     gain = number(-found[main, 0.5, "Base"].estimate, 1)

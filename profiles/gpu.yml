@@ -73,6 +73,7 @@ limited-overlap:
   encoders: [&encoder HuggingFaceTB/SmolLM2-1.7B-Instruct]
 confounded-objectives:
   encoders: [*encoder]
+  depth: 1 # to embed the dialogues only once
   review_encoder: *encoder
   whole_dialogue: true
   max_length: 2048

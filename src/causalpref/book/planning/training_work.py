@@ -33,7 +33,9 @@ def confounded_objectives(p: Any) -> Iterator[Work]:
     if "reviews" in p.arms:
         texts = texts_of("cebab")
         for size, own in [(p.n_reviews, count + 3 * models), (p.n_conflicts, count)]:
-            yield heads(p.review_encoder, texts.replies, texts.tokens, own, p.epochs * size / _BATCH)
+            yield heads(
+                p.review_encoder, texts.replies, texts.tokens, own, p.epochs * size / _BATCH
+            )
 
 
 def collecting_preferences(p: Any) -> Iterator[Work]:
