@@ -189,7 +189,7 @@ def fit(variant, embeddings, training, validation, share, options, run):
 # seed, share and fold, we draw items with that share, train every model on them, and test it on
 # separate *blocks* of held-out prompts. A model keeps the epoch with the best accuracy on validation
 # items, which have the same $\kappa$. The learning rate and the width are those of
-# {ref}`the previous chapter <limited-overlap>`, and nothing was tuned here. On the dialogues we read the encoder two thirds
+# {ref}`the previous chapter <limited-overlap>`, and nothing was tuned here. On the dialogues, by default, we read the encoder two thirds
 # of the way through its layers, which {ref}`did better than the last layer <length-bias>` on other preferences.
 
 
@@ -542,7 +542,7 @@ page.table(table, caption, fold="Training accuracy, beside the paper's Table 3")
 # so we also give its *power*: the chance that our interval would exclude zero, were the paper right.
 #
 # In the two arms, an effect of less than half the paper's is too small to matter. We fixed that, the layer and the numbers of runs
-# after five runs of each arm on the last layer, and then drew new splits and seeds. By the variance of those runs, the tests of overfitting and
+# after five runs of each arm on the last layer, and then drew new splits and seeds, though of the same dialogues and reviews. By the variance of those runs, the tests of overfitting and
 # of the two slopes have about 80% power or more for such an effect, as does that of the adversary on dialogues.
 
 # %%

@@ -599,7 +599,7 @@ page.differences(
 # of each scale as the smallest effect that matters. By the previous chapter's rows, the default size has over 80% power for it.
 #
 # The paper's three small models average a win rate of 0.61, so for the probe too a tenth above one half is the smallest effect that matters.
-# To detect it with 80% power takes about 200 rude replies, and the editor swears in two of three. We fixed that effect and size after
+# To detect it with 80% power takes about 200 rude replies, and we allow for an editor that swears in only two of three. We fixed that effect and size after
 # a run on 110 replies, which decided nothing for two rewards. The present replies are a new draw from a wider pool, which includes those.
 
 # %%

@@ -26,10 +26,14 @@ def confounded_objectives(p: Any) -> Iterator[Work]:
     others = 3 + len(p.adversary_weights)
     models = p.n_seeds * 3 * len(p.shares)
     count = models + p.n_seeds * others * len(p.baseline_shares)
-    last_layers = [(encoder, models) for encoder in p.encoders[p.depth == 1 :]]
-    for encoder, own in [(p.encoders[0], count + models), *last_layers] * ("dialogues" in p.arms):
+    if "dialogues" in p.arms:
         texts, steps = texts_of(p.dataset, p.max_sources), p.epochs * p.n_dialogues / _BATCH
-        yield heads(encoder, texts.replies, texts.tokens, own * p.n_folds, 5 / 6 * steps)
+        yield heads(
+            p.encoders[0], texts.replies, texts.tokens, (count + models) * p.n_folds, 5 / 6 * steps
+        )
+        # At full depth, the main run has read the first encoder's last layer already.
+        for encoder in p.encoders[1:] if p.depth == 1 else p.encoders:
+            yield heads(encoder, texts.replies, texts.tokens, models * p.n_folds, 5 / 6 * steps)
     if "reviews" in p.arms:
         texts = texts_of("cebab")
         for size, own in [(p.n_reviews, count + 3 * models), (p.n_conflicts, count)]:
