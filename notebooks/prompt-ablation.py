@@ -56,7 +56,7 @@ from causalpref.explaining import FLIP, contrasts, counterfactuals, two_step, wo
 # Preference pairs: NAME, NAME:SUBSET or your own file. Cost: editing.
 datasets: list[str] = ["hh-relabelled:harmless"]
 # Comparisons from each data set. Cost: seconds if fewer, else editing.
-n_comparisons: Count = 56
+n_comparisons: Count = 120
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 25
 # The qualities to edit: names, sentences that say what a better reply does, or all. Cost: editing.
@@ -72,7 +72,7 @@ temperature: NonNegative = 0.0
 # The sentence-transformers model that measures distance in meaning. Cost: editing.
 encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 # Picks the comparisons. Cost: editing.
-seed: Seed = 1
+seed: Seed = 2
 # The confidence level of every interval. Cost: seconds.
 level: Level = 0.95
 
@@ -402,8 +402,9 @@ page.table(
 # then change most of the replies, since edits that change nothing would lose by default.
 #
 # We fixed that rule, and took the paper's gaps on harmless dialogues as the smallest that would matter, before we ran
-# the editor with this seed. By the variance of an earlier run, the default size has about 80% power for the gap in
-# coverage and in diversity, and more for that in distance.
+# the editor with this seed. A run of 56 comparisons could tell the gap in coverage neither from zero nor from the paper's.
+# By its variance, the default 120 have over 95% power for each of the paper's gaps, and give an interval for coverage
+# that is too narrow to hold both. The two draws come from about 200 short dialogues, so they share some.
 
 # %%
 like_paper = (
