@@ -38,6 +38,7 @@ from causalpref.book import (
     Page,
     Retries,
     Seed,
+    Share,
     charts,
     check_results,
     edit_examples,
@@ -61,7 +62,7 @@ from causalpref.models import require_independent
 # cebab, whose truth is known, or pairs: NAME, NAME:SUBSET or your own file. The page is about the first. Cost: editing.
 datasets: list[str] = ["cebab"]
 # Comparisons from each data set. Cost: seconds if fewer, else editing.
-n_comparisons: Count = 40
+n_comparisons: Count = 159
 # The longest prompt or reply to use, in words. Cost: editing.
 max_words: Count = 20
 # The attributes for any data but cebab, which has its four aspects. Cost: editing.
@@ -85,7 +86,9 @@ retries: Retries = 1
 # The classifier that finds the clauses for RATE to rewrite, and chooses among its attempts. Cost: rewriting.
 picker: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 # Picks the comparisons and the resamplings. Cost: editing.
-seed: Seed = 0
+seed: Seed = 1
+# The smallest gap between two flip rates that matters. Cost: seconds.
+smallest_gap: Share = 0.05
 # Bootstrap resamplings behind the intervals. Cost: seconds.
 draws: Count = 2000
 # The confidence level of every interval, except those of RATE's checks. Cost: seconds.
@@ -525,6 +528,12 @@ page.say(f"""On the chosen side, tau between the paper's two DeBERTa models is {
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. A claim about a
 # model gets a verdict only if that model has learnt its task, as its accuracy on held-out pairs shows.
+#
+# We count a gap in flip rates of less than `smallest_gap`, by default one comparison in twenty, as
+# {term}`too small to matter <Smallest effect that matters>`. A run of 40 comparisons could not tell the edits from the
+# paraphrase. By its variance, about 80 give that test 80% power. The default 159 are all that the short held-out reviews
+# give, so they include that run's reviews, in new pairs, and the test is marked exploratory. The gaps between aspects vary more, so these comparisons
+# have that power only for gaps of 0.05 to 0.11.
 
 # %%
 claims, learnt = Claims("stand-in"), {}
@@ -534,12 +543,12 @@ for model in trained:
     learnt[model] = claims.check(f"accurate-{model + 1}", statement, found, (0.65, np.inf))
 for who, model in product(editors, trained):
     statement = f"With {WHOSE[who]}, the {names[model]} flips more for the aspects that it was trained for than for the others."
-    claims.add(
-        f"recovers-{model + 1}-{who}", statement, gaps[who, names[model]], POSITIVE, [learnt[model]]
-    )
+    name, gap = f"recovers-{model + 1}-{who}", gaps[who, names[model]]
+    claims.add(name, statement, gap, POSITIVE, [learnt[model]], matters=smallest_gap)
 for place, (dataset, found) in enumerate(beyond_paraphrase.items(), start=1):
     statement = f"On {edit_results.short_name(dataset)}, an attribute's edit flips a preference more often than a paraphrase does."
-    claims.add(f"beats-paraphrase-{place}", statement, found, POSITIVE)
+    name = f"beats-paraphrase-{place}"
+    claims.add(name, statement, found, POSITIVE, matters=smallest_gap, exploratory=True)
 if is_cebab:
     statement = "RATE ranks models and aspects as the effects of people's edits do (Kendall's tau)."
     sound = claims.check(
@@ -552,20 +561,24 @@ if is_cebab:
 # %% [markdown]
 # Two claims need all three of our models. The first is the sharper test, of the food model against the service
 # model. The second carries over the paper's result on tau as an ordering: the joint model shares an objective
-# with each of the others, so it should rank more like them than they rank like each other.
+# with each of the others, so it should rank more like them than they rank like each other. The smallest gap
+# in tau that matters is the smallest that the paper found. We chose it after that earlier run too, so the test is exploratory. We have no way to work out that test's power, as tau is so coarse.
 
 # %%
+in_paper, needed = round(paper[1] - paper[0], 2), learnt.values()
 for who, table in editors.items() if has_ours else []:
     three, n = [rewards.index(spec) for spec in OURS], table["row"].nunique()
     statement = f"With {WHOSE[who]}, the flip rate of food minus that of service is larger for the food model than for the service model."
-    claims.add(f"tells-apart-{who}", statement, sharper[who], POSITIVE, learnt.values())
+    found = sharper[who]
+    claims.add(f"tells-apart-{who}", statement, found, POSITIVE, needed, matters=smallest_gap)
 
     drawn = resampled([flip_table(table, model, ["chosen"]) for model in three])
     food, service, joint = np.hsplit(drawn, 3)
     shared = (contrasts.tau_b(joint, food) + contrasts.tau_b(joint, service)) / 2
     found = contrasts.tau_interval(shared - contrasts.tau_b(food, service), n, level)
     statement = f"With {WHOSE[who]}, models that share an objective rank attributes more alike than those that share none (gap in tau, chosen side)."
-    claims.add(f"shared-objective-{who}", statement, found, POSITIVE, learnt.values())
+    details = {"matters": in_paper, "exploratory": True}
+    claims.add(f"shared-objective-{who}", statement, found, POSITIVE, needed, **details)
 
 # %% tags=["remove-input"]
 figures = {"recovers-*": "true of its model for harmlessness (Figure 3)"}
