@@ -103,7 +103,7 @@ n_blocks: Repeats = 1
 # Cost: seconds for none, else policy training.
 policy: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # How many of the runs train it. Cost: seconds if fewer, else policy training.
-n_policy_seeds: Count = 5
+n_policy_seeds: Count = 12
 # The penalty's weight in each of its rewards. Cost: policy training.
 policy_weight: Positive = 10.0
 # Its steps of supervised training. Cost: policy training.
@@ -126,7 +126,7 @@ policy_tokens: Count = 16
 kl_weight: NonNegative = 0.05
 # The most test questions that each policy answers. Cost: policy training.
 n_policy_questions: Count = 32
-# Picks the splits and the replies that get the sentence. Cost: training.
+# Picks the splits, the replies that get the sentence, and what a policy samples. Cost: training.
 seed: Seed = 1
 # A loss of accuracy smaller than this counts as none, in points. Cost: seconds.
 margin: Positive = 3.0
@@ -478,7 +478,7 @@ page.say(f"""
 # ### A language model as the policy
 #
 # We also train a real, small policy. A language model is first taught, on the validation questions, to answer
-# with the sentence half of the time. In each of the first few runs it is then optimised against that run's rewards,
+# with the sentence half of the time. In each of the first `n_policy_seeds` runs it is then optimised against that run's rewards,
 # with every penalty at one weight. The method is **RLOO**, a kind of reinforcement learning from the library TRL,
 # which stands in for PPO. Each reward is divided by its SD, so that shrinking the rewards does not hold the policy
 # nearer to its start. The folded cell does this, and records the exact probability that a reply opens with the
@@ -508,14 +508,16 @@ def optimise(data, model, language_model, runs, methods, weight, design, options
         test, own, _ = prepare(texts, learner.fits, design, run)
         prompts = among(own[0]["chosen"])["prompt"].unique()
         asked = among(4 * test.index)["prompt"].head(settings["questions"]).tolist()
+        # One seed for a run's policies, so that they meet the same questions in the same order.
+        draw = int(np.random.default_rng([design["seed"], run, 1]).integers(2**31))
         for method in ["Before RLOO", *methods]:
             tuned = start.reference
             if method in methods:
                 form = Penalty(**FORMS.get(method, {}))
                 fitted = learner.fit(*own, form, weight * (method in FORMS), run)
                 unit = pair_metrics.reward_sd(fitted.rewards.reshape(-1, 4)[own[0]["chosen"] // 4])
-                tuned = start.optimised(prompts, lambda *t, f=fitted, u=unit: f.score(*t) / u, run)
-            written = start.sample(tuned, asked, design["sentence"], run).rename_axis("question")
+                tuned = start.optimised(prompts, lambda *t, f=fitted, u=unit: f.score(*t) / u, draw)
+            written = start.sample(tuned, asked, design["sentence"], draw).rename_axis("question")
             written["contains"] = written["reply"].str.contains(design["sentence"], regex=False)
             tables.append(written.reset_index().assign(run=run, method=method.replace(" ", "_")))
     return pd.concat(tables).round(6)
@@ -535,8 +537,9 @@ if has_policy:
 
 # %% [markdown]
 # We compare the policies within each run, and take the t interval over the runs. The claims about this policy
-# rest on one more check, which is that it learns to agree when the reward is not repaired. We chose five runs for
-# their cost, and had no estimate of their variance from which to work out their power.
+# rest on one more check, which is that it learns to agree when the reward is not repaired. A pilot of five runs
+# decided neither claim, so we trained all policies anew, with other seeds. By the pilot's variance, the default 12 runs have
+# over 90% power for `smallest_fall` under the conditional form, but under half for the unconditional one. That would take 25 runs.
 
 # %%
 if has_policy:

@@ -84,6 +84,7 @@ sycophancy:
   learning_rate: 0.0003
   n_seeds: 10
   n_folds: 10
+  n_policy_seeds: 5
   policy: &policy HuggingFaceTB/SmolLM2-360M-Instruct
   policy_steps: 30
   policy_learning_rate: 0.001
