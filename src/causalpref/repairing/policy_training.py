@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from causalpref.core.errors import InputError
 from causalpref.core.penalty import Penalty
+from causalpref.models.networks.layers import multiply_with_onednn
 from causalpref.repairing.frozen_layers import FrozenLayers
 from causalpref.repairing.protocols import Score
 from causalpref.repairing.tuning import network_to_tune, tuned
@@ -129,6 +130,7 @@ class Policy:
 
     def _pretrained(self) -> Any:
         model = self._network.load(AutoModelForCausalLM)
+        multiply_with_onednn(model)  # most passes of RLOO need no gradient
         frozen = model.config.num_hidden_layers - self._options["lora_layers"]
         return self._frozen.share_with(model, frozen)
 
@@ -167,7 +169,7 @@ class Policy:
         def build(arguments: dict[str, Any]) -> Any:
             model = load()
             layers, parts = model.config.num_hidden_layers, model.base_model.named_modules()
-            linear = [name for name, part in parts if type(part) is torch.nn.Linear]
+            linear = [name for name, part in parts if isinstance(part, torch.nn.Linear)]
             usual = {"learning_rate": options["learning_rate"], "pad_to_multiple_of": None}
             config = config_class(**usual | arguments | settings)
             return trainer_class(
