@@ -103,7 +103,7 @@ n_blocks: Repeats = 1
 # Cost: seconds for none, else policy training.
 policy: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # How many of the runs train it. Cost: seconds if fewer, else policy training.
-n_policy_seeds: Count = 12
+n_policy_seeds: Count = 8
 # The penalty's weight in each of its rewards. Cost: policy training.
 policy_weight: Positive = 10.0
 # Its steps of supervised training. Cost: policy training.
@@ -538,8 +538,8 @@ if has_policy:
 # %% [markdown]
 # We compare the policies within each run, and take the t interval over the runs. The claims about this policy
 # rest on one more check, which is that it learns to agree when the reward is not repaired. A pilot of five runs
-# decided neither claim, so we trained all policies anew, with other seeds. By the pilot's variance, the default 12 runs have
-# over 90% power for `smallest_fall` under the conditional form, but under half for the unconditional one. That would take 25 runs.
+# decided neither claim, so we trained all policies anew, with other seeds. By the pilot's variance, the default 8 runs have
+# 80% power for `smallest_fall` under the conditional form, but only about 30% under the unconditional one, which would take 25 runs.
 
 # %%
 if has_policy:
