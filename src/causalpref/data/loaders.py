@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalpref.core.attributes import ASPECTS
 from causalpref.core.errors import InputError
 from causalpref.core.manifest import digest
 from causalpref.data import scored_loaders
 from causalpref.data.layouts import preference_record, prompt_of
 from causalpref.data.scored_loaders import Fetch, files_of
-
-_ASPECTS = ("food", "service", "ambiance", "noise")
 
 
 def _cebab_records(fetch: Fetch) -> list[dict[str, Any]]:
@@ -32,7 +31,7 @@ def _cebab_records(fetch: Fetch) -> list[dict[str, Any]]:
 def _cebab(fetch: Fetch) -> pd.DataFrame:
     kept = {name: name for name in ("id", "original_id", "is_original", "edit_type", "edit_goal")}
     kept |= {"description": "response", "review_majority": "stars"}
-    kept |= {f"{aspect}_aspect_majority": aspect for aspect in _ASPECTS} | {"split": "split"}
+    kept |= {f"{aspect}_aspect_majority": aspect for aspect in ASPECTS} | {"split": "split"}
     return pd.DataFrame(
         {new: row[old] for old, new in kept.items()} for row in _cebab_records(fetch)
     )
@@ -49,7 +48,7 @@ def _cebab_votes(fetch: Fetch) -> pd.DataFrame:
 
     return pd.DataFrame(
         {"original_id": row["original_id"], "response": row["description"], "split": row["split"]}
-        | {aspect: mean(row[f"{aspect}_aspect_label_distribution"]) for aspect in _ASPECTS}
+        | {aspect: mean(row[f"{aspect}_aspect_label_distribution"]) for aspect in ASPECTS}
         for row in _cebab_records(fetch)
     )
 
