@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from causalpref.book import POSITIVE, Claims, charts, markup
+from causalpref.book import POSITIVE, Claims, charts, edit_results, markup
 from causalpref.book.tidy_frames import estimate_by, pick, pivoted, tidy, where
-from causalpref.core import Interval, by_sign, intervals
+from causalpref.core import Interval, attributes_to_explain, by_sign, intervals
 
 UP, DOWN = Interval(0.5, 0.1, 0.3, 0.7, 9), Interval(-0.5, 0.1, -0.7, -0.3, 9)
 ACROSS = Interval(0.1, 0.2, -0.3, 0.5, 9)
@@ -96,3 +96,17 @@ def test_an_estimator_keeps_its_colour_whatever_stands_beside_it():
         return charts.lines(frame, "typos", "estimator", "x", "y", "").axes.lines[0].get_color()
 
     assert colour(FRAME[::-1].iloc[1:]) == colour(FRAME) != colour(FRAME[::-1])
+
+
+def test_counted_length_is_kept_out_of_the_share_that_the_judge_read():
+    attributes = attributes_to_explain(["helpfulness", "verbosity"])
+    shifts = [[0.3, 0.0, 0.0, 0.0], [1.0, 1.0, 1.0, 0.0]]
+    edits = pd.DataFrame(
+        {"row": row, "attribute": place, "call": place, "shift": shift, "control_shift": 0.0}
+        for place, own in enumerate(shifts)
+        for row, shift in enumerate(own)
+    ).assign(reply=0, target=0, method="center")
+    said = edit_results.moves_sentence(edits, attributes, 0.95)
+    assert "25% of the edits that the judge read" in said
+    assert "75% of its edits" in said
+    assert "Length" not in edit_results.moves_sentence(edits[:4], attributes, 0.95)

@@ -179,11 +179,12 @@ def test_a_sign_that_style_or_length_could_explain_is_fragile():
         rewrite_of_rewrite=table["rewrite_of_rewrite"] + sign(table) / 4,
     )
     real = audit_table(out=1, back=1)
-    assert "**sturdy**" in check_results.sensitivity(real, 0.95)
+    assert "**fragile**" not in check_results.sensitivity(real, 0.95)
     assert "**fragile**" in check_results.sensitivity(styled, 0.95)
     padded = check_results.sensitivity(real.assign(moved_length=sign(real) * 0.4), 0.95)
-    assert "**fragile**" in padded
-    assert "length" in padded.partition("Here")[2]
+    of_style, _, of_others = padded.partition("**fragile** because")
+    assert "**sturdy** against" in of_style
+    assert "length" in of_others
 
 
 def test_a_tipping_point_that_is_out_of_reach_is_not_listed():

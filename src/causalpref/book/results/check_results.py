@@ -6,7 +6,7 @@ import pandas as pd
 
 from causalpref.book.markup import region
 from causalpref.core import intervals
-from causalpref.core.wording import finite, number, with_interval
+from causalpref.core.wording import finite, listed, number, with_interval
 from causalpref.measuring.failed_flips import tipping_points
 from causalpref.measuring.rewrite_checks import (
     Check,
@@ -77,15 +77,22 @@ def sensitivity(table: pd.DataFrame, level: float) -> str:
         for position, (words, v) in enumerate(causes.items())
         if position == 0 or abs(v) <= _CONCEIVABLE_SD * scale
     ]
-    verdict = "fragile" if is_fragile(table, level) else "sturdy"
-    moved = "".join(f" Here {move.cause}." for move in tolerated_moves(check_rewrites(table)))
+    drift = _drift(table, level)
+    style = (
+        "is **sturdy** against the rewriter's style"
+        if abs(tipping.direction) > drift
+        else "is **fragile**, since the rewriter's style could explain it"
+    )
+    moves = listed((move.cause for move in tolerated_moves(check_rewrites(table))), "")
     return (
-        f"The sign of RATE's estimate is **{verdict}**. Its interval would reach zero if "
+        f"The sign of RATE's estimate {style}. Its interval would reach zero if "
         f"{'; or if '.join(ways)}. For comparison, rewriting a text out and back may itself move "
-        f"its score by up to {number(_drift(table, level) / scale)} SD (the largest of each "
-        "group's mean change, and the ends of the interval of their gap). We call a sign fragile "
-        "if an effect of style that large would bring the interval to zero, or if another "
-        f"attribute clearly moved with this one.{moved}"
+        f"its score by up to {number(drift / scale)} SD. That is the mean change in the texts with "
+        "the attribute, or in those without it, or the largest gap between the two that the data "
+        "allow, whichever is most."
+    ) + bool(moves) * (
+        f" Apart from style, the result is **fragile** because {moves}. The checks allow that "
+        "much, but some of the effect may not be this attribute's."
     )
 
 

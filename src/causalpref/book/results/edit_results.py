@@ -105,19 +105,28 @@ def moves_table(edits: pd.DataFrame, attributes: Sequence[Attribute], level: flo
 
 def moves_sentence(edits: pd.DataFrame, attributes: Sequence[Attribute], level: float) -> str:
     stuck = [plain(attributes[i].name) for i, f in moves(edits, level).items() if not f.ci_low > 0]
-    share = (_of_attributes(edits)["shift"] >= MOVED).mean()
-    verdict = (
-        f"**For {listed(stuck)}, the judge finds no clear change** beyond that of a paraphrase. "
-        "Either the editor fails or the judge cannot see the change, so flips under such an edit "
-        "say nothing about the attribute."
+    sentences = [
+        f"**For {listed(stuck)}, we find no clear change** beyond that of a paraphrase. "
+        "Either the editor fails or our measure cannot see the change, so flips under such an "
+        "edit say nothing about the attribute."
         if stuck
-        else "By the judge's reading, each attribute's edits change it more than a paraphrase "
-        "does, on average."
-    )
-    return (
-        f"{verdict} In {share:.0%} of the edits, the attribute moved as asked by at least "
-        f"{MOVED:g}, where the judge's scale runs from {number(-0.5, 1)} to 0.5."
-    )
+        else "On average, each attribute's edits change it more than a paraphrase does."
+    ]
+    own = _of_attributes(edits)
+    has_moved = own["shift"] >= MOVED
+    is_counted = own["attribute"].map(lambda place: attributes[place].rule == "length")
+    if not is_counted.all():
+        sentences.append(
+            f"In {has_moved[~is_counted].mean():.0%} of the edits that the judge read, the "
+            f"attribute moved as asked by at least {MOVED:g}, on a scale from {number(-0.5, 1)} "
+            "to 0.5."
+        )
+    if is_counted.any():
+        sentences.append(
+            f"Length is counted and not judged: {has_moved[is_counted].mean():.0%} of its edits "
+            f"changed it as asked, by at least {2**MOVED - 1:.0%}."
+        )
+    return " ".join(sentences)
 
 
 def by_margin(edits: pd.DataFrame, level: float) -> pd.DataFrame:
