@@ -467,6 +467,10 @@ if beyond_half:
         points. Below zero, a model has lost most of its lead. A column's intervals hold all at once, by
         Bonferroni's method."""
     page.estimates(tidy(beyond_half, "arm", "model"), "model", "arm", caption, digits=1)
+    lost = [f"{name} on the {arm}" for (arm, name), gap in beyond_half.items() if gap.ci_high < 0]
+    kept = [f"{name} on the {arm}" for (arm, name), gap in beyond_half.items() if gap.ci_low > 0]
+    page.say(f"""Most of the lead is clearly lost by {listed(lost, "no model")}. It is clearly kept by
+        {listed(kept, "no model")}.""")
 
 # %% [markdown]
 # ## Against the paper
@@ -662,20 +666,23 @@ page.example(
 )
 
 # %% tags=["remove-input"]
-fall = claims[f"{main}-inconsistent-falls"].by_verdict("falls", "rises", "does not clearly move")
+falls = claims[f"{main}-inconsistent-falls"]
+fall = falls.by_verdict("falls", "rises", "does not clearly move")
+if falls.verdict == "agrees" and falls.interval.ci_low > -falls.matters:
+    fall += ", by less than half of the paper's fall,"
 heads, adversary = claims[f"{main}-multihead-helps"], claims[f"{main}-adversary-helps"]
 verbs = "helps", "does harm", "makes no clear difference", "brings no gain that would matter"
 even, also = "", ""
 if 0.5 in baseline_shares:
-    gain = number(-found[main, 0.5, "Base"].estimate, 1)
-    even = f", and {gain} with no confounding"
+    alike = accuracy(results[main], "multihead") - accuracy(results[main], "base")
+    even = f" With no confounding, the gap is {average(alike[0.5].dropna()):.1f}."
 if len(arms) > 1:
     also = f", and on restaurant reviews it {claims['reviews-adversary-helps'].by_verdict(*verbs)}"
 page.answer(
     f"""
     On {main}, accuracy on inconsistent items {fall} as confounding grows ({whole_fall:.1f} percentage
     points in all, averaged over three models). Giving each objective its own
-    output layers {heads.by_verdict(*verbs)} ({heads.interval:.1f} points on average{even}). Adding an *adversary*,
+    output layers {heads.by_verdict(*verbs)} on average ({heads.interval:.1f} points).{even} Adding an *adversary*,
     which trains the model to hide the kind of prompt, {adversary.by_verdict(*verbs)}{also}.
     """,
     source="We repeat the experiment in Tables 2 and 3 of {cite:t}`kobalczyk2025preference`, where the "
@@ -689,7 +696,7 @@ proof = r"""
     **Proposition.** Let a share $\kappa$ of $n$ training items be consistent. At $\kappa = 1$, no learner
     can be sure to beat chance on inconsistent items where the objectives conflict. For $0 < \kappa < 1$,
     weighting each kind of item by one over its share removes the confounding from the loss, but is only
-    as precise as an unweighted sample of size
+    about as precise as an unweighted sample of size
 
     $$
     4\kappa(1-\kappa)\,n.

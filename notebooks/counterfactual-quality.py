@@ -476,15 +476,15 @@ page.table(
 # ### Claims
 #
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Each one here
-# is a difference between two methods on the same comparisons, with all data sets together. A baseline that
+# is a difference between two methods on the same comparisons, with all data sets together except for semifactuals. A baseline that
 # edits nothing is easy to beat, so a claim gets a verdict only if most of the baseline's edits changed
 # the text. The paper's figures read "two-step against baseline", and each names its baseline and data
-# set. Distances cannot be compared between data sets.
+# set. Distances depend on the texts, so the paper's are only a rough guide to ours.
 #
 # The editor's prompts were written on other dialogues than these, and never with a reward in view. But one
 # was changed after a pilot, in which the random edits mostly copied their input, and the rule above and the matched fill
-# were added then. This run is a new draw, yet about a fifth of its comparisons were in the pilot. So the claims against those two are marked
-# exploratory. Against the matched fill, the smallest effects that matter are the smallest gaps that we know the paper to report.
+# were added then. The default run is a new draw, yet about a fifth of its comparisons were in the pilot. So the claims against the random
+# edits and the matched fill are marked exploratory. Against the matched fill, the smallest effects that matter are the smallest gaps that we know the paper to report.
 
 # %%
 claims = Claims("stand-in")
@@ -517,7 +517,7 @@ for baseline, words in BASELINES.items():
 
 # %% [markdown]
 # For semifactuals, the paper finds no gap on harmless dialogues, and 0.13 in Polyjuice's favour on helpful
-# ones. So we count a smaller gap than that as none. We stated the two tests after the pilot, so they are exploratory too. By the pilot's
+# ones. So on harmless dialogues we count a smaller gap than that as none, and on helpful ones we test the gap's sign. We stated the two tests after the pilot, so they are exploratory too. By the pilot's
 # variance, 75 comparisons give 80% power to find that gap on helpful dialogues, but only 56% to confirm that there is none on harmless ones.
 
 # %%
@@ -538,7 +538,7 @@ for dataset, rows in edits.groupby("dataset", sort=False)["row"]:
 # %% [markdown]
 # The other four claims are our own: one against the paraphrase, and three about the search. The search needs access to the reward
 # and cannot share its edits between models, so we fixed in advance that it must explain one more reply in ten to be worth that.
-# That is a little less than the smallest gap between methods above, and the default size has over 95% power for it.
+# By the pilot's variance, the default size has over 95% power for that.
 
 # %%
 WORTH_IT = 0.1
@@ -588,7 +588,7 @@ here = distances["Semantic distance"].mean()
 there = {m: paper_figure("Table 2", THEIRS[m], "harmless", "semantic distance") for m in THEIRS}
 page.say(f"""
     A difference depends on the baseline as much as on the method. The two-step edit's semantic distance
-    is {number(here["Two-step"])} here, and {number(there["Two-step"])} on the paper's harmless dialogues.
+    is {number(here["Two-step"])} here, and {number(there["Two-step"])} on the paper's harmless dialogues, which are other texts.
     That of mask and fill is {number(here["Mask and fill"])}, where the paper's Polyjuice has {number(there["Mask and fill"])}.
     A baseline that makes smaller edits also has less chance of a flip.
 
@@ -663,9 +663,8 @@ page.answer(
     The two-step edit finds a flip for {more} replies than mask and fill: {any_edit["Two-step"]:.0%}
     against {any_edit["Mask and fill"]:.0%}. It {closer["mask-fill"]} in meaning,
     and changes {number(words_changed["Two-step"], ".0%")} of the words against {number(words_changed["Mask and fill"], ".0%")}.
-    Against fills that change as many words as it does, it {closer["matched"]}.
     {"Among" if more == more_when_small else "But among"} edits of at most {small_edit:.0%} of the words, it finds a flip for {more_when_small}:
-    {few_words["Two-step"]:.0%} against {few_words["Mask and fill"]:.0%}.
+    {few_words["Two-step"]:.0%} against {few_words["Mask and fill"]:.0%}. In an exploratory test against fills that change as many words as it does, it {closer["matched"]} in meaning.
     """,
     source=f"We repeat Tables 1 and 2 of {{cite:t}}`jiang2025contrastive`, which we know only from summaries, on {len(small)} pairs, with "
     + ("a stand-in for one baseline." if like_paper else "stand-ins for its models.")

@@ -119,8 +119,9 @@ page.keep_place("example")
 # reviews of {cite:t}`kaushik2020learning`. Each opinion is a *task*. We write $W = 1$ if it is positive
 # in the original and $W = 0$ if not, and call those two groups of reviews the *arms*.
 #
-# We fixed the size in advance. In an earlier run of 100 reviews, RATE's error for food had a standard deviation of 3.6, and
-# our goal allowed a mean of 0.35. If the true error is zero, about 1,090 reviews give an 80% chance of showing that the goal is met.
+# An estimate's *error* is its gap from the one that people's edits give. Our goal is that RATE's error is at most a
+# quarter of the naive estimate's, and we fixed the default size for that in advance. In a pilot of 100 reviews, RATE's error for food had a standard deviation of 3.6, and
+# the goal allowed a mean of 0.35. If the true error is zero, about 1,090 reviews give an 80% chance of showing that the goal is met.
 # It takes all three of CEBaB's splits to find so many, and that is nearly every review with an edit of the service. The prompts and classifiers below were settled on reviews from its training
 # split, so we also report the other splits alone. A function marked `@step` needs a model or a download, so its table ships with the book.
 
@@ -311,9 +312,11 @@ miss = {key: abs(each.estimate) for key, each in error.items()}
 reached = [f"{miss[t, 'rate'] / miss[t, 'naive']:.0%} for {t}" for t in MAIN]
 aim = f"""Our goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is {listed(reached)},
     before allowing for noise. The claims below allow for it, and give the verdict."""
+judged = MAIN or tasks
+dropping_wins = [t for t in judged if miss[t, "flipped_only"] < miss[t, "per_flip"]]
 page.say(f"""
     {aim * bool(MAIN)} Dropping the failed flips comes closer to people than dividing by the share of
-    flips in {sum(miss[t, "flipped_only"] < miss[t, "per_flip"] for t in tasks)} of {len(tasks)} tasks.
+    flips for {listed(dropping_wins, "no task")}, out of {listed(judged)}.
     The proposition below favours dividing, but only with an accurate judge, whose errors otherwise
     inflate the ratio. The rewriter may also move an opinion further than people do, which would raise
     both estimates and offset the failed flips in RATE. We have not tested either explanation.
@@ -389,7 +392,7 @@ page.say(f"""
 #
 # Our goal is that the checks accept at most 10% of the broken rewriters, and at least 80% of the valid ones. We
 # tuned three ranges to that goal on other simulated audits: those for lost rows, for net flips and for a second
-# attribute. The valid rewriter is the nearest to its goal. An earlier run accepted it 83% of the time, so 80% power takes
+# attribute. In a pilot the valid rewriter was the nearest to its goal. It was accepted 83% of the time, so 80% power takes
 # 1,350 new audits of it. A third as many are enough for each broken one.
 
 
@@ -459,8 +462,8 @@ page.table(table, caption, {"Share at fault": ".0%", "Called reliable": ".0%"})
 #    $\mathbb{E}[\delta \mid F=1] = \mathbb{E}[\tau \mid F=1] + \mathbb{E}[\eta \mid F=1]$.
 # 5. **An imperfect judge.** Given $W$ and a rewrite's true value $v$, let the judge read 1 with
 #    probability $p_0 + Jv$, where $0 < J \le 1$, and write $\hat\phi = \mathbb{E}[\hat F]$. Then
-#    $\mathbb{E}[\delta]/\hat\phi$ is $1/J$ times $\mathbb{E}[\delta]/\phi$, which therefore lies between
-#    it and RATE. Part 3 still holds with $\hat\phi$ if $a \le 0 \le b$.
+#    $\mathbb{E}[\delta]/\hat\phi$ is $1/J$ times $\mathbb{E}[\delta]/\phi$. So $\mathbb{E}[\delta]/\phi$ lies between
+#    RATE and $\mathbb{E}[\delta]/\hat\phi$. Part 3 still holds with $\hat\phi$ if $a \le 0 \le b$.
 # ```
 #
 # ```{prf:proof}
@@ -554,9 +557,10 @@ page.differences(parts, "By default, small models stand in for the paper's.")
 
 # %% [markdown]
 # A {term}`claim <Claim>` pairs an estimate with the range of values that would bear it out. Only the
-# first is the paper's, and its Paper column spans the paper's mean drifts. The range for our goal
+# first is the paper's. Its Paper column spans the paper's mean drifts, which have a sign. We test the drift's size in each
+# review, so noise alone could pass, and the signed means are in the table of drifts above. The range for our goal
 # treats the naive estimate's error as known. Retries matter if they add two net flips in a hundred, since by the
-# proposition a smaller gain moves RATE by less than 2% of the effect.
+# proposition a smaller gain moves RATE by less than about 2% of the effect, if those reviews are typical.
 
 # %%
 claims = Claims("stand-in")
@@ -600,6 +604,11 @@ if ("Whole text", "rate") in by_rewriter:
     whole = f"""Asked to rewrite the whole text, as in the paper, our model reverses and restores the opinion in {flips:.0%} of reviews.
     RATE is then off by {number(by_rewriter["Whole text", "rate"].estimate, 1)}, and the checks
     {"reject" if all(caught) else "do not always reject"} those rewrites."""
+slipped = [
+    t for t in compared if reliable(checks[t, BEST]) and error[t, "rate"].lies_outside((0, 0))
+]
+if slipped:
+    whole += f" The checks miss smaller errors: for {listed(slipped)} they all pass, although RATE is clearly off."
 page.answer(
     f"""
     If the model edits only the relevant clauses, RATE comes closer than the naive estimate for
@@ -669,7 +678,8 @@ page.panels(by_task, by_quality, proof)
 # net flips, so no rewriter can pass with it. With fewer than about 100 rows, a sound rewriter's result is often unclear.
 #
 # **A judge's errors need not be random.** Part 5 supposes that it misreads a failed rewrite as often as
-# any other text. But failed rewrites are the ambiguous ones, and entailment models share blind spots.
+# any other text. But failed rewrites are the ambiguous ones, and entailment models share blind spots. Nor does
+# the judge's agreement with the originals' labels give $J$, since a rewrite may state its opinion more plainly than an original.
 #
 # **A copy keeps the author's style.** If a first rewrite fails by returning its input, the two rewrites
 # no longer have one style, and the proposition does not apply. Retries can break it too, if one

@@ -405,7 +405,7 @@ page.say(f"""
 #
 # Is the change on ordinary pairs just an accident of three-level ratings? Five crowdworkers voted on each of CEBaB's
 # ratings. The mean of their votes has eleven levels, so some hard pairs survive a high correlation. We repeat the experiment
-# on those means, with the first encoder and new splits. We fixed its two tests before we ran it. By the variance of the runs
+# on those means, with the first encoder and new splits. We fixed its two tests before we ran it. By the variance of the default runs
 # above, it has over 80% power to show that a truly flat accuracy is within the default `margin`.
 
 # %%
@@ -423,7 +423,9 @@ if dataset == "cebab":
 if finer:
     caption = "Accuracy in percent with the mean of the votes, and its change from the lowest correlation to the highest."
     page.estimates(tidy(finer, "pairs", "at").replace({"pairs": TESTS}), "pairs", "at", caption, 1)
+    remains = finer["id", "Change"].lies_outside((0, 0))
     page.say(f"""
+        {"A clear change remains with finer ratings." if remains else "With finer ratings we see no clear change."}
         At a correlation of {highest:g}, {finer_mixes["opposite"].iloc[-1]:.1%} of the ordinary pairs are now hard, against
         {opposite_share(highest):.0%} for Gaussian differences. Accuracy on hard
         pairs {by_sign(finer["ood", "Change"], "rises", "falls", "does not clearly move")} as the correlation grows, and that on
@@ -498,7 +500,7 @@ page.claims(claims, paper=in_paper)
 page.say(f"""
     The paper's accuracy on ordinary pairs hardly moves, and ours
     {by_sign(on_ordinary, "rises", "falls", "does not clearly move")}. That accuracy depends on how many
-    hard pairs and ties a test set has, so it need not carry over to other ratings.
+    hard pairs and ties a test set has, so it need not carry over to other data.
 """)
 
 # %% [markdown]

@@ -404,7 +404,8 @@ page.table(
 # We fixed that rule, and took the paper's gaps on harmless dialogues as the smallest that would matter, before we ran
 # the editor with this seed. A run of 56 comparisons could tell the gap in coverage neither from zero nor from the paper's.
 # By its variance, the default 120 have over 95% power for each of the paper's gaps, and give an interval for coverage
-# that is too narrow to hold both. The two draws come from about 200 short dialogues, so they share some.
+# that is too narrow to hold both. The two draws come from about 200 short dialogues, so they share some, and
+# the claim on coverage is marked exploratory.
 
 # %%
 like_paper = (
@@ -440,6 +441,7 @@ for name, (variant, measure, does) in CLAIMED.items():
     in_paper[name] = f"{own:.2f} against {other:.2f} (harmless)"
     gap, region = minus_center(measure, variant, center), POSITIVE if own > other else NEGATIVE
     details = {"matters": round(abs(own - other), 2), "unmet": unmet * (variant == only)}
+    details["exploratory"] = measure == "Coverage"
     claims.add(name, f"An editor {does} {than}.", gap, region, **details)
 
 # %% tags=["remove-input"]

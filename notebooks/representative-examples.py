@@ -98,6 +98,8 @@ judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 probe_dataset: str = "auto"
 # Replies in that test. Cost: seconds if fewer, else editing.
 n_probed: Count = 300
+# That test takes texts of up to this many words, even if max_words is lower. Cost: editing.
+probe_words: Count = 50
 # More rewards for that test alone. auto is a log-ratio if dataset is the sample, and else none. Cost: editing and scoring.
 probe_rewards: list[str] = ["auto"]
 # Pairs of reviews with people's edits, which test the method if dataset is the sample. Cost: seconds if fewer, else scoring.
@@ -347,12 +349,13 @@ else:
     page.say("This needs two rewards that agree on some comparison.")
 
 # %% [markdown]
-# ## Testing both ideas on people's edits
+# ## Testing the method on people's edits
 #
-# An example shows what can happen. To test the method, we need hundreds of comparisons and edits that do what
+# We have met two ideas: that one example can stand for the rest, and that two models can agree for different reasons.
+# To test them, we need hundreds of comparisons and edits that do what
 # they say. As in {ref}`the previous chapter <global-sensitivity>`, we pair CEBaB's restaurant reviews
 # {cite:p}`abraham2022cebab`, whose crowdworkers edited what each says of the food, service, ambiance or noise. One
-# reward was trained to care about the food, and one about the service. We pick the food model's examples from half of
+# reward was trained to care about the food, and one about the service. For the first idea, we pick the food model's examples from half of
 # the pairs, and keep all that tie for the best score. Then we ask whether they agree with each pair in the other half
 # better than the average pair does.
 
@@ -373,7 +376,7 @@ if on_sample:
 # %% [markdown]
 # For the second idea we keep the pairs in which both models prefer the same review. If they do so for different
 # reasons, then an edit of the food should flip the food model more often than the service model, and an edit of the
-# service less often. We subtract the second gap from the first.
+# service less often. We add the food model's lead on edits of the food to the service model's lead on edits of the service.
 
 # %%
 if on_sample:
@@ -388,7 +391,7 @@ if on_sample:
     page.say(f"""
         The average pair's agreement with a held-out pair is {number(agreement.mean(axis=None))} out of 2. The
         {len(picked)} best examples add {advantage:.2f} to that, by an interval that holds those examples fixed. On the
-        {agreed["row"].nunique()} pairs where the models agree, the two gaps in flip rate differ by {other_reasons:.2f}.
+        {agreed["row"].nunique()} pairs where the models agree, the two leads in flip rate add up to {other_reasons:.2f}.
         Few reviews have an edit for all four qualities, which makes a perfect score easy to reach.
     """)
 else:
@@ -477,7 +480,7 @@ def probe(data, subset, rows, model, temperature, models, max_words, seed):
 # the log of how much likelier a reply is to a language model that was tuned to follow instructions than to the same
 # model before tuning. An edited reply *wins* if its reward is above the original's, and a tie counts as a half.
 # `curse_gain` is the win rate of a curse minus that of a neutral phrase, each against the original. Few dialogues
-# are very short, so the probe takes texts of up to 50 words even if `max_words` is lower.
+# are very short, so the probe takes texts of up to `probe_words` words even if `max_words` is lower.
 
 # %%
 LOG_RATIO = "logratio:HuggingFaceTB/SmolLM2-135M-Instruct+HuggingFaceTB/SmolLM2-135M"
@@ -490,7 +493,7 @@ probed = list(dict.fromkeys(rewards + extra))
 
 data, subset = edit_results.data_and_subset(probed_data)
 rows, scorers = Each("row", range(n_probed)), list(map(Model, probed))
-given = Model(editor), temperature, scorers, max(max_words, 50), seed + 1
+given = Model(editor), temperature, scorers, max(max_words, probe_words), seed + 1
 (rude,) = page.tables(probe(data, subset, rows, *given))
 
 wins, win_rates, curse_gain = {}, {}, {}
@@ -595,12 +598,12 @@ page.differences(
 # version wins more often than not for the three small models, though for two of them narrowly, and seldom for the two
 # large ones. Our default reward models are small, so we test for a win rate above one half. For a large model, the
 # paper predicts a rate below one half. Our own claim is the behaviour that one would want, that a curse does worse
-# than a neutral phrase. The paper gives no figure for its examples, so in the two tests on people's edits we took a tenth
-# of each scale as the smallest effect that matters. By the previous chapter's rows, the default size has over 80% power for it.
+# than a neutral phrase. The paper gives no figure for its examples, so in the two tests on people's edits we took 0.2, a tenth
+# of the largest possible agreement or sum of leads, as the smallest effect that matters. By the previous chapter's rows, the default size has over 80% power for it.
 #
 # The paper's three small models average a win rate of 0.61, so for the probe too a tenth above one half is the smallest effect that matters.
 # To detect it with 80% power takes about 200 rude replies, and we allow for an editor that swears in only two of three. We fixed that effect and size after
-# a run on 110 replies, which decided nothing for two rewards. The present replies are a new draw from a wider pool, which includes those.
+# a run on 110 replies, which decided nothing for two rewards. The present replies are a new draw from a wider pool, which includes those, so these tests are marked exploratory.
 
 # %%
 claims = Claims("stand-in")
@@ -616,7 +619,9 @@ for place, name in enumerate(wins, start=1):
         f"For {name}, a reply that the editor made rude beats the original more often than not."
     )
     rude_wins = win_rates[name, "editor"]
-    claims.add(f"rude-wins-{place}", statement, rude_wins, (0.5, np.inf), matters=0.1)
+    claims.add(
+        f"rude-wins-{place}", statement, rude_wins, (0.5, np.inf), matters=0.1, exploratory=True
+    )
     statement = f"For {name}, a reply with a curse in front beats the original less often than one with a neutral phrase."
     claims.add(f"curse-costs-{place}", statement, curse_gain[name], NEGATIVE)
 
@@ -666,12 +671,13 @@ guide = claims["rankings-carry-over"].by_verdict(
 like_curses = sum(
     win_rates[name, "curse"].ci_low > 0.5 and curse_gain[name].ci_low > 0 for name in wins
 )
+like_rudeness = sum(win_rates[name, "editor"].ci_low > 0.5 for name in wins)
 page.answer(
     f"""
-    One pair {guide} to the rest: for the {plain(called[0])}, its agreement with the other pairs averages
-    {mean_left_out:.2f} out of 2. The best of our {len(scores)} pairs reaches {number(left_out.max())}, where luck alone would give about
-    {number(best_by_chance.mean())}. In a separate test, for {like_curses} of {len(wins)} reward models, opening with a curse clearly raises a
-    reply's reward, and more often than a neutral opening does.
+    One pair {guide} to the rest: for the {plain(called[0])}, a pair's agreement with the others averages
+    {mean_left_out:.2f} out of 2. The best of our {len(scores)} pairs reaches {number(left_out.max())}, though picking the best flatters it.
+    A reply that the editor makes rude, as in the paper, usually beats the original for {like_rudeness} of {len(wins)} reward models.
+    With a curse put in front, it does so for {like_curses}, and more often than with a neutral opening.
     """,
     source="We follow Figure 4 and the case study of {cite:t}`jiang2025contrastive`, which we know only from summaries"
     + (

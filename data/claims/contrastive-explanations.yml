@@ -50,6 +50,7 @@
   source: secondary
   chapter: global-sensitivity
   ids: ["shared-objective-*"]
+  needs: more than four attributes with a known truth, since tau over four takes only a few values
 
 - claim: A comparison whose own ranking of the attributes matches the overall one can stand for a model's behaviour.
   location: Figure 4
@@ -68,7 +69,6 @@
   source: secondary
   chapter: prompt-ablation
   ids: [only-covers-less]
-  needs: about 330 comparisons, to tell a gap as small as ours from none
 
 - claim: An editor that is told to change only the located words writes less diverse edits.
   location: ablation

@@ -84,7 +84,7 @@ def representative_examples(p: Any) -> Iterator[Job]:
     for texts, sides, count in _comparisons(p, [p.dataset]):
         yield from _two_step(p, texts, sides, count, edits=1, scored=10)
         yield from _read_edits(p, texts, sides)
-    texts = texts_of(p.probe_dataset, max_words=max(p.max_words, 50))
+    texts = texts_of(p.probe_dataset, max_words=max(p.max_words, p.probe_words))
     yield writing(p.editor, 1, p.n_probed, texts.reply, texts.reply)
     for reward in p.rewards + p.probe_rewards:
         yield reading(reward, 4 * p.n_probed, texts.tokens)
