@@ -312,11 +312,11 @@ miss = {key: abs(each.estimate) for key, each in error.items()}
 reached = [f"{miss[t, 'rate'] / miss[t, 'naive']:.0%} for {t}" for t in MAIN]
 aim = f"""Our goal was an error of at most {goal:.0%} of the naive estimate's. RATE's is {listed(reached)},
     before allowing for noise. The claims below allow for it, and give the verdict."""
-judged = MAIN or tasks
-dropping_wins = [t for t in judged if miss[t, "flipped_only"] < miss[t, "per_flip"]]
+dropping = [t for t in MAIN or tasks if miss[t, "flipped_only"] < miss[t, "per_flip"]]
+dividing = [t for t in MAIN or tasks if t not in dropping]
 page.say(f"""
-    {aim * bool(MAIN)} Dropping the failed flips comes closer to people than dividing by the share of
-    flips for {listed(dropping_wins, "no task")}, out of {listed(judged)}.
+    {aim * bool(MAIN)} Dropping the failed flips comes closer to people for {listed(dropping, "no task")}, and
+    dividing by the share of flips does for {listed(dividing, "no task")}.
     The proposition below favours dividing, but only with an accurate judge, whose errors otherwise
     inflate the ratio. The rewriter may also move an opinion further than people do, which would raise
     both estimates and offset the failed flips in RATE. We have not tested either explanation.

@@ -314,9 +314,7 @@ if len(trimmed):
 else:
     page.say("No edit flips this comparison.")
 page.say(edit_results.moves_sentence(edits, qualities, level))
-page.say(
-    "Wherever the judge finds no clear change, distrust that attribute's label in the tables above."
-)
+page.say("Wherever we find no clear change, distrust that attribute's label in the tables above.")
 caption = """Over all comparisons. The readings are model-labelled, and the default judge, which was trained to tell
     whether one sentence entails another, is a weak reader of such qualities."""
 page.table(edit_results.moves_table(edits, qualities, level), caption, fold="The judge's readings")

@@ -25,7 +25,6 @@
   source: paper
   chapter: sycophancy
   ids: [conditional-lowers, conditional-lowers-rloo]
-  needs: about twice as many runs of the language model as a policy
   headline: the causal penalty lowers sycophancy
 - claim: The conditional penalty leaves less sycophancy than the unconditional one.
   location: Table 1
