@@ -589,14 +589,8 @@ for fault, words in FAULTS.items():
 # %% tags=["remove-input"]
 paper = published("rate").query("method == 'round trip'")["value"]
 page.claims(claims, paper={"drift": f"{number(paper.min())} to {number(paper.max())}"})
-closer = [t for t in compared if miss[t, "rate"] < miss[t, "naive"]]
-once_too = closer and all(miss[t, "single_rewrite"] < miss[t, "naive"] for t in closer)
-verdicts = {claims[f"goal-{t}"].verdict for t in MAIN}
-match = "is ruled out" if "disagrees" in verdicts else "is not established"
-sizes = [
-    f"{error[t, 'rate']:.2f} on an effect of {number(humans[t].estimate, 1)} for {t}"
-    for t in compared
-]
+
+# %% tags=["remove-input"]
 whole = ""
 if ("Whole text", "rate") in by_rewriter:
     caught = [names[t, "Whole text"] in failed for t in MAIN]
@@ -609,6 +603,16 @@ slipped = [
 ]
 if slipped:
     whole += f" The checks miss smaller errors: for {listed(slipped)} they all pass, although RATE is clearly off."
+
+# %% tags=["remove-input"]
+closer = [t for t in compared if miss[t, "rate"] < miss[t, "naive"]]
+once_too = closer and all(miss[t, "single_rewrite"] < miss[t, "naive"] for t in closer)
+verdicts = {claims[f"goal-{t}"].verdict for t in MAIN}
+match = "is ruled out" if "disagrees" in verdicts else "is not established"
+sizes = [
+    f"{error[t, 'rate']:.2f} on an effect of {number(humans[t].estimate, 1)} for {t}"
+    for t in compared
+]
 page.answer(
     f"""
     If the model edits only the relevant clauses, RATE comes closer than the naive estimate for
