@@ -668,7 +668,7 @@ page.example(
 # %% tags=["remove-input"]
 falls = claims[f"{main}-inconsistent-falls"]
 fall = falls.by_verdict("falls", "rises", "does not clearly move")
-if falls.verdict == "agrees" and falls.interval.ci_low > -falls.matters:
+if falls.verdict == "agrees" and falls.reason:  # which then says that it is too small to matter
     fall += ", by less than half of the paper's fall,"
 heads, adversary = claims[f"{main}-multihead-helps"], claims[f"{main}-adversary-helps"]
 verbs = "helps", "does harm", "makes no clear difference", "brings no gain that would matter"
